@@ -1,0 +1,37 @@
+"""Array types, and the helpers for bounded memory and threads that the numeric layers share."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+BLOCK_CELLS = 2**20
+THREADED_FROM = 600
+
+
+def blocks(rows: int, width: int) -> Iterator[slice]:
+    """Slices of `rows` rows, each holding about `BLOCK_CELLS` cells of a matrix `width` wide."""
+    step = max(1, BLOCK_CELLS // max(1, width))
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def threads_for(size: int) -> AbstractContextManager[Any]:
+    """Keep linear algebra on one thread while the matrices are `size` rows and that is small.
+
+    NumPy and SciPy each bring a thread pool. On small matrices the two spend longer waiting for
+    each other than computing.
+    """
+    return _pools().limit(limits=1, user_api="blas") if size < THREADED_FROM else nullcontext()
+
+
+@functools.cache
+def _pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,0 +1,159 @@
+"""A finite decision: what each action pays under each outcome, and how to act on a belief."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from worthwhile.arrays import Floats, Ints
+from worthwhile.errors import InputError, listed, quoted
+from worthwhile.inputs.cells import key, text
+
+Strategy = Literal["pure", "mixed"]
+
+MAX_OUTCOMES = 100
+MAX_ACTIONS = 200
+MAX_PAYOFF = 1e15
+
+
+@dataclass(frozen=True, eq=False)
+class PayoffTable:
+    """`payoffs[a, o]` is what action `a` pays, on average, when the outcome is `o`.
+
+    A pure strategy takes the action that pays most (Eq. 2.13). A mixed one draws an action with a
+    chance proportional to its expected payoff above the table's lowest cell (Eq. 2.14).
+
+    Methods take probabilities of shape (..., outcomes).
+    """
+
+    actions: tuple[str, ...]
+    outcomes: tuple[str, ...]
+    payoffs: Floats
+    strategy: Strategy = "pure"
+
+    @classmethod
+    def of(
+        cls, table: Mapping[Any, Mapping[Any, Any]], *, strategy: Strategy = "pure"
+    ) -> "PayoffTable":
+        """From `{action: {outcome: payoff}}`.
+
+        A payoff that is itself random (Eq. 2.18) is a list of `{"probability": p, "payoff": u}`.
+        """
+        if strategy not in ("pure", "mixed"):
+            raise InputError(f'strategy must be "pure" or "mixed", not {quoted(strategy)}.')
+        rows = list(table.values()) if isinstance(table, Mapping) else []
+        if not rows or not all(isinstance(row, Mapping) and row for row in rows):
+            raise InputError(
+                "give each action a table of payoffs: approve = { good = 0, bad = -5 }"
+            )
+        actions = _distinct(table, "action", MAX_ACTIONS)
+        outcomes = _distinct(rows[0], "outcome", MAX_OUTCOMES)
+        if len(outcomes) < 2:
+            raise InputError("a decision needs at least two outcomes.")
+        payoffs = []
+        for action, row in zip(actions, rows, strict=True):
+            order = _positions(outcomes, [*map(text, row)], f"{quoted(action)} lists the outcomes")
+            cells = [_mean_payoff(cell, f"{action}.{outcome}") for outcome, cell in row.items()]
+            payoffs.append(np.take(cells, order))
+        return cls(actions, outcomes, np.array(payoffs), strategy)
+
+    @classmethod
+    def average(cls, tables: Sequence["PayoffTable"], weights: ArrayLike) -> "PayoffTable":
+        """The one table that decides as a weighted set of them does (Eq. 4.2)."""
+        shares = np.asarray(weights, dtype=float)
+        usable = shares.shape == (len(tables),) and np.isfinite(shares).all()
+        if not usable or (shares < 0).any() or not shares.any():
+            raise InputError("give each payoff table a weight of 0 or more, and one above 0.")
+        first = tables[0]
+        aligned = [
+            table.ordered(first.outcomes).payoffs[
+                _positions(first.actions, table.actions, "one table lists the actions")
+            ]
+            for table in tables
+        ]
+        return replace(first, payoffs=np.average(aligned, axis=0, weights=shares))
+
+    def ordered(self, outcomes: Sequence[str]) -> "PayoffTable":
+        """The same decision with its outcomes in the order of `outcomes`."""
+        order = _positions(outcomes, self.outcomes, "one table lists the outcomes")
+        names = tuple(self.outcomes[n] for n in order)
+        return replace(self, outcomes=names, payoffs=self.payoffs[:, order])
+
+    def expected(self, probabilities: ArrayLike) -> Floats:
+        """Each action's expected payoff (Eq. 2.18): (..., actions)."""
+        return np.asarray(probabilities, dtype=float) @ self.payoffs.T
+
+    def best(self, probabilities: ArrayLike) -> Ints:
+        """The position in `actions` of the action that pays most: (...)."""
+        return self.expected(probabilities).argmax(axis=-1)
+
+    def chances(self, probabilities: ArrayLike) -> Floats:
+        """The chance that the strategy takes each action: (..., actions)."""
+        if self.strategy == "pure":
+            return np.eye(len(self.actions))[self.best(probabilities)]
+        above = np.maximum(self.expected(probabilities) - self.payoffs.min(), np.finfo(float).tiny)
+        return above / above.sum(axis=-1, keepdims=True)
+
+    def payoff(self, probabilities: ArrayLike) -> Floats:
+        """The expected payoff of following the strategy: (...)."""
+        expected = self.expected(probabilities)
+        if self.strategy == "pure":
+            return expected.max(axis=-1)
+        return (self.chances(probabilities) * expected).sum(axis=-1)
+
+    def evpi(self, probabilities: ArrayLike) -> Floats:
+        """The expected gain from learning the outcome before acting: (...)."""
+        informed = np.asarray(probabilities) @ self.payoff(np.eye(len(self.outcomes)))
+        return np.maximum(informed - self.payoff(probabilities), 0)
+
+    def tangent(self, probabilities: ArrayLike) -> Floats:
+        """The plane g, (..., outcomes), with g·p = payoff(p) here and g·q ≤ payoff(q) for all q.
+
+        For a pure strategy it is the payoffs of today's action, so payoff(q) − g·q is the regret
+        of keeping that action once the belief has moved to q.
+        """
+        if self.strategy == "pure":
+            return self.payoffs[self.best(probabilities)]
+        chances, floor = self.chances(probabilities), self.payoffs.min()
+        slopes = 2 * chances - (chances**2).sum(axis=-1, keepdims=True)
+        return slopes @ (self.payoffs - floor) + floor
+
+
+def _distinct(names: Iterable[Any], noun: str, most: int) -> tuple[str, ...]:
+    spelled = tuple(map(text, names))
+    if len(spelled) > most:
+        raise InputError(f"{len(spelled):,} {noun}s is past the limit of {most}.")
+    if "" in spelled or len({*map(key, spelled)}) < len(spelled):
+        raise InputError(
+            f"each {noun} needs a name that differs from the others by more than letter case: "
+            f"{listed(spelled)}."
+        )
+    return spelled
+
+
+def _positions(wanted: Sequence[str], found: Sequence[str], whose: str) -> list[int]:
+    keys = [*map(key, found)]
+    if sorted(keys) != sorted(map(key, wanted)):
+        raise InputError(f"{whose} {listed(found)}, where {listed(wanted)} are expected.")
+    return [keys.index(key(name)) for name in wanted]
+
+
+def _mean_payoff(cell: Any, place: str) -> float:
+    if not isinstance(cell, list | tuple):
+        return _finite(cell, place)
+    if not all(isinstance(c, Mapping) and set(c) == {"probability", "payoff"} for c in cell):
+        raise InputError(f"{place}: list each result as {{ probability = 0.3, payoff = -100 }}.")
+    chances = np.array([_finite(result["probability"], place) for result in cell])
+    if (chances < 0).any() or abs(chances.sum() - 1) > 1e-6:
+        raise InputError(f"{place}: the probabilities must be 0 or more and add up to 1.")
+    return float(chances @ [_finite(result["payoff"], place) for result in cell])
+
+
+def _finite(cell: Any, place: str) -> float:
+    number: Any = cell
+    if isinstance(cell, bool) or not isinstance(cell, Real) or not abs(number) <= MAX_PAYOFF:
+        raise InputError(f"{place} must be a finite number within ±1e15, not {quoted(cell)}.")
+    return float(cell)

@@ -1,0 +1,34 @@
+"""The errors that a user can cause, and helpers that word them."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class WorthwhileError(Exception):
+    """A mistake in what the user supplied. The message names the place and the mend."""
+
+
+class InputError(WorthwhileError, ValueError):
+    """Bad data. It is also a `ValueError`, which is what scikit-learn's callers catch."""
+
+
+def quoted(text: object, most: int = 60) -> str:
+    """Show a user's text inside a message: quoted, on one line, and not at any length."""
+    shown = str(text)
+    return repr(shown if len(shown) <= most else shown[: most - 1] + "…")
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Quote the first few names, and count the rest."""
+    shown = [quoted(name) for name in names]
+    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def suggestion(word: object, known: Iterable[str]) -> str:
+    """A sentence that offers the known name nearest to `word`, or else lists them."""
+    names = {name.casefold(): name for name in known}
+    nearest = difflib.get_close_matches(str(word).casefold()[:200], names, n=1)
+    if nearest:
+        return f"Did you mean {quoted(names[nearest[0]])}?"
+    return f"Choose from {listed(names.values())}." if names else ""

@@ -1,0 +1,1 @@
+"""Tables, their cells, and formulas: everything that reads or writes what users type."""

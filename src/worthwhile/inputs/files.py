@@ -1,0 +1,49 @@
+"""Users' files as bytes and as text."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import charset_normalizer
+
+from worthwhile.errors import InputError
+
+MEGABYTE = 2**20
+# With every code page allowed, a small cp1252 file is taken for cp1250.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The file's content. A file of more than `limit` bytes is refused unread."""
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(
+                f"{path}: the file is larger than the limit of {limit // MEGABYTE} MB."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the file ({error.strerror}).") from None
+
+
+def decode(content: bytes, path: Path) -> str:
+    """The text that `content` holds, without its byte-order mark."""
+    match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise InputError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
+    return str(match).removeprefix("\ufeff")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft file that takes the place of `path` once the block has finished with it."""
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        draft.touch()
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the file ({error.strerror}).") from None

@@ -1,0 +1,183 @@
+"""Formulas over named columns: numbers, names, operators and listed functions, and nothing else."""
+
+import ast
+import functools
+import operator
+import re
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+from simpleeval import InvalidExpression, SimpleEval
+
+from worthwhile.arrays import Floats
+from worthwhile.errors import InputError, quoted, suggestion
+from worthwhile.inputs.cells import key, text
+
+MAX_LENGTH = 2000
+MAX_DEPTH = 100
+
+
+def _unary(function: Callable[..., Any]) -> Callable[[Any], Any]:
+    return lambda x: function(x)  # a ufunc would write into a second argument
+
+
+def _folded(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda first, second, *rest: functools.reduce(function, (second, *rest), first)
+
+
+def _per_cell(measure: Callable[[str], int]) -> Callable[[Any], Floats]:
+    return np.vectorize(lambda cell: measure(text(cell)), otypes=[float])
+
+
+def _arithmetic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """In floats only: 9^9^9 overflows at once, and "a" * 10^9 is an error."""
+    return lambda *operands: function(*(np.asarray(x, dtype=float) for x in operands))
+
+
+def _equal(left: Any, right: Any) -> Any:
+    if all(np.asarray(side).dtype.kind in "fiub" for side in (left, right)):
+        return np.equal(left, right)
+    keys = np.vectorize(key, otypes=[object])
+    return np.equal(keys(left), keys(right))
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{
+        name: _unary(getattr(np, name))
+        for name in "abs sqrt exp log log2 log10 log1p sin cos tan tanh floor ceil sign".split()  # noqa: SIM905
+    },
+    **{name: _unary(getattr(special, name)) for name in ("gammaln", "erf", "expit")},
+    **dict.fromkeys(("minimum", "min"), _folded(np.minimum)),
+    **dict.fromkeys(("maximum", "max"), _folded(np.maximum)),
+    "round": lambda x, digits=0: np.round(x, int(digits)),
+    "clip": lambda x, low, high: np.clip(x, low, high),
+    "where": lambda condition, then, otherwise: np.where(condition, then, otherwise),
+    "missing": lambda x: _per_cell(len)(x) == 0,
+    "length": _per_cell(len),
+    "words": _per_cell(lambda cell: len(cell.split())),
+}
+RESERVED = frozenset({"y", "first", *FUNCTIONS})
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: _arithmetic(operator.add),
+    ast.Sub: _arithmetic(operator.sub),
+    ast.Mult: _arithmetic(operator.mul),
+    ast.Div: _arithmetic(operator.truediv),
+    ast.FloorDiv: _arithmetic(operator.floordiv),
+    ast.Mod: _arithmetic(operator.mod),
+    ast.Pow: _arithmetic(operator.pow),
+    ast.USub: _arithmetic(operator.neg),
+    ast.UAdd: _arithmetic(operator.pos),
+    ast.Not: np.logical_not,
+    ast.Eq: _equal,
+    ast.NotEq: lambda left, right: ~_equal(left, right),
+    ast.Lt: _arithmetic(operator.lt),
+    ast.LtE: _arithmetic(operator.le),
+    ast.Gt: _arithmetic(operator.gt),
+    ast.GtE: _arithmetic(operator.ge),
+}
+_NODES = (ast.Name, ast.Constant, ast.UnaryOp, ast.BinOp, ast.BoolOp, ast.Compare, ast.Call)
+_ALLOWED = (*_NODES, *_OPERATORS, ast.And, ast.Or, ast.Load)
+_TOKENS = re.compile(r"""`([^`]*)`|"[^"]*"|'[^']*'|\^""")
+
+
+class _Evaluator(SimpleEval):
+    """simpleeval, with `and`, `or` and chained comparisons taken element by element."""
+
+    def __init__(self, names: Mapping[str, Any]) -> None:
+        super().__init__(operators=_OPERATORS, functions=FUNCTIONS, names=names)
+        self.nodes: dict[type, Any] = {node: self.nodes[node] for node in _NODES}
+
+    def _eval_boolop(self, node: ast.BoolOp) -> Any:
+        join = np.logical_and if isinstance(node.op, ast.And) else np.logical_or
+        return functools.reduce(join, map(self._eval, node.values))
+
+    def _eval_compare(self, node: ast.Compare) -> Any:
+        sides = [self._eval(side) for side in (node.left, *node.comparators)]
+        tests = (_OPERATORS[type(op)](*sides[n : n + 2]) for n, op in enumerate(node.ops))
+        return functools.reduce(np.logical_and, tests)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A checked formula. `uses` maps each name in `tree` to the column that it stands for."""
+
+    source: str
+    place: str
+    tree: ast.expr
+    uses: dict[str, str]
+
+    def __call__(self, columns: Mapping[str, Any], rows: int) -> Floats:
+        """The formula's value on each of `rows` rows, given the columns that it uses."""
+        names = {name: np.asarray(columns[column]) for name, column in self.uses.items()}
+        try:
+            with np.errstate(all="ignore"):
+                result = _Evaluator(names).eval(self.source, self.tree)
+                return np.broadcast_to(np.asarray(result, dtype=float), rows).copy()
+        except (TypeError, ValueError, ArithmeticError, InvalidExpression) as error:
+            raise InputError(
+                f"{self.place}: cannot work out {quoted(self.source)} ({error}). Check that its "
+                "arithmetic is on numbers and that each function has the right arguments."
+            ) from None
+
+
+def parse_formula(source: str, columns: Collection[str], place: str) -> Formula:
+    """Check `source`, which may name `columns`. Messages start with `place`."""
+    if len(source) > MAX_LENGTH:
+        raise InputError(f"{place}: a formula may have at most {MAX_LENGTH:,} characters.")
+    ticked: dict[str, str] = {}
+
+    def rewrite(token: re.Match[str]) -> str:
+        if token[1] is None:
+            return "**" if token[0] == "^" else token[0]
+        name = f"_backticks_{len(ticked)}"
+        ticked[name] = token[1].strip()
+        return f" {name} "
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            python = _TOKENS.sub(rewrite, source.replace("\n", " ").strip().removeprefix("="))
+            tree = ast.parse(python.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise InputError(
+            f"{place}: cannot read the formula {quoted(source)}. Check its brackets and "
+            "operators, and put `backticks` around a column name that is not a plain word."
+        ) from None
+    by_key = {key(column): column for column in columns}
+    uses = {}
+    for name in _names(tree, place, depth=0):
+        wanted = ticked.get(name, name)
+        column = wanted if wanted in columns else by_key.get(key(wanted))
+        if column is None:
+            hint = suggestion(wanted, columns)
+            raise InputError(f"{place}: there is no column {quoted(wanted)}. {hint}")
+        if name in RESERVED:
+            raise InputError(f"{place}: {name} is a reserved word. For the column, write `{name}`.")
+        uses[name] = column
+    return Formula(source, place, tree, uses)
+
+
+def _names(node: ast.AST, place: str, depth: int) -> list[str]:
+    """The names that `node` reads. Anything but arithmetic is refused here, before it can run."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"{place}: a formula may nest at most {MAX_DEPTH} deep.")
+    odd_constant = isinstance(node, ast.Constant) and not isinstance(node.value, int | float | str)
+    odd_call = isinstance(node, ast.Call) and not isinstance(node.func, ast.Name)
+    if not isinstance(node, _ALLOWED) or odd_constant or odd_call:
+        raise InputError(
+            f"{place}: a formula may hold only numbers, column names, + - * / ^, comparisons, "
+            "and, or, not, and functions such as where(), log() and maximum()."
+        )
+    if isinstance(node, ast.Name):
+        return [node.id]
+    children = list(ast.iter_child_nodes(node))
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        if node.func.id not in FUNCTIONS:
+            hint = suggestion(node.func.id, FUNCTIONS)
+            raise InputError(f"{place}: there is no function {quoted(node.func.id)}. {hint}")
+        children.remove(node.func)
+    return [name for child in children for name in _names(child, place, depth + 1)]
