@@ -1,0 +1,181 @@
+"""Turn typed columns into vectors in which every column has a comparable say."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import ndtri
+
+from worthwhile.arrays import Floats
+from worthwhile.inputs.cells import key
+from worthwhile.inputs.columns import MISSING, Typed
+
+RANK_POINTS = 4096
+DENSE_WIDTH = 256  # narrower sparse blocks are faster as dense ones
+MAX_TERMS = 50_000
+MAX_TEXT = 5000  # characters of a cell that are read
+VOCABULARY_ROWS = 20_000
+TEXT_WEIGHT = 2.0  # a text counts as four ordinary columns
+CYCLE_WEIGHT = 0.5
+
+Block = Floats | sparse.csr_array
+Transform = Callable[[pd.Series], Block]
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """One vector a row, in a `dense` and a `sparse` part. Either may have no columns."""
+
+    dense: Floats
+    sparse: sparse.csr_array
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    def take(self, rows: np.ndarray | slice) -> "Vectors":
+        kept = self.dense[rows]
+        return Vectors(kept, self.sparse[rows] if self.sparse.shape[1] else self.sparse)
+
+    def dot(self, other: "Vectors") -> Floats:
+        """Inner products: (self's rows, other's rows)."""
+        products = self.dense @ other.dense.T
+        if self.sparse.shape[1]:
+            products += (self.sparse @ other.sparse.T).toarray()
+        return products
+
+    def joined(self) -> Block:
+        """Both parts side by side, dense if they can be."""
+        if not self.sparse.shape[1]:
+            return self.dense
+        return sparse.hstack([sparse.csr_array(self.dense), self.sparse], format="csr")
+
+
+class Encoder:
+    """Fitted on unlabelled rows, so that no answer ever changes a row's vector."""
+
+    def __init__(self, rows: Typed) -> None:
+        fitters = {"number": _number, "date": _date, "category": _category, "text": _text}
+        self._transforms = [
+            (name, transform)
+            for name, kind in rows.kinds.items()
+            for transform in fitters[kind](rows.values[name])
+        ]
+
+    def __call__(self, values: pd.DataFrame) -> Vectors:
+        parts = [transform(values[name]) for name, transform in self._transforms]
+        dense = [part for part in parts if not sparse.issparse(part)]
+        wide = [part for part in parts if sparse.issparse(part)]
+        rest = sparse.hstack(wide, format="csr", dtype=np.float32) if wide else None
+        if rest is not None and rest.shape[1] <= DENSE_WIDTH:
+            dense, rest = [*dense, rest.toarray()], None
+        return Vectors(
+            np.hstack([np.empty((len(values), 0)), *dense], dtype=np.float32),
+            sparse.csr_array((0, 0) if rest is None else rest),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _NormalScores:
+    """Ranks mapped to a standard normal, which tames skew and outliers. A blank is the mean."""
+
+    points: Floats
+    scores: Floats
+
+    def __call__(self, cells: pd.Series) -> Block:
+        return np.nan_to_num(np.interp(_floats(cells), self.points, self.scores))[:, None]
+
+
+@dataclass(frozen=True)
+class _Cycle:
+    """Where in the day, the week or the year a moment falls."""
+
+    days: float
+
+    def __call__(self, cells: pd.Series) -> Block:
+        angle = 2 * np.pi * _floats(cells) / self.days
+        return CYCLE_WEIGHT * np.nan_to_num(np.column_stack([np.sin(angle), np.cos(angle)]))
+
+
+@dataclass(frozen=True, eq=False)
+class _OneHot:
+    levels: pd.Index
+
+    def __call__(self, cells: pd.Series) -> Block:
+        codes = self.levels.get_indexer(_levels(cells))
+        rows = np.flatnonzero(codes >= 0)
+        entries = (np.full(len(rows), np.sqrt(2)), (rows, codes[rows]))
+        return sparse.csr_array(entries, shape=(len(cells), len(self.levels)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Terms:
+    weigh: Callable[[pd.Series], sparse.csr_matrix]
+
+    def __call__(self, cells: pd.Series) -> Block:
+        return TEXT_WEIGHT * sparse.csr_array(self.weigh(cells.str[:MAX_TEXT]))
+
+
+def _blank(cells: pd.Series) -> Block:
+    return np.sqrt(2) * cells.isna().to_numpy()[:, None]
+
+
+def _floats(cells: pd.Series) -> Floats:
+    """Numbers as they are, and dates as days since 1970."""
+    if cells.dtype.kind == "M":
+        cells = (cells - pd.Timestamp(0).as_unit("us")) / pd.Timedelta(days=1)
+    return cells.to_numpy(dtype=float)
+
+
+def _levels(cells: pd.Series) -> np.ndarray:
+    codes, spellings = pd.factorize(cells)
+    return np.array([k if k not in MISSING else "" for k in map(key, spellings)], object)[codes]
+
+
+def _number(cells: pd.Series) -> Iterator[Transform]:
+    values = _floats(cells)
+    points, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(points) > 1:
+        scores = ndtri((counts.cumsum() - counts / 2 + 0.5) / (counts.sum() + 1))
+        scores -= np.average(scores, weights=counts)
+        scores /= np.sqrt(np.average(scores**2, weights=counts))
+        kept = np.linspace(0, len(points) - 1, min(len(points), RANK_POINTS)).astype(int)
+        yield _NormalScores(points[kept], scores[kept])
+    if 0 < counts.sum() < len(values):
+        yield _blank
+
+
+def _date(cells: pd.Series) -> Iterator[Transform]:
+    yield from _number(cells)
+    days = _floats(cells.dropna())
+    for period in (1, 7, 365.2425):
+        if len(days) and np.ptp(days) > period and np.ptp(days % period) > 0:
+            yield _Cycle(period)
+
+
+def _category(cells: pd.Series) -> Iterator[Transform]:
+    counts = pd.Series(_levels(cells)).value_counts().sort_index()
+    # Among many levels, one that a single row has (a name, a serial number) teaches nothing.
+    levels = counts.index[(counts > 1) | (len(counts) <= 20)]
+    if len(counts) > 1 and len(levels):
+        yield _OneHot(levels)
+
+
+def _text(cells: pd.Series) -> Iterator[Transform]:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    sample = cells[:: -(-len(cells) // VOCABULARY_ROWS)].str[:MAX_TEXT]
+    # Runs of characters need no rule for words, so they serve any script and survive typos.
+    terms = TfidfVectorizer(
+        analyzer="char_wb",
+        ngram_range=(2, 4),
+        min_df=2 if len(sample) > 50 else 1,
+        max_features=MAX_TERMS,
+        sublinear_tf=True,
+        dtype=np.float32,
+    )
+    try:
+        yield _Terms(terms.fit(sample).transform)
+    except ValueError:  # no term occurs twice
+        return

@@ -1,0 +1,113 @@
+"""Expectation propagation for one probit latent (Minka 2001), with all sites updated at once.
+
+Each answer is stood in for by a Gaussian reading of its latent, a *site*. Given the sites the
+posterior is that of ordinary regression. Each site is then set so that the posterior has the mean
+and variance it would have with that one answer's true likelihood in its place.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from scipy.linalg import lapack
+
+from worthwhile.arrays import Floats
+from worthwhile.beliefs.probit import moves
+
+MIN_PRECISION = 1e-6
+TOLERANCE = 0.01
+MAX_PASSES = 40
+DAMPING = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """Each site's precision, and its precision times its reading: (answers,) each."""
+
+    precision: Floats
+    shift: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """With k a row's prior covariance to the answers, its mean gains weights·k and its variance
+    loses |whitener·k|². `left_out` is each answer's standard score given only the others.
+    """
+
+    sites: Sites
+    weights: Floats
+    whitener: Floats
+    left_out: Floats
+
+
+def propagate(
+    covariance: Floats, mean: float, sign: Floats, sites: Sites, passes: int = MAX_PASSES
+) -> Posterior:
+    """Refine `sites` under the prior N(mean, covariance), until they settle or `passes` run out."""
+    damping, last_change = DAMPING, np.inf
+    for _ in range(passes):
+        whitener = _whitener(covariance, sites.precision)
+        readings = sites.shift / sites.precision
+        weights = whitener.T @ (whitener @ (readings - mean))
+        diagonal = np.einsum("ij,ij->j", whitener, whitener)
+        variance = np.maximum(1 / diagonal - 1 / sites.precision, 1e-9)
+        centre = readings - weights / diagonal
+        step, shrink = moves(centre, variance, sign)
+        precision = np.maximum(shrink / (1 - shrink * variance), MIN_PRECISION)
+        shift = step * (1 + precision * variance) + precision * centre
+
+        gaps = precision - sites.precision, shift - sites.shift
+        change = np.abs(gaps).max(initial=0)
+        if change > last_change:  # sites that move together can overshoot
+            damping = max(damping / 2, 0.1)
+        last_change = change
+        sites = Sites(sites.precision + damping * gaps[0], sites.shift + damping * gaps[1])
+        if change < TOLERANCE:
+            break
+    return Posterior(sites, weights, whitener, centre / np.sqrt(1 + variance))
+
+
+def filter_in_order(covariance: Floats, mean: Floats, sign: Floats) -> tuple[Floats, Sites]:
+    """Take the answers one by one. Returns the standard score forecast for each, and its site."""
+    scores, precision, shift = _filter(np.ascontiguousarray(covariance), mean, sign)
+    return scores, Sites(precision, shift)
+
+
+def _whitener(covariance: Floats, precision: Floats) -> Floats:
+    """W with WᵀW = (covariance + 1 / precision)⁻¹, by way of a matrix with no eigenvalue below 1."""
+    root = np.sqrt(precision)
+    scaled = covariance * root
+    scaled *= root[:, None]
+    scaled.flat[:: len(root) + 1] += 1
+    factor, _ = lapack.dpotrf(scaled.T, lower=True, overwrite_a=True)
+    inverse, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
+    inverse *= root
+    return inverse
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _filter(covariance: Floats, mean: Floats, sign: Floats) -> tuple[Floats, Floats, Floats]:
+    n = len(sign)
+    factor = np.zeros((n, n))
+    steps, roots, scores = np.zeros(n), np.zeros(n), np.zeros(n)
+    precision, shift = np.zeros(n), np.zeros(n)
+    for i in range(n):
+        centre, variance = mean[i], covariance[i, i]
+        for j in range(i):
+            shared = covariance[i, j]
+            for k in range(j):
+                shared -= factor[i, k] * factor[j, k]
+            factor[i, j] = shared * roots[j]
+            centre += shared * steps[j]
+            variance -= factor[i, j] ** 2
+        variance = max(variance, 1e-9)
+        spread = math.sqrt(1 + variance)
+        scores[i] = centre / spread
+        z = max(sign[i] * scores[i], -30.0)
+        ratio = math.sqrt(2 / math.pi) * math.exp(-0.5 * z * z) / math.erfc(-z / math.sqrt(2))
+        shrink = ratio * (z + ratio) / (1 + variance)
+        steps[i], roots[i] = sign[i] * ratio / spread, math.sqrt(shrink)
+        precision[i] = max(shrink / (1 - shrink * variance), MIN_PRECISION)
+        shift[i] = steps[i] * (1 + precision[i] * variance) + precision[i] * centre
+    return scores, precision, shift

@@ -1,0 +1,37 @@
+"""The Gaussian shift: a preview of what one answer would do to a belief with Gaussian latents.
+
+An answer at row j moves the latent at every row t along their covariance c:
+
+    mean[t] += c * step        variance[t] -= c**2 * shrink
+
+The link supplies `step` and `shrink` from row j's own mean and variance, so nothing is refitted.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs.probit import ProbitLink
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianShift:
+    """The joint posterior of the latents at some rows.
+
+    `mean` and `variance` are (latents, rows). `covariance(columns)` returns a function from row
+    positions to their (latents, positions, columns) float32 block, so that a sweep prepares its
+    targets once and never holds the whole matrix.
+    """
+
+    mean: Floats
+    variance: Floats
+    covariance: Callable[[Ints], Callable[[Ints], Floats]]
+    link: ProbitLink
+
+
+@runtime_checkable
+class Shifting(Protocol):
+    """A belief that previews answers as Gaussian shifts."""
+
+    def gaussian_shift(self, x: Any) -> GaussianShift: ...

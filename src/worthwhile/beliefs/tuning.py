@@ -1,0 +1,59 @@
+"""What the classifier learns about itself: its kernel, by evidence, and how bold to be."""
+
+import numpy as np
+from scipy.special import ndtri, softmax
+
+from worthwhile.arrays import Floats, Ints, blocks
+from worthwhile.beliefs.geometry import Points
+from worthwhile.beliefs.kernel import PRIOR_MEAN, PRIOR_SPREAD, Kernel
+from worthwhile.beliefs.probit import class_probabilities, signs
+from worthwhile.beliefs.propagation import filter_in_order, propagate
+
+STEPS = 14
+SHARPNESS_SPREAD = 0.5
+_LOG_SHARPNESS = np.linspace(-2, 2, 41)
+
+
+def prior_mean(kernel: Kernel, classes: int) -> float:
+    """The latent mean at which an average row is in each class with probability 1 / classes."""
+    return float(ndtri(1 / classes) * np.sqrt(1 + kernel.amplitudes.sum()))
+
+
+def fit_kernel(profiles: Floats, x: Points, y: Ints, classes: int) -> Kernel:
+    """The most probable kernel, by sign-based gradient steps between passes over the sites."""
+    kernel = Kernel(profiles, PRIOR_MEAN)
+    if not len(y):
+        return kernel
+    told = signs(y, classes)
+    start = kernel(x, x).astype(float), np.full(len(y), prior_mean(kernel, classes))
+    sites = [filter_in_order(*start, sign)[1] for sign in told]
+    stride, last = PRIOR_SPREAD / 4, np.zeros_like(PRIOR_MEAN)
+    for _ in range(STEPS):
+        covariance, mean = kernel(x, x).astype(float), prior_mean(kernel, classes)
+        fits = [
+            propagate(covariance, mean, *both, passes=2) for both in zip(told, sites, strict=True)
+        ]
+        sites = [fit.sites for fit in fits]
+        by_covariance = sum(
+            np.outer(f.weights, f.weights) - f.whitener.T @ f.whitener for f in fits
+        )
+        slope = kernel.slopes(x, np.asarray(by_covariance / 2))
+        by_mean = sum(fit.weights.sum() for fit in fits)
+        slope[:-1] += by_mean * mean * kernel.amplitudes / (2 + 2 * kernel.amplitudes.sum())
+        direction = np.sign(slope - (kernel.logs - PRIOR_MEAN) / PRIOR_SPREAD**2)
+        stride = stride * np.select([direction * last > 0, direction * last < 0], [1.2, 0.5], 1)
+        kernel, last = Kernel(profiles, kernel.logs + direction * stride), direction
+    return kernel
+
+
+def fit_sharpness(scores: Floats, y: Ints, weights: Floats) -> float:
+    """The posterior's geometric mean of the factor on forecasts, an inverse temperature.
+
+    `scores` (latents, answers) are standard scores forecast without the answers `y`.
+    """
+    fit = -0.5 * (_LOG_SHARPNESS / SHARPNESS_SPREAD) ** 2
+    factors = np.exp(_LOG_SHARPNESS)[:, None, None]
+    for part in blocks(len(y), len(factors) * len(scores)):
+        forecasts = class_probabilities(factors * scores[:, part])
+        fit += np.log(forecasts[:, np.arange(len(y[part])), y[part]]) @ weights[part]
+    return float(np.exp(softmax(fit) @ _LOG_SHARPNESS))

@@ -1,0 +1,1 @@
+"""What an answer is worth: sweeps, simulated runs, batches, the stop, and policies."""

@@ -1,0 +1,173 @@
+"""Which queries to buy next, and whether any plan of queries still pays."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from worthwhile.arrays import Flags, Floats, Ints
+from worthwhile.value.policies import load_policy
+from worthwhile.value.runs import Runs
+from worthwhile.value.situation import Situation
+from worthwhile.value.survey import Survey, best_and_varied, returns
+
+LOOK_AHEAD_TARGETS = 512
+DISTANT_COUNTS = np.array([32, 64, 128, 256, 512])
+QUOTED_STEPS = 10
+MAX_SHORTLIST = 1500
+MAX_SIMULATED_PENDING = 500
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A row to ask about. `value` is given the pending queries and the picks before it."""
+
+    row: int
+    value: float
+    cost: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    """About `steps` queries, which are expected to gain `gain` and to cost `cost` in all."""
+
+    steps: int
+    gain: float
+    cost: float
+
+    @property
+    def net(self) -> float:
+        return self.gain - self.cost
+
+    @property
+    def pays(self) -> bool:
+        return self.gain > self.cost
+
+
+class Planner:
+    """Plans for a situation that has a candidate. Equal `seed`s give equal plans."""
+
+    def __init__(self, situation: Situation, policy: str, seed: tuple[int, ...]) -> None:
+        self._seed, self._policy = seed, policy
+        # In random order, so that ties, as when every value is zero, fall to chance.
+        shuffled = situation.among(self._rng(0).permutation(len(situation.candidates)))
+        self._situation = replace(shuffled, pending=situation.pending[-MAX_SIMULATED_PENDING:])
+        self._survey = Survey(self._situation, self._rng(1))
+        self._scores = load_policy(policy)(self._survey)
+
+    def is_worthwhile(self) -> bool:
+        """Whether some plan pays. It looks ahead only if the first query does not pay alone."""
+        return self._first.value > self._first.cost or self.outlook.pays
+
+    def batch(self, count: int, force: bool) -> list[Pick]:
+        """Up to `count` picks. Without `force` it ends where more would lower its net value."""
+        if not (force or self.is_worthwhile()):
+            return []
+        picks = self._picks(count) if count > 1 else [self._first]
+        if force:
+            return picks
+        nets = np.cumsum([pick.value - pick.cost for pick in picks])
+        if nets.max() > 0:
+            return picks[: len(nets) - int(nets[::-1].argmax())]
+        return picks[: self.outlook.steps]
+
+    @cached_property
+    def outlook(self) -> Plan:
+        """The plan that pays most or, if none pays, what the next few queries would do."""
+        effort, rng = self._survey.effort, self._rng(2)
+        short = self._shortlist(effort.shortlist, LOOK_AHEAD_TARGETS, rng)
+        runs = self._survey.route(short, effort.runs, rng)
+        usual_cost = float(short.costs.mean())
+        counts = DISTANT_COUNTS[
+            (len(self._situation.candidates) >= DISTANT_COUNTS)
+            & (DISTANT_COUNTS * usual_cost <= short.room)
+        ]
+        distant = zip(counts.tolist(), runs.distant_gains(counts).tolist(), strict=True)
+        gains, costs = self._simulate(short, runs)
+        near = _near_plans(gains, costs)
+        best = max(near, key=lambda plan: plan.net)
+        if best.pays:
+            return best
+        # The estimate for many answers is rougher, so it speaks only when no short plan pays.
+        far = [Plan(count, gain, count * usual_cost) for count, gain in distant]
+        steps = min(QUOTED_STEPS, gains.shape[1])
+        quoted = Plan(steps, *(float(a[:, :steps].sum(axis=1).mean()) for a in (gains, costs)))
+        return max((plan for plan in far if plan.pays), key=lambda plan: plan.net, default=quoted)
+
+    @cached_property
+    def _first(self) -> Pick:
+        return self._picks(1)[0]
+
+    def _picks(self, count: int) -> list[Pick]:
+        """One query after another, each the best on average over the answers to those before."""
+        effort, rng = self._survey.effort, self._rng(3)
+        unanswered = count - 1 + len(self._situation.pending)
+        size = max(count, min(effort.shortlist + 4 * unanswered, MAX_SHORTLIST))
+        if not unanswered:
+            size = 1
+        elif self._policy != "evsi":
+            size = count
+        # Long batches trade runs, and then targets, for time.
+        pairs = effort.pairs * min(1, 32 / count) / (size + len(self._situation.pending))
+        run_count = int(np.clip(pairs // 1024, 2, 2 * effort.runs)) if unanswered else 1
+        short = self._shortlist(size, max(256, int(pairs // run_count)), rng)
+        runs = self._survey.route(short, run_count, rng)
+        picks: list[Pick] = []
+        free, room = np.ones(len(short.costs), bool), short.room
+        while len(picks) < count and (free := free & (short.costs <= room)).any():
+            values = runs.values().mean(axis=0)
+            j = int(self._choose(values, short.costs, free))
+            picks.append(Pick(int(short.candidates[j]), float(values[j]), float(short.costs[j])))
+            free[j], room = False, room - short.costs[j]
+            if len(picks) < count:
+                runs.answer(np.full(run_count, j))
+        return picks
+
+    def _simulate(self, short: Situation, runs: Runs) -> tuple[Floats, Floats]:
+        """Let each run choose for itself. Returns each step's value and cost: (runs, steps)."""
+        effort = self._survey.effort
+        every = np.arange(effort.runs)
+        free = np.ones((effort.runs, len(short.costs)), bool)
+        room = np.full(effort.runs, short.room)
+        gains, costs = [], []
+        for _ in range(effort.horizon):
+            free &= short.costs <= room[:, None]
+            going = free.any(axis=1)
+            if not going.any():
+                break
+            values = runs.values()
+            picks = self._choose(values, short.costs, free)
+            gains.append(values[every, picks] * going)
+            costs.append(short.costs[picks] * going)
+            free[every, picks], room = False, room - costs[-1]
+            runs.answer(picks)
+        # The first step is known better than a sample of the targets shows it.
+        gains[0] = np.full(effort.runs, self._first.value)
+        costs[0] = np.full(effort.runs, self._first.cost)
+        return np.transpose(gains), np.transpose(costs)
+
+    def _choose(self, values: Floats, costs: Floats, free: Flags) -> Ints:
+        """Along the last axis: the best return, or for a baseline the next in its ranking."""
+        if self._policy != "evsi":
+            return free.argmax(axis=-1)
+        return np.where(free, returns(values, costs), -1).argmax(axis=-1)
+
+    def _shortlist(self, size: int, targets: int, rng: np.random.Generator) -> Situation:
+        if self._policy == "evsi":
+            positions = best_and_varied(self._scores, size, rng)
+        else:
+            positions = np.argsort(-self._scores, kind="stable")[:size]
+        return self._survey.thinned(targets, rng).among(positions)
+
+    def _rng(self, stream: int) -> np.random.Generator:
+        return np.random.default_rng([*self._seed, stream])
+
+
+def _near_plans(gains: Floats, costs: Floats) -> list[Plan]:
+    """For each k: ask k queries whatever happens, then go on while the next one pays alone."""
+    plans = []
+    for fixed in range(1, gains.shape[1] + 1):
+        taken = np.logical_and.accumulate((gains > costs) | (np.arange(gains.shape[1]) < fixed), 1)
+        steps, gain, cost = ((taken * a).sum(axis=1).mean() for a in (1, gains, costs))
+        plans.append(Plan(round(steps), float(gain), float(cost)))
+    return plans

@@ -1,0 +1,159 @@
+"""The compiled inner loops of the Gaussian-shift route under a probit link.
+
+Every innermost loop runs over targets, in float32 and without calls or branches, so that it
+compiles to vector instructions.
+"""
+
+import numba
+import numpy as np
+
+from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs.probit import FLOOR
+
+_OPTIONS = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
+_f = np.float32
+_ROUNDING = 1e-6  # a regret below this share of the payoff is float32 noise
+_UNLIKELY = 1e-5  # answers less probable than this are skipped
+
+
+@numba.njit(inline="always", **_OPTIONS)
+def _tail(z: np.float32) -> np.float32:
+    """Φ(−|z|) to within 2e-7, with no exponential (Abramowitz and Stegun 7.1.28)."""
+    x = min(abs(z), _f(8)) * _f(0.70710678)
+    p = _f(0.0001520143) + x * (_f(0.0002765672) + x * _f(0.0000430638))
+    p = _f(1) + x * (_f(0.0705230784) + x * (_f(0.0422820123) + x * (_f(0.0092705272) + x * p)))
+    p *= p
+    p *= p
+    p *= p
+    return _f(0.5) / (p * p)
+
+
+@numba.njit(**_OPTIONS)
+def _shifted(
+    mean: Floats,
+    variance: Floats,
+    covariance: Floats,
+    step: np.float32,
+    shrink: np.float32,
+    sharpness: np.float32,
+    yes: Floats,
+    no: Floats,
+) -> None:
+    """Fill `yes` and `no` with one latent's class weights at each target after one move."""
+    for t in range(len(yes)):
+        c = covariance[t]
+        spread = np.sqrt(max(_f(1) + variance[t] - c * c * shrink, _f(1)))
+        z = sharpness * (mean[t] + c * step) / spread
+        small = _tail(z) + _f(FLOOR)
+        large = _f(1 + 2 * FLOOR) - small
+        yes[t] = large if z > 0 else small
+        no[t] = small if z > 0 else large
+
+
+@numba.njit(**_OPTIONS)
+def _regret(
+    classes: Floats, payoffs: Floats, mixed: bool, today: Floats, weights: Floats, work: Floats
+) -> float:
+    """Σ_targets weight × regret, where `classes` (outcomes, targets) is not yet normalised."""
+    total, kept, best, action, mass = work[0], work[1], work[2], work[3], work[4]
+    targets = len(weights)
+    for t in range(targets):
+        total[t], kept[t], mass[t] = 0, 0, _f(1e-30)
+        best[t] = _f(0) if mixed else _f(-1e30)
+    for o in range(len(classes)):
+        share, slope = classes[o], today[o]
+        for t in range(targets):
+            total[t] += share[t]
+            kept[t] += share[t] * slope[t]
+    for a in range(len(payoffs)):
+        action[:] = 0
+        for o in range(len(classes)):
+            share, payoff = classes[o], payoffs[a, o]
+            if payoff != 0:
+                for t in range(targets):
+                    action[t] += share[t] * payoff
+        if mixed:
+            for t in range(targets):
+                best[t] += action[t] * action[t]
+                mass[t] += action[t]
+        else:
+            for t in range(targets):
+                best[t] = max(best[t], action[t])
+    if mixed:
+        for t in range(targets):
+            best[t] /= mass[t]
+    result = _f(0)
+    for t in range(targets):
+        gain = best[t] - kept[t]
+        counted = gain if gain > _f(_ROUNDING) * abs(kept[t]) else _f(0)
+        result += weights[t] * counted / total[t]
+    return result
+
+
+@numba.njit(**_OPTIONS)
+def expected_regrets(
+    covariance: Floats,
+    mean: Floats,
+    variance: Floats,
+    steps: Floats,
+    shrinks: Floats,
+    forecasts: Floats,
+    sharpness: np.float32,
+    payoffs: Floats,
+    mixed: bool,
+    today: Floats,
+    weights: Floats,
+    own: Ints,
+) -> Floats:
+    """Each candidate's EVSI over the targets other than its `own`.
+
+    covariance (latents, candidates, ≥ targets); mean, variance (latents, ≥ targets);
+    steps, shrinks (2, latents, candidates), for a latent told no and told yes;
+    forecasts (candidates, outcomes); payoffs (actions, outcomes); today (outcomes, targets).
+    """
+    latents, candidates, _ = covariance.shape
+    outcomes, targets = today.shape
+    values = np.zeros(candidates)
+    classes = np.empty((outcomes, targets), np.float32)
+    work = np.empty((5, targets), np.float32)
+    spare = np.empty((2, targets), np.float32)
+    others = weights.copy()
+    for j in range(candidates):
+        if own[j] >= 0:
+            others[own[j]] = 0
+        for k in range(latents if latents > 1 else 0):
+            move = steps[0, k, j], shrinks[0, k, j], sharpness
+            _shifted(mean[k], variance[k], covariance[k, j], *move, classes[k], spare[0])
+        for y in range(outcomes):
+            if forecasts[j, y] < _UNLIKELY:
+                continue
+            if latents == 1:
+                move = steps[y, 0, j], shrinks[y, 0, j], sharpness
+                _shifted(mean[0], variance[0], covariance[0, j], *move, classes[1], classes[0])
+            else:  # only the answer's own latent is told yes
+                _copy(classes[y], spare[1])
+                move = steps[1, y, j], shrinks[1, y, j], sharpness
+                _shifted(mean[y], variance[y], covariance[y, j], *move, classes[y], spare[0])
+            values[j] += forecasts[j, y] * _regret(classes, payoffs, mixed, today, others, work)
+            if latents > 1:
+                _copy(spare[1], classes[y])
+        if own[j] >= 0:
+            others[own[j]] = weights[own[j]]
+    return values
+
+
+@numba.njit(**_OPTIONS)
+def _copy(source: Floats, target: Floats) -> None:
+    for t in range(len(source)):  # several times faster than Numba's slice assignment
+        target[t] = source[t]
+
+
+@numba.njit(**_OPTIONS)
+def downdate(covariance: Floats, left: Floats, right: Floats) -> None:
+    """covariance[k] −= outer(left[k], right[k]), in place."""
+    for k in range(len(covariance)):
+        along = right[k]
+        for j in range(covariance.shape[1]):
+            row, factor = covariance[k, j], left[k, j]
+            for t in range(len(row)):
+                row[t] -= factor * along[t]

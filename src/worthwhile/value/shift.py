@@ -1,0 +1,177 @@
+"""The Gaussian-shift route: EVSI from rank-one previews, with no refit."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import ClassVar, cast
+
+import numpy as np
+from scipy.special import ndtri
+
+from worthwhile.arrays import Floats, Ints, blocks
+from worthwhile.beliefs.probit import ProbitLink, moves, signs
+from worthwhile.beliefs.shift import GaussianShift, Shifting
+from worthwhile.decisions import PayoffTable
+from worthwhile.value.probit_sweep import downdate, expected_regrets
+from worthwhile.value.runs import Effort, draw_answers
+from worthwhile.value.situation import Situation
+
+PAIRS = 2**23  # candidates × targets × latents in one sweep
+SPREAD_DRAWS = 48
+_NO_AND_YES = np.array([-1.0, 1.0])[:, None, None]
+
+
+class ShiftRuns:
+    """Each run is a mean, a variance and a covariance that simulated answers move. See `Runs`.
+
+    Columns are the targets, then the candidates, then the pending rows. The covariance has a row
+    for each column after the targets.
+    """
+
+    form: ClassVar[type] = Shifting
+
+    def __init__(self, situation: Situation, count: int, rng: np.random.Generator) -> None:
+        self._situation, self._rng = situation, rng
+        self._asked = np.append(situation.candidates, situation.pending)
+        self._first = len(situation.targets)
+        shift, columns = _preview(situation, np.append(situation.targets, self._asked))
+        self._link, self._valuer = shift.link, _Valuer(situation.decision, shift.link)
+        self._mean = np.tile(shift.mean[:, columns], (count, 1, 1))
+        self._variance = np.tile(shift.variance[:, columns], (count, 1, 1))
+        covariance = shift.covariance(columns)(columns[self._first :])
+        self._covariance = np.tile(covariance, (count, 1, 1, 1))
+        self._weights = np.tile(situation.weights, (count, 1))
+        self._own = situation.own_targets(self._asked)
+        for position in range(len(situation.candidates), len(self._asked)):
+            self.answer(np.full(count, position))
+        self._covariance = np.ascontiguousarray(self._covariance[:, :, : len(situation.candidates)])
+
+    @staticmethod
+    def effort(situation: Situation) -> Effort:
+        outcomes = len(situation.decision.outcomes)
+        pairs = PAIRS // (outcomes * max(1, outcomes // 10) if outcomes > 2 else 1)
+        runs = 8 if outcomes <= 4 else 4
+        return Effort(pairs, int(np.sqrt(pairs)), shortlist=96, runs=runs, horizon=16)
+
+    @staticmethod
+    def sweep(situation: Situation) -> Floats:
+        rows, first = situation.candidates, len(situation.targets)
+        shift, columns = _preview(situation, np.append(situation.targets, rows))
+        valuer, own = _Valuer(situation.decision, shift.link), situation.own_targets(rows)
+        at_targets = shift.mean[:, columns[:first]], shift.variance[:, columns[:first]]
+        today = valuer.today(*at_targets)
+        covariance = shift.covariance(columns[:first])
+
+        def block(part: slice) -> Floats:
+            asked = columns[first:][part]
+            answers = valuer.answers(shift.mean[:, asked], shift.variance[:, asked])
+            taught = valuer(
+                covariance(asked), *at_targets, *answers, today, situation.weights, own[part]
+            )
+            return taught + situation.settles[rows[part]] * situation.decision.evpi(answers[2])
+
+        parts = list(blocks(len(rows), 4 * first * len(shift.mean)))  # each fits a core's cache
+        with ThreadPoolExecutor(min(len(parts), os.cpu_count() or 1, 8)) as threads:
+            return np.concatenate(list(threads.map(block, parts)))
+
+    def values(self) -> Floats:
+        situation, valuer = self._situation, self._valuer
+        targets, asked = slice(self._first), slice(self._first, self._first + len(situation.costs))
+        steps, shrinks, forecasts = valuer.answers(
+            self._mean[..., asked], self._variance[..., asked]
+        )
+        today = valuer.today(self._mean[..., targets], self._variance[..., targets])
+        state = self._covariance, self._mean, self._variance
+        runs = zip(*state, steps, shrinks, forecasts, today, self._weights, strict=True)
+        taught = np.array([valuer(*run, self._own) for run in runs])
+        return taught + situation.settles[situation.candidates] * situation.decision.evpi(forecasts)
+
+    def answer(self, picks: Ints) -> None:
+        runs, first = np.arange(len(picks)), self._first
+        at = self._mean[runs, :, first + picks], self._variance[runs, :, first + picks]
+        answers = draw_answers(self._link.probabilities(at[0].T, at[1].T), self._rng)
+        step, shrink = moves(*at, signs(answers, self._link.classes).T)
+        along = self._covariance[runs, :, picks]
+        self._mean += along * step[..., None]
+        self._variance = np.maximum(self._variance - along**2 * shrink[..., None], 1e-6)
+        rows = self._covariance.shape[2]
+        left = (along[..., first : first + rows] * shrink[..., None]).astype(np.float32)
+        for run in runs:
+            downdate(self._covariance[run], left[run], np.ascontiguousarray(along[run]))
+        own = self._own[picks]
+        settled = (own >= 0) & (self._situation.settles[self._asked[picks]] > 0)
+        self._weights[settled, own[settled]] = 0
+
+    def distant_gains(self, counts: Ints) -> Floats:
+        """Many answers act as one Gaussian reading of each candidate, with the precision expected
+        of its share of them. That spreads each target's mean, and the regret is averaged over it.
+        """
+        decision, first, rows = self._situation.decision, self._first, len(self._situation.costs)
+        mean, variance, covariance = self._mean[0], self._variance[0], self._covariance[0]
+        asked = slice(first, first + rows)
+        _, shrinks, forecasts = self._valuer.answers(mean[:, asked], variance[:, asked])
+        yes = forecasts.T[-len(mean) :]
+        shrink = (1 - yes) * shrinks[0] + yes * shrinks[1]
+        root = np.sqrt(shrink / np.maximum(1 - shrink * variance[:, asked], 1e-6))[..., None]
+        rates, modes = np.linalg.eigh(root * covariance[..., asked] * root.transpose(0, 2, 1))
+        loadings = (modes.transpose(0, 2, 1) @ (root * covariance[..., :first])) ** 2
+
+        mean, variance = mean[:, :first], variance[:, :first]
+        today = decision.tangent(self._link.probabilities(mean, variance))
+        quantiles = np.tile(ndtri((np.arange(SPREAD_DRAWS) + 0.5) / SPREAD_DRAWS), (len(mean), 1))
+        draws = self._rng.permuted(quantiles, axis=1).T[..., None]
+        gains = []
+        for count in counts:
+            shares = 1 / (np.maximum(rates, 0) + rows / count)
+            learned = np.minimum(np.einsum("lm,lmt->lt", shares, loadings), variance)
+            after = self._link.probabilities(mean + draws * np.sqrt(learned), variance - learned)
+            regrets = decision.payoff(after) - np.einsum("dto,to->dt", after, today)
+            gains.append(np.maximum(regrets, 0).mean(axis=0) @ self._weights[0])
+        return np.array(gains)
+
+
+class _Valuer:
+    """Feeds the compiled sweep: float32, with payoffs scaled to 1 and as many zeros as can be."""
+
+    def __init__(self, decision: PayoffTable, link: ProbitLink) -> None:
+        payoffs, self._mixed = decision.payoffs, decision.strategy == "mixed"
+        # A pure strategy's regret is the same when all of an outcome's payoffs move together.
+        shifted = payoffs - (payoffs.min() if self._mixed else [*map(_commonest, payoffs.T)])
+        self._scale = float(np.abs(shifted).max()) or 1.0
+        self._decision, self._link = replace(decision, payoffs=shifted / self._scale), link
+        self._payoffs = _single(self._decision.payoffs)
+
+    def today(self, mean: Floats, variance: Floats) -> Floats:
+        """The tangent at each target's present belief: (..., outcomes, targets)."""
+        tangent = self._decision.tangent(self._link.probabilities(mean, variance))
+        return _single(np.swapaxes(tangent, -1, -2))
+
+    def answers(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats, Floats]:
+        """Steps and shrinks (..., 2, latents, rows) and forecasts (..., rows, outcomes)."""
+        steps, shrinks = moves(mean[..., None, :, :], variance[..., None, :, :], _NO_AND_YES)
+        return steps, shrinks, self._link.probabilities(mean, variance)
+
+    def __call__(self, *arrays: np.ndarray) -> Floats:
+        """Takes the arrays of `expected_regrets`, in its order."""
+        *previews, today, weights, own = arrays
+        unit = weights.max(initial=0) or 1.0
+        rule = np.float32(self._link.sharpness), self._payoffs, self._mixed
+        regrets = expected_regrets(
+            *map(_single, previews), *rule, today, _single(weights / unit), own
+        )
+        return regrets * (self._scale * unit)
+
+
+def _preview(situation: Situation, rows: Ints) -> tuple[GaussianShift, Ints]:
+    """The preview of the distinct `rows`, and each row's position in it."""
+    distinct, positions = np.unique(rows, return_inverse=True)
+    return cast(Shifting, situation.belief).gaussian_shift(situation.x.take(distinct)), positions
+
+
+def _single(array: Floats) -> Floats:
+    return np.ascontiguousarray(array, dtype=np.float32)
+
+
+def _commonest(payoffs: Floats) -> float:
+    levels, counts = np.unique(payoffs, return_counts=True)
+    return float(levels[counts == counts.max()][-1])

@@ -1,0 +1,64 @@
+"""Everything that the value of a query depends on."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs.base import Belief
+from worthwhile.decisions import PayoffTable
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """Candidates, targets and pending queries are positions in the rows `x`.
+
+    Target t stands for `weights[t]` decisions. An answer teaches nothing about its own row as a
+    target: either that row only stands for future rows, none of which it will be, or it is itself
+    to be decided, and then the answer settles `settles[row]` decisions outright. `settles` covers
+    all of `x`. `room` is the money left.
+    """
+
+    belief: Belief
+    decision: PayoffTable
+    x: Any
+    candidates: Ints
+    costs: Floats
+    targets: Ints
+    weights: Floats
+    pending: Ints
+    settles: Floats
+    room: float = np.inf
+
+    def among(self, positions: Ints) -> "Situation":
+        """The same, with only the candidates at `positions`."""
+        return replace(self, candidates=self.candidates[positions], costs=self.costs[positions])
+
+    def probabilities(self, rows: Ints) -> Floats:
+        """(rows, outcomes)."""
+        return self.belief.predict(self.x.take(rows)).probabilities
+
+    def own_targets(self, rows: Ints) -> Ints:
+        """Each row's position among the targets, which are sorted, or −1."""
+        found = np.searchsorted(self.targets, rows)
+        return np.where(np.append(self.targets, -1)[found] == rows, found, -1)
+
+
+def thin_targets(
+    situation: Situation, stakes: Floats, most: int, rng: np.random.Generator
+) -> Situation:
+    """Keep about `most` targets, favouring those with more at stake, and reweight them so that
+    every sum over targets stays unbiased (priority sampling; Duffield, Lund and Thorup 2007).
+    """
+    if len(situation.targets) <= most:
+        return situation
+    sizes = situation.weights * stakes
+    sizes = sizes + 0.2 * situation.weights * sizes.sum() / situation.weights.sum() + 1e-300
+    priorities = sizes / (1 - rng.random(len(sizes)))
+    order = np.argpartition(-priorities, most)
+    kept = np.sort(order[:most])
+    factors = np.maximum(1, priorities[order[most]] / sizes[kept])
+    return replace(
+        situation, targets=situation.targets[kept], weights=situation.weights[kept] * factors
+    )

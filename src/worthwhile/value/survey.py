@@ -1,0 +1,76 @@
+"""What a policy may look at when it ranks the candidates. Each part is computed on demand."""
+
+from functools import cached_property
+
+import numpy as np
+
+from worthwhile.arrays import Floats, Ints
+from worthwhile.value.plain import PlainRuns
+from worthwhile.value.runs import Runs
+from worthwhile.value.shift import ShiftRuns
+from worthwhile.value.situation import Situation, thin_targets
+
+ROUTES: tuple[type[Runs], ...] = (ShiftRuns, PlainRuns)  # fastest first
+
+
+class Survey:
+    """The candidates of a situation, as things stand today."""
+
+    def __init__(self, situation: Situation, rng: np.random.Generator) -> None:
+        self.situation, self.rng = situation, rng
+        self.route = next(route for route in ROUTES if isinstance(situation.belief, route.form))
+        self.effort = self.route.effort(situation)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """The forecast for each candidate: (candidates, outcomes)."""
+        return self._forecasts[self.situation.candidates]
+
+    @cached_property
+    def values(self) -> Floats:
+        """Each candidate's EVSI. Past the route's effort, only promising ones are valued, the
+        others being NaN, and on a sample of the targets.
+        """
+        situation, most = self.situation, self.effort.candidates
+        screened = np.arange(len(situation.candidates))
+        if len(screened) > most:
+            stakes = situation.decision.evpi(self.probabilities)
+            settled = situation.settles[situation.candidates]
+            sizes = 1 + settled / (settled.mean() or 1)
+            screened = best_and_varied(returns(stakes * sizes, situation.costs), most, self.rng)
+        values = np.full(len(situation.candidates), np.nan)
+        thinned = self.thinned(self.effort.pairs // len(screened), self.rng)
+        values[screened] = self.route.sweep(thinned.among(screened))
+        return values
+
+    def thinned(self, most: int, rng: np.random.Generator) -> Situation:
+        """The situation with at most `most` targets."""
+        situation = self.situation
+        if len(situation.targets) <= most:
+            return situation
+        stakes = situation.decision.evpi(self._forecasts[situation.targets])
+        return thin_targets(situation, stakes, most, rng)
+
+    @cached_property
+    def _forecasts(self) -> Floats:
+        return self.situation.belief.predict(self.situation.x).probabilities
+
+
+def returns(values: Floats, costs: Floats) -> Floats:
+    """Value ÷ cost, except that free queries of any value come first, in the order of value."""
+    paid = values / np.where(costs > 0, costs, 1)
+    free = (costs == 0) & (values > 0)
+    if not free.any():
+        return paid
+    top = np.nanmax(np.where(free, 0, paid)) or 1.0
+    return np.where(free, top * (2 + values / np.nanmax(values)), paid)
+
+
+def best_and_varied(scores: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """The positions of the best `count` / 2 scores, and of as many more drawn in proportion to
+    score. The best alone could all be copies of one row. NaN scores come last.
+    """
+    order = np.argsort(-scores, kind="stable")
+    best, rest = order[: -(-count // 2)], order[-(-count // 2) :]
+    waits = rng.exponential(size=len(rest)) / np.maximum(scores[rest], 1e-200)
+    return np.append(best, rest[np.argsort(waits)[: count - len(best)]])
