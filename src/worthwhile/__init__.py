@@ -1,0 +1,38 @@
+"""Worthwhile tells you what to measure next, who should measure it, and when to stop.
+
+Public: the names here and in `estimators`, `beliefs` and `decisions`. The rest is internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from worthwhile.errors import WorthwhileError
+
+if TYPE_CHECKING:
+    from worthwhile.jobs.base import Audit
+    from worthwhile.study.results import Query, Status
+    from worthwhile.study.study import Study
+
+__all__ = ["Audit", "Query", "Status", "Study", "WorthwhileError"]
+
+# Loaded on first use, so that `worthwhile --help` imports no numeric library.
+_HOMES = {
+    "Audit": "jobs.base",
+    "Query": "study.results",
+    "Status": "study.results",
+    "Study": "study.study",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in ("beliefs", "decisions", "estimators"):
+        return importlib.import_module(f"{__name__}.{name}")
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

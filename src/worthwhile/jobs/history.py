@@ -1,0 +1,128 @@
+"""Events, which are all that a study stores, and the state of each query that follows from them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from worthwhile.errors import WorthwhileError, quoted
+
+Kind = Literal["asked", "told", "added", "cancelled", "expired", "failed", "undone", "audited"]
+State = Literal["pending", "answered", "cancelled", "expired", "failed", "undone"]
+
+_STATE_AFTER: dict[str, State] = {
+    "told": "answered",
+    "cancelled": "cancelled",
+    "expired": "expired",
+    "failed": "failed",
+    "undone": "undone",
+}
+
+
+@dataclass(frozen=True)
+class Event:
+    """One line of the ledger. `time` is in seconds since 1970, UTC.
+
+    `cost` is the quoted price on "asked", and on any other event the money that it charges.
+    `inputs`, `answer` and `forecast` hold JSON values, so an answer can be a class, a number or a
+    mapping of several outcomes. `fingerprint` tells apart rows whose inputs are the same.
+    """
+
+    kind: Kind
+    query: int
+    time: float
+    item: str | None = None
+    source: str | None = None
+    cost: float = 0.0
+    inputs: dict[str, Any] | None = None
+    answer: Any = None
+    forecast: dict[str, Any] | None = None
+    fingerprint: str | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    """Where one query stands. `opening` is the event that asked or added it."""
+
+    opening: Event
+    state: State
+    answer: Any = None
+    answered_at: float = 0.0
+    charged: float = 0.0
+    audit: dict[str, Any] | None = None
+
+    @property
+    def id(self) -> str:
+        return f"q{self.opening.query}"
+
+    @property
+    def is_paid(self) -> bool:
+        return self.state in ("answered", "failed", "undone")
+
+
+@dataclass(frozen=True)
+class History:
+    """Every query's record after the ledger's first `length` events."""
+
+    records: dict[int, Record]
+    length: int = 0
+
+    def after(self, events: Iterable[Event]) -> "History":
+        """This history, continued by `events`."""
+        records, length = dict(self.records), self.length
+        for event in events:
+            records[event.query] = _advance(records.get(event.query), event)
+            length += 1
+        return History(records, length) if length > self.length else self
+
+    def having(self, *states: State) -> list[Record]:
+        """The records in any of `states`, oldest query first."""
+        return [record for record in self.records.values() if record.state in states]
+
+    def find(self, query_id: object) -> Record:
+        """The record of an id such as "q12"."""
+        typed = str(query_id).strip().lower()
+        number = typed.removeprefix("q")
+        if typed == number and number.isdecimal():
+            raise WorthwhileError(
+                f"{quoted(query_id)} is not a query id. Give the id that `ask` returned, such as "
+                "q1, rather than the row's own id."
+            )
+        if not (number.isdecimal() and len(number) < 18 and int(number) in self.records):
+            known = (
+                f"Ids run from q1 to q{len(self.records)}" if self.records else "It has none yet"
+            )
+            raise WorthwhileError(f"This study has no query {quoted(query_id)}. {known}.")
+        return self.records[int(number)]
+
+    @property
+    def next_query(self) -> int:
+        return len(self.records) + 1
+
+    @property
+    def spent(self) -> float:
+        return float(sum(record.charged for record in self.records.values()))
+
+    @property
+    def reserved(self) -> float:
+        return float(sum(record.opening.cost for record in self.having("pending")))
+
+
+def _advance(record: Record | None, event: Event) -> Record:
+    if event.kind == "asked":
+        return Record(event, "pending")
+    if event.kind == "added":
+        return Record(event, "answered", event.answer, event.time, event.cost)
+    if record is None or event.kind not in (*_STATE_AFTER, "audited"):
+        raise WorthwhileError(
+            f"The ledger is damaged: it has q{event.query} {event.kind}, which cannot have "
+            "happened. Restore it from a backup."
+        )
+    if event.kind == "audited":
+        return replace(record, audit=event.forecast)
+    return replace(
+        record,
+        state=_STATE_AFTER[event.kind],
+        answer=event.answer,
+        answered_at=event.time,
+        charged=record.charged + event.cost,
+    )

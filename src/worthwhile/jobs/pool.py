@@ -1,0 +1,123 @@
+"""The pool of a study: its rows' ids, their typed inputs, and numbers worked out from them."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.arrays import Floats
+from worthwhile.errors import InputError, quoted
+from worthwhile.inputs.cells import key, plain, text
+from worthwhile.inputs.columns import Conventions, Kind, spread_vectors, type_columns
+from worthwhile.inputs.formulas import parse_formula
+from worthwhile.inputs.tables import Table, as_table
+from worthwhile.jobs.settings import MAX_AMOUNT, Data
+
+
+class Pool:
+    """The table that `data` names, with each column's role checked."""
+
+    def __init__(self, data: Data) -> None:
+        table = as_table(data.pool, "the pool")
+        if not len(table):
+            raise InputError(f"{table.name}: there are no rows under the header.")
+        self.conventions = Conventions(data.decimal, data.day_first)
+        self.id = table.column(data.id, "named by data.id") if data.id else None
+        self.known = table.column(data.known, "named by data.known") if data.known else None
+        self.ignored = [table.column(name, "named by data.ignore") for name in data.ignore]
+        declared: dict[str, Kind] = {
+            **{table.column(n, "named by data.categories"): "category" for n in data.categories},
+            **{table.column(n, "named by data.text"): "text" for n in data.text},
+        }
+        apart = {self.id, self.known, *self.ignored}
+        self.table = spread_vectors(table, keep=apart)
+        kinds = {name: declared.get(name) for name in self.table.cells if name not in apart}
+        typed = type_columns(self.table, kinds, self.conventions)
+        self.inputs, self.kinds = typed.values, typed.kinds
+        self.items = item_ids(self.table, self.id)
+        self._rows = {item: row for row, item in enumerate(self.items)}
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def row_of(self, item: Any) -> int | None:
+        """The row whose id is `item`."""
+        return self._rows.get(text(item))
+
+    def x(self, row: int) -> dict[str, Any]:
+        """One row's inputs as JSON values."""
+        return {name: plain(cells[row]) for name, cells in self._arrays.items()}
+
+    def inputs_of(self, table: Table) -> pd.DataFrame:
+        """Another table's rows, with the pool's input columns typed as the pool's are."""
+        table = spread_vectors(table)
+        found = {name: table.column(name, "an input of the pool") for name in self.kinds}
+        kinds = {found[name]: kind for name, kind in self.kinds.items()}
+        return type_columns(table, kinds, self.conventions).values.set_axis(list(found), axis=1)
+
+    def amounts(self, rule: Any, place: str, table: Table | None = None) -> Floats:
+        """A number of 0 or more for each row, by a number, a column, a formula or a function."""
+        table = self.table if table is None else table
+        if isinstance(rule, float):
+            return np.full(len(table), rule)
+        if isinstance(rule, str):
+            usable = [name for name in self.table.cells if name != self.known]
+            is_column = key(rule) in map(key, usable)
+            formula = parse_formula(f"`{rule}`" if is_column else rule, usable, place)
+            columns = {
+                name: table.column(name, f"used by {place}") for name in formula.uses.values()
+            }
+            kinds = {found: self.kinds.get(name) for name, found in columns.items()}
+            typed = type_columns(table, kinds, self.conventions).values
+            values = formula({name: typed[found] for name, found in columns.items()}, len(table))
+        else:
+            given = table.cells.drop(columns=[self.known], errors="ignore")
+            result = rule(given.assign(**self.inputs_of(table)))
+            try:
+                values = np.broadcast_to(np.asarray(result, dtype=float), len(table))
+            except (TypeError, ValueError):
+                raise InputError(
+                    f"{place}: the function must return a number for each row."
+                ) from None
+        wrong = np.flatnonzero(~((values >= 0) & (values <= MAX_AMOUNT)))
+        if len(wrong):
+            found = "not a number" if np.isnan(values[wrong[0]]) else f"{values[wrong[0]]:g}"
+            raise InputError(
+                f"{place} is {found} for {table.place(int(wrong[0]))}. It must be a finite number "
+                "of 0 or more: check the formula, and that row for blank cells."
+            )
+        return values
+
+    @cached_property
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {
+            name: cells.to_numpy(dtype=float if self.kinds[name] == "number" else object)
+            for name, cells in self.inputs.items()
+        }
+
+
+def item_ids(table: Table, column: str | None) -> list[str]:
+    """Each row's id as it was typed, or its 1-based number."""
+    if column is None:
+        return [str(number) for number in range(1, len(table) + 1)]
+    items = [*map(text, table.cells[column].tolist())]
+    first: dict[str, int] = {}
+    for row, item in enumerate(items):
+        if not item:
+            raise InputError(f"{table.place(row, column)}: the id is blank. Give every row one.")
+        if first.setdefault(item, row) != row:
+            raise InputError(
+                f"{table.place(row, column)}: the id {quoted(item)} is also on {table.unit} "
+                f"{table.lines[first[item]]}. Give every row its own."
+            )
+    return items
+
+
+def read_costs(table: Table, column: str, conventions: Conventions) -> list[float | None]:
+    """What each row of a sheet says was paid, or None where it is blank."""
+    costs = type_columns(table, {column: "number"}, conventions).values[column]
+    wrong = np.flatnonzero((costs < 0) | (costs > MAX_AMOUNT))
+    if len(wrong):
+        raise InputError(f"{table.place(int(wrong[0]), column)}: a cost must be from 0 to 1e15.")
+    return [None if np.isnan(cost) else cost for cost in costs.tolist()]

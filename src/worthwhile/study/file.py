@@ -1,0 +1,42 @@
+"""Read a study file into settings, with its paths and its ledger's place resolved."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from worthwhile.errors import InputError
+from worthwhile.inputs.files import MEGABYTE, decode, read_bytes
+
+MAX_BYTES = 2 * MEGABYTE
+_SQLITE = "sqlite:///"
+
+
+def read_study_file(path: Path) -> dict[str, Any]:
+    """The file's keys, as `Study` takes them."""
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".db"):
+        raise InputError(f"{path}: give the study's .toml file. `worthwhile init` writes one.")
+    try:
+        declared = tomllib.loads(decode(read_bytes(path, MAX_BYTES), path))
+    except (ValueError, RecursionError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(
+            f"{path}: this is not valid TOML: {error}. Text needs straight quotation marks, and "
+            "numbers a decimal point and no separators."
+        ) from None
+    data = declared.get("data")
+    for name in ("pool", "targets"):
+        if isinstance(data, dict) and isinstance(data.get(name), str):
+            data[name] = path.parent / os.path.expanduser(data[name])
+    declared["ledger"] = _ledger_place(declared.get("ledger"), path)
+    return declared
+
+
+def _ledger_place(named: Any, study: Path) -> Any:
+    if named is None:
+        return os.environ.get("WORTHWHILE_LEDGER") or study.with_suffix(".db")
+    if not isinstance(named, str):
+        return named
+    location = named.removeprefix(_SQLITE)
+    return named if "://" in location else study.parent / os.path.expanduser(location)

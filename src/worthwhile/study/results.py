@@ -1,0 +1,45 @@
+"""What a study hands back."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from worthwhile.jobs.base import Audit
+
+Verdict = Literal["continue", "stop", "wait"]
+
+
+@dataclass(frozen=True)
+class Query:
+    """A question for `source` about the inputs `x`, which are those of the pool row `item`.
+
+    `value` is the gross gain in the whole end use's payoff that this one answer is expected to
+    bring, given the queries pending and those before it in its batch.
+    """
+
+    id: str
+    item: str | None
+    x: dict[str, Any]
+    source: str
+    value: float
+    cost: float
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where a study stands.
+
+    `expected_payoff` is for the whole end use and gross of `spent`. `reserved` is the price of the
+    `pending` queries. `audit` is None until a row drawn by `ask(audit=True)` has been answered.
+    """
+
+    verdict: Verdict
+    reason: str
+    observations: int
+    pending: int
+    spent: float
+    expected_payoff: float
+    reserved: float
+    budget: float | None
+    unit: str
+    audit: Audit | None
+    warnings: tuple[str, ...]

@@ -1,0 +1,86 @@
+"""What may happen to a query, and what it charges. Each rule gives the events to append."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from worthwhile.errors import WorthwhileError, quoted
+from worthwhile.inputs.cells import key
+from worthwhile.jobs.history import Event, History, Record
+from worthwhile.jobs.settings import Source
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An answer to the query `id`. `place` says where it was written, for messages."""
+
+    id: str
+    answer: Any
+    cost: float | None = None
+    place: str = ""
+
+
+def expiries(history: History, sources: Mapping[str, Source], now: float) -> list[Event]:
+    """The pending queries that have waited too long, or whose source has left the study."""
+    return [
+        Event("expired", record.opening.query, now)
+        for record in history.having("pending")
+        if (source := sources.get(record.opening.source or "")) is None
+        or now - record.opening.time >= source.expires
+    ]
+
+
+def tellings(history: History, replies: Iterable[Reply], now: float) -> list[Event]:
+    """An answer is charged once, however late it is and however often it is repeated."""
+    events: dict[int, Event] = {}
+    for reply in replies:
+        record = history.find(reply.id)
+        number = record.opening.query
+        prefix = f"{reply.place}: " if reply.place else ""
+        if record.state == "answered":
+            if key(record.answer) != key(reply.answer):
+                raise WorthwhileError(
+                    f"{prefix}{record.id} already has the answer {quoted(record.answer)}. To change "
+                    "it, `undo` that answer and tell the new one."
+                )
+            continue
+        event = Event("told", number, now, cost=_charge(record, reply.cost), answer=reply.answer)
+        if events.setdefault(number, event).answer != reply.answer:
+            raise WorthwhileError(f"{prefix}{record.id} has two different answers. Keep one.")
+    return list(events.values())
+
+
+def cancellation(record: Record, now: float) -> list[Event]:
+    if record.state == "answered":
+        raise WorthwhileError(f"{record.id} has been answered. To take that back, use `undo`.")
+    if record.is_paid:
+        raise WorthwhileError(
+            f"{record.id} is not pending: it is {record.state} and stays charged."
+        )
+    return [Event("cancelled", record.opening.query, now)] if record.state == "pending" else []
+
+
+def failure(record: Record, cost: float | None, now: float) -> list[Event]:
+    if record.state == "answered":
+        raise WorthwhileError(f"{record.id} has been answered. Use `undo` first.")
+    if record.opening.kind == "added":
+        raise WorthwhileError(f"{record.id} was added, not asked, so it cannot fail.")
+    if record.state == "failed":
+        return []
+    return [Event("failed", record.opening.query, now, cost=_charge(record, cost))]
+
+
+def undoing(record: Record, now: float) -> list[Event]:
+    if record.state == "undone":
+        return []
+    if record.state not in ("answered", "failed"):
+        mend = " To withdraw it, use `cancel`." if record.state == "pending" else ""
+        raise WorthwhileError(f"{record.id} has no answer to undo: it is {record.state}.{mend}")
+    return [Event("undone", record.opening.query, now)]
+
+
+def _charge(record: Record, real_cost: float | None) -> float:
+    """What brings the query's total to its real cost, or else to its quoted price."""
+    if real_cost is not None:
+        return real_cost - record.charged
+    return 0.0 if record.is_paid else record.opening.cost

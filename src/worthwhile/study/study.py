@@ -1,0 +1,217 @@
+"""The study: ask, tell, and know when to stop."""
+
+import math
+import operator
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from worthwhile.errors import InputError, WorthwhileError, quoted, suggestion
+from worthwhile.inputs.cells import key
+from worthwhile.jobs.base import Job, Request
+from worthwhile.jobs.history import Event, History, Record
+from worthwhile.jobs.label import LabelJob
+from worthwhile.jobs.settings import MAX_AMOUNT, Settings, check_settings
+from worthwhile.study import rules
+from worthwhile.study.file import read_study_file
+from worthwhile.study.ledger import Ledger
+from worthwhile.study.results import Query, Status
+from worthwhile.study.wording import verdict
+
+JOBS: dict[str, Callable[[Settings, str], Job]] = {"label": LabelJob}
+
+
+class Study:
+    """A belief, a decision and sources, with the ledger of what has been asked and answered.
+
+    Open a study file with `Study.open`, or pass the same keys here, each section as a dict. Tables
+    may then be DataFrames, and formulas functions of a DataFrame. Without `ledger`, a study built
+    here keeps its answers in memory only.
+
+    Threads may share a study, and processes a ledger. Each call is all or nothing.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        self._start(settings, "the study")
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Self:
+        """The study in a TOML file, as that file and its pool stand now."""
+        study = cls.__new__(cls)
+        study._start(read_study_file(Path(path)), str(path))
+        return study
+
+    def _start(self, declared: dict[str, Any], origin: str) -> None:
+        self._settings = check_settings(declared, origin)
+        self._job = JOBS[self._settings.kind](self._settings, origin)
+        self._ledger = Ledger(self._settings.ledger, self._settings.kind)
+        self._lock = threading.RLock()
+        self._is_closed = False
+
+    def ask(
+        self, n: int = 1, *, source: str | None = None, force: bool = False, audit: bool = False
+    ) -> list[Query]:
+        """Up to `n` queries worth their cost, best first. If none, `status` says why.
+
+        `force` ignores the stop, but never the budget. `audit` does too, and draws rows at random.
+        """
+        count, source = _count(n), self._source(source)
+
+        def propose(history: History) -> list[Event]:
+            now = time.time()
+            expired = rules.expiries(history, self._settings.sources, now)
+            history = history.after(expired)
+            request = Request(count, source, force, audit, self._room(history), now)
+            return expired + self._job.ask(history, request)
+
+        with self._books() as ledger:
+            events = ledger.write(propose)
+            return self._queries([Record(e, "pending") for e in events if e.kind == "asked"])
+
+    def tell(self, query_id: str, answer: Any, *, cost: float | None = None) -> None:
+        """Record an answer durably. `cost` is what it really cost, if not the quoted price."""
+        self._tell_all([rules.Reply(query_id, answer, _cost(cost))])
+
+    def add(
+        self, frame: pd.DataFrame | str | os.PathLike[str], *, cost: float | None = None
+    ) -> list[str]:
+        """Record answers that were never asked for, at `cost` each, and return their ids.
+
+        `frame` has an `answer` column, and says which row each answer is for by the pool's id
+        column, an `item` column, or all of the inputs. Such a row need not be in the pool.
+        """
+        price, events = _cost(cost), list[Event]()
+
+        def propose(history: History) -> list[Event]:
+            events[:] = self._job.add(history, frame, price, time.time())
+            return list({e.query: e for e in events if e.query not in history.records}.values())
+
+        with self._books() as ledger:
+            ledger.write(propose)
+        return [Record(event, "answered").id for event in events]
+
+    def cancel(self, id: str) -> None:
+        """Withdraw a pending query. Its money is released and its row can be offered again."""
+        self._apply(rules.cancellation, [id])
+
+    def fail(self, id: str, *, cost: float | None = None) -> None:
+        """Record that the source could not answer. It is charged and not asked that again."""
+        price = _cost(cost)
+        self._apply(lambda record, now: rules.failure(record, price, now), [id])
+
+    def undo(self, id: str) -> None:
+        """Forget an answer. It stays charged, and can be told again at no new charge."""
+        self._apply(rules.undoing, [id])
+
+    def pending(self) -> list[Query]:
+        """The queries that still await an answer, oldest first."""
+        with self._books():
+            return self._queries(self._now().having("pending"))
+
+    def status(self) -> Status:
+        """The verdict and its reason, the money, and what an audit has shown."""
+        with self._books():
+            history, settings = self._now(), self._settings
+            found = self._job.assess(history, self._room(history))
+        pending = len(history.having("pending"))
+        return Status(
+            *verdict(found, pending, self._job.noun, settings.unit),
+            observations=found.observations,
+            pending=pending,
+            spent=history.spent,
+            expected_payoff=found.expected_payoff,
+            reserved=history.reserved,
+            budget=settings.budget,
+            unit=settings.unit,
+            audit=found.audit,
+            warnings=tuple(found.warnings),
+        )
+
+    def decide(self, frame: pd.DataFrame | str | os.PathLike[str] | None = None) -> pd.DataFrame:
+        """An `action`, its `expected_payoff` and `p_<outcome>` for each row of `frame`.
+
+        With no frame, for the targets or else the pool, indexed by item. A pool row that has an
+        answer is decided on that answer.
+        """
+        with self._books() as ledger:
+            return self._job.decide(ledger.read(), frame)
+
+    def close(self) -> None:
+        """Let go of the ledger. Everything told is already in it."""
+        with self._lock:
+            self._is_closed = True
+            self._ledger.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _books(self) -> Iterator[Ledger]:
+        with self._lock:
+            if self._is_closed and self._ledger.path is None:
+                raise WorthwhileError("This study was kept in memory and has been closed.")
+            yield self._ledger
+
+    def _tell_all(self, replies: Iterable[rules.Reply]) -> int:
+        """Record every reply or none. Returns how many were new."""
+        checked = [replace(r, answer=self._job.answer(r.answer, r.place or r.id)) for r in replies]
+        with self._books() as ledger:
+            return len(ledger.write(lambda history: rules.tellings(history, checked, time.time())))
+
+    def _apply(self, rule: Callable[[Record, float], list[Event]], ids: Sequence[str]) -> None:
+        def propose(history: History) -> list[Event]:
+            records = {record.id: record for record in map(history.find, ids)}
+            return [event for record in records.values() for event in rule(record, time.time())]
+
+        with self._books() as ledger:
+            ledger.write(propose)
+
+    def _now(self) -> History:
+        history = self._ledger.read()
+        return history.after(rules.expiries(history, self._settings.sources, time.time()))
+
+    def _room(self, history: History) -> float:
+        """The money left. Three labels at 0.1 fit in 0.3, whatever rounding says."""
+        budget = self._settings.budget
+        if budget is None:
+            return math.inf
+        return max(0.0, budget * (1 + 1e-12) - history.spent - history.reserved)
+
+    def _source(self, name: str | None) -> str | None:
+        sources = self._settings.sources
+        found = next((known for known in sources if key(known) == key(name)), None)
+        if name is None or name in sources:
+            return name
+        if found is None:
+            raise InputError(f"There is no source {quoted(name)}. {suggestion(name, sources)}")
+        return found
+
+    def _queries(self, records: list[Record]) -> list[Query]:
+        queries = []
+        for record, (item, x) in zip(records, self._job.subjects(records), strict=True):
+            asked = record.opening
+            value = (asked.forecast or {})["value"]
+            queries.append(Query(record.id, item, x, asked.source or "", value, asked.cost))
+        return queries
+
+
+def _count(n: Any) -> int:
+    if not hasattr(n, "__index__") or n < 1:
+        raise InputError(f"The number of queries must be a whole number of 1 or more, not {n!r}.")
+    return operator.index(n)
+
+
+def _cost(cost: Any) -> float | None:
+    if cost is not None and not (pd.api.types.is_number(cost) and 0 <= cost <= MAX_AMOUNT):
+        raise InputError(f"A cost must be a finite number of 0 or more, not {cost!r}.")
+    return None if cost is None else float(cost)
