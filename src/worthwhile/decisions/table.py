@@ -1,5 +1,6 @@
 """A finite decision: what each action pays under each outcome, and how to act on a belief."""
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -101,7 +102,7 @@ class PayoffTable:
         """The expected payoff of following the strategy: (...)."""
         expected = self.expected(probabilities)
         if self.strategy == "pure":
-            return expected.max(axis=-1)
+            return functools.reduce(np.maximum, np.moveaxis(expected, -1, 0))  # beats a short axis
         return (self.chances(probabilities) * expected).sum(axis=-1)
 
     def evpi(self, probabilities: ArrayLike) -> Floats:

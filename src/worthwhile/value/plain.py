@@ -27,7 +27,7 @@ class PlainRuns:
 
     @staticmethod
     def effort(situation: Situation) -> Effort:
-        return Effort(pairs=200_000, candidates=200, shortlist=12, runs=8, horizon=10)
+        return Effort(pairs=400_000, candidates=200, shortlist=12, runs=8, horizon=10)
 
     @staticmethod
     def sweep(situation: Situation) -> Floats:

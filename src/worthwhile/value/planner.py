@@ -76,23 +76,23 @@ class Planner:
         """The plan that pays most or, if none pays, what the next few queries would do."""
         effort, rng = self._survey.effort, self._rng(2)
         short = self._shortlist(effort.shortlist, LOOK_AHEAD_TARGETS, rng)
-        runs = self._survey.route(short, effort.runs, rng)
-        usual_cost = float(short.costs.mean())
-        counts = DISTANT_COUNTS[
-            (len(self._situation.candidates) >= DISTANT_COUNTS)
-            & (DISTANT_COUNTS * usual_cost <= short.room)
-        ]
-        distant = zip(counts.tolist(), runs.distant_gains(counts).tolist(), strict=True)
-        gains, costs = self._simulate(short, runs)
-        near = _near_plans(gains, costs)
-        best = max(near, key=lambda plan: plan.net)
+        gains, costs = self._simulate(short, self._survey.route(short, effort.runs, rng))
+        best = max(_near_plans(gains, costs), key=lambda plan: plan.net)
         if best.pays:
             return best
-        # The estimate for many answers is rougher, so it speaks only when no short plan pays.
-        far = [Plan(count, gain, count * usual_cost) for count, gain in distant]
         steps = min(QUOTED_STEPS, gains.shape[1])
         quoted = Plan(steps, *(float(a[:, :steps].sum(axis=1).mean()) for a in (gains, costs)))
-        return max((plan for plan in far if plan.pays), key=lambda plan: plan.net, default=quoted)
+        # The estimate for many answers is rougher, so it speaks only when no short plan pays.
+        paying = (plan for plan in self._distant_plans(short, rng) if plan.pays)
+        return max(paying, key=lambda plan: plan.net, default=quoted)
+
+    def _distant_plans(self, short: Situation, rng: np.random.Generator) -> list[Plan]:
+        """With lopsided payoffs it can take dozens of answers before any decision changes."""
+        price = float(short.costs.mean())
+        most = min(len(self._situation.candidates), short.room / price if price else np.inf)
+        counts = DISTANT_COUNTS[DISTANT_COUNTS <= most]
+        gains = self._survey.route(short, 1, rng).distant_gains(counts)
+        return [Plan(int(n), float(g), float(n * price)) for n, g in zip(counts, gains, strict=True)]
 
     @cached_property
     def _first(self) -> Pick:
@@ -108,7 +108,7 @@ class Planner:
         elif self._policy != "evsi":
             size = count
         # Long batches trade runs, and then targets, for time.
-        pairs = effort.pairs * min(1, 32 / count) / (size + len(self._situation.pending))
+        pairs = 4 * effort.pairs * min(1, 32 / count) / (size + len(self._situation.pending))
         run_count = int(np.clip(pairs // 1024, 2, 2 * effort.runs)) if unanswered else 1
         short = self._shortlist(size, max(256, int(pairs // run_count)), rng)
         runs = self._survey.route(short, run_count, rng)

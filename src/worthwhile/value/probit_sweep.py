@@ -12,6 +12,7 @@ from worthwhile.beliefs.probit import FLOOR
 
 _OPTIONS = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
 _f = np.float32
+Move = tuple[np.float32, np.float32, np.float32]  # step, shrink and the link's sharpness
 _ROUNDING = 1e-6  # a regret below this share of the payoff is float32 noise
 _UNLIKELY = 1e-5  # answers less probable than this are skipped
 
@@ -28,26 +29,30 @@ def _tail(z: np.float32) -> np.float32:
     return _f(0.5) / (p * p)
 
 
+@numba.njit(inline="always", **_OPTIONS)
+def _no_and_yes(
+    mean: np.float32, variance: np.float32, covariance: np.float32, move: Move
+) -> tuple[np.float32, np.float32]:
+    """One latent's class weights at one target after one move."""
+    step, shrink, sharpness = move
+    spread = np.sqrt(max(_f(1) + variance - covariance * covariance * shrink, _f(1)))
+    z = sharpness * (mean + covariance * step) / spread
+    small = _tail(z) + _f(FLOOR)
+    large = _f(1 + 2 * FLOOR) - small
+    return (small if z > 0 else large), (large if z > 0 else small)
+
+
+@numba.njit(inline="always", **_OPTIONS)
+def _counted(best: np.float32, kept: np.float32) -> np.float32:
+    return best - kept if best - kept > _f(_ROUNDING) * abs(kept) else _f(0)
+
+
 @numba.njit(**_OPTIONS)
 def _shifted(
-    mean: Floats,
-    variance: Floats,
-    covariance: Floats,
-    step: np.float32,
-    shrink: np.float32,
-    sharpness: np.float32,
-    yes: Floats,
-    no: Floats,
+    mean: Floats, variance: Floats, covariance: Floats, move: Move, yes: Floats, no: Floats
 ) -> None:
-    """Fill `yes` and `no` with one latent's class weights at each target after one move."""
     for t in range(len(yes)):
-        c = covariance[t]
-        spread = np.sqrt(max(_f(1) + variance[t] - c * c * shrink, _f(1)))
-        z = sharpness * (mean[t] + c * step) / spread
-        small = _tail(z) + _f(FLOOR)
-        large = _f(1 + 2 * FLOOR) - small
-        yes[t] = large if z > 0 else small
-        no[t] = small if z > 0 else large
+        no[t], yes[t] = _no_and_yes(mean[t], variance[t], covariance[t], move)
 
 
 @numba.njit(**_OPTIONS)
@@ -66,7 +71,8 @@ def _regret(
             total[t] += share[t]
             kept[t] += share[t] * slope[t]
     for a in range(len(payoffs)):
-        action[:] = 0
+        for t in range(targets):
+            action[t] = 0
         for o in range(len(classes)):
             share, payoff = classes[o], payoffs[a, o]
             if payoff != 0:
@@ -84,9 +90,7 @@ def _regret(
             best[t] /= mass[t]
     result = _f(0)
     for t in range(targets):
-        gain = best[t] - kept[t]
-        counted = gain if gain > _f(_ROUNDING) * abs(kept[t]) else _f(0)
-        result += weights[t] * counted / total[t]
+        result += weights[t] * _counted(best[t], kept[t]) / total[t]
     return result
 
 
@@ -100,10 +104,10 @@ def expected_regrets(
     forecasts: Floats,
     sharpness: np.float32,
     payoffs: Floats,
-    mixed: bool,
     today: Floats,
     weights: Floats,
     own: Ints,
+    mixed: bool,
 ) -> Floats:
     """Each candidate's EVSI over the targets other than its `own`.
 
@@ -123,22 +127,55 @@ def expected_regrets(
             others[own[j]] = 0
         for k in range(latents if latents > 1 else 0):
             move = steps[0, k, j], shrinks[0, k, j], sharpness
-            _shifted(mean[k], variance[k], covariance[k, j], *move, classes[k], spare[0])
+            _shifted(mean[k], variance[k], covariance[k, j], move, classes[k], spare[0])
         for y in range(outcomes):
             if forecasts[j, y] < _UNLIKELY:
                 continue
             if latents == 1:
                 move = steps[y, 0, j], shrinks[y, 0, j], sharpness
-                _shifted(mean[0], variance[0], covariance[0, j], *move, classes[1], classes[0])
+                _shifted(mean[0], variance[0], covariance[0, j], move, classes[1], classes[0])
             else:  # only the answer's own latent is told yes
                 _copy(classes[y], spare[1])
                 move = steps[1, y, j], shrinks[1, y, j], sharpness
-                _shifted(mean[y], variance[y], covariance[y, j], *move, classes[y], spare[0])
+                _shifted(mean[y], variance[y], covariance[y, j], move, classes[y], spare[0])
             values[j] += forecasts[j, y] * _regret(classes, payoffs, mixed, today, others, work)
             if latents > 1:
                 _copy(spare[1], classes[y])
         if own[j] >= 0:
             others[own[j]] = weights[own[j]]
+    return values
+
+
+@numba.njit(**_OPTIONS)
+def two_class_regrets(
+    covariance: Floats,
+    mean: Floats,
+    variance: Floats,
+    steps: Floats,
+    shrinks: Floats,
+    forecasts: Floats,
+    sharpness: np.float32,
+    payoffs: Floats,
+    today: Floats,
+    weights: Floats,
+    own: Ints,
+) -> Floats:
+    """`expected_regrets` in one pass, for two outcomes and a pure choice of up to three actions."""
+    values = np.zeros(covariance.shape[1])
+    last = len(payoffs) - 1
+    a, b, c = payoffs[0], payoffs[min(1, last)], payoffs[last]
+    a0, a1, b0, b1, c0, c1 = a[0], a[1], b[0], b[1], c[0], c[1]
+    means, variances, if_no, if_yes = mean[0], variance[0], today[0], today[1]
+    for j in range(len(values)):
+        shared, left_out = covariance[0, j], own[j]
+        for y in range(2):
+            move, total = (steps[y, 0, j], shrinks[y, 0, j], sharpness), _f(0)
+            for t in range(len(weights)):
+                no, yes = _no_and_yes(means[t], variances[t], shared[t], move)
+                best = max(a0 * no + a1 * yes, b0 * no + b1 * yes, c0 * no + c1 * yes)
+                regret = weights[t] * _counted(best, if_no[t] * no + if_yes[t] * yes)
+                total += _f(0) if t == left_out else regret
+            values[j] += forecasts[j, y] * total
     return values
 
 

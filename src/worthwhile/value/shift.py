@@ -12,12 +12,12 @@ from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.probit import ProbitLink, moves, signs
 from worthwhile.beliefs.shift import GaussianShift, Shifting
 from worthwhile.decisions import PayoffTable
-from worthwhile.value.probit_sweep import downdate, expected_regrets
+from worthwhile.value.probit_sweep import downdate, expected_regrets, two_class_regrets
 from worthwhile.value.runs import Effort, draw_answers
 from worthwhile.value.situation import Situation
 
-PAIRS = 2**23  # candidates × targets × latents in one sweep
-SPREAD_DRAWS = 48
+PAIRS = 2**20  # candidates × targets in one sweep, for two outcomes
+SPREAD_DRAWS = 32
 _NO_AND_YES = np.array([-1.0, 1.0])[:, None, None]
 
 
@@ -49,9 +49,9 @@ class ShiftRuns:
     @staticmethod
     def effort(situation: Situation) -> Effort:
         outcomes = len(situation.decision.outcomes)
-        pairs = PAIRS // (outcomes * max(1, outcomes // 10) if outcomes > 2 else 1)
-        runs = 8 if outcomes <= 4 else 4
-        return Effort(pairs, int(np.sqrt(pairs)), shortlist=96, runs=runs, horizon=16)
+        pairs = PAIRS // max(1, outcomes * max(1, outcomes // 10) // 3)
+        candidates = int(2 * np.sqrt(pairs))
+        return Effort(pairs, candidates, shortlist=96, runs=8 if outcomes <= 4 else 4, horizon=16)
 
     @staticmethod
     def sweep(situation: Situation) -> Floats:
@@ -155,11 +155,11 @@ class _Valuer:
         """Takes the arrays of `expected_regrets`, in its order."""
         *previews, today, weights, own = arrays
         unit = weights.max(initial=0) or 1.0
-        rule = np.float32(self._link.sharpness), self._payoffs, self._mixed
-        regrets = expected_regrets(
-            *map(_single, previews), *rule, today, _single(weights / unit), own
-        )
-        return regrets * (self._scale * unit)
+        rule = np.float32(self._link.sharpness), self._payoffs
+        arguments = (*map(_single, previews), *rule, today, _single(weights / unit), own)
+        if self._link.classes == 2 and len(self._payoffs) <= 3 and not self._mixed:
+            return two_class_regrets(*arguments) * (self._scale * unit)
+        return expected_regrets(*arguments, self._mixed) * (self._scale * unit)
 
 
 def _preview(situation: Situation, rows: Ints) -> tuple[GaussianShift, Ints]:

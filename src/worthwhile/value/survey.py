@@ -28,8 +28,11 @@ class Survey:
 
     @cached_property
     def values(self) -> Floats:
-        """Each candidate's EVSI. Past the route's effort, only promising ones are valued, the
-        others being NaN, and on a sample of the targets.
+        """Each candidate's EVSI.
+
+        Past the route's effort, a sweep over a sample of the targets finds the best candidates and
+        a second sweep values those few on many more. Past its candidates, only the promising ones
+        enter the first sweep, and the rest are NaN.
         """
         situation, most = self.situation, self.effort.candidates
         screened = np.arange(len(situation.candidates))
@@ -39,8 +42,12 @@ class Survey:
             sizes = 1 + settled / (settled.mean() or 1)
             screened = best_and_varied(returns(stakes * sizes, situation.costs), most, self.rng)
         values = np.full(len(situation.candidates), np.nan)
-        thinned = self.thinned(self.effort.pairs // len(screened), self.rng)
-        values[screened] = self.route.sweep(thinned.among(screened))
+        for sweep in range(2):
+            thinned = self.thinned(self.effort.pairs // (len(screened) << sweep), self.rng)
+            values[screened] = self.route.sweep(thinned.among(screened))
+            if thinned is situation:
+                break
+            screened = np.argsort(-returns(values, situation.costs))[: self.effort.shortlist]
         return values
 
     def thinned(self, most: int, rng: np.random.Generator) -> Situation:
