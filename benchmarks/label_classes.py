@@ -1,4 +1,4 @@
-"""Ten-class pendigits under 0–1 loss, a pool of 2,000: test error averaged from 10 to 150 labels."""
+"""Ten-class pendigits under 0–1 loss, pool of 2,000: mean test error from 10 to 150 labels."""
 
 from pathlib import Path
 
@@ -32,7 +32,9 @@ def peer_errors(pool: Task, test: Task, seed: int) -> list[float]:
     scaler = StandardScaler().fit(pool.rows)
     x, unseen = scaler.transform(pool.rows), scaler.transform(test.rows)
     y, found = np.where(np.arange(POOL) < GIVEN, pool.classes, np.nan), []
-    model = SklearnClassifier(LogisticRegression(max_iter=1000), classes=list(range(10)), random_state=seed)
+    model = SklearnClassifier(
+        LogisticRegression(max_iter=1000), classes=list(range(10)), random_state=seed
+    )
     strategy = UncertaintySampling(method="margin_sampling", random_state=seed)
     for _ in range(GIVEN, MOST + 1):
         found.append(test.loss(model.fit(x, y).predict(unseen)))

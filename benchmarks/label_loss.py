@@ -27,7 +27,9 @@ def product(tables: Path, name: str, seed: int) -> np.ndarray:
     result, labels = np.zeros((len(PRICES), 2 + len(BASELINES))), GIVEN
     with tempfile.TemporaryDirectory() as folder:
         for row, price in zip(result, PRICES, strict=True):
-            with pool.study(USES, price * c * USES, seed=seed, ledger=Path(folder, "a.db")) as study:
+            with pool.study(
+                USES, price * c * USES, seed=seed, ledger=Path(folder, "a.db")
+            ) as study:
                 while labels < MOST and pool.answer(study):
                     labels += 1
                 row[:2] = labels, test.loss(study.decide(test.rows)["action"]) / c

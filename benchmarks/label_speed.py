@@ -20,17 +20,19 @@ def round_time(pool: Task, price: float, force: bool = False) -> float:
     outside the clock, so that every timed `ask` runs the whole look-ahead.
     """
     times = []
-    with tempfile.TemporaryDirectory() as folder:
-        with pool.study(USES, price, LABELLED, ledger=Path(folder, "speed.db")) as study:
-            (query,) = study.ask(force=True)
-            for _ in range(ROUNDS):
-                start = time.perf_counter()
-                study.tell(query.id, pool.classes[int(query.item or 0) - 1])
-                queries = study.ask()
-                times.append(time.perf_counter() - start)
-                if force and queries:
-                    raise RuntimeError("the price is too low to make the study stop")
-                (query,) = queries or study.ask(force=True)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        pool.study(USES, price, LABELLED, ledger=Path(folder, "speed.db")) as study,
+    ):
+        (query,) = study.ask(force=True)
+        for _ in range(ROUNDS):
+            start = time.perf_counter()
+            study.tell(query.id, pool.classes[int(query.item or 0) - 1])
+            queries = study.ask()
+            times.append(time.perf_counter() - start)
+            if force and queries:
+                raise RuntimeError("the price is too low to make the study stop")
+            (query,) = queries or study.ask(force=True)
     return statistics.median(times)
 
 

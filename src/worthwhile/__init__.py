@@ -10,10 +10,10 @@ from worthwhile.errors import WorthwhileError
 
 if TYPE_CHECKING:
     from worthwhile.jobs.base import Audit
-    from worthwhile.study.results import Query, Status
+    from worthwhile.study.results import Query, Status, Told
     from worthwhile.study.study import Study
 
-__all__ = ["Audit", "Query", "Status", "Study", "WorthwhileError"]
+__all__ = ["Audit", "Query", "Status", "Study", "Told", "WorthwhileError"]
 
 # Loaded on first use, so that `worthwhile --help` imports no numeric library.
 _HOMES = {
@@ -21,6 +21,7 @@ _HOMES = {
     "Query": "study.results",
     "Status": "study.results",
     "Study": "study.study",
+    "Told": "study.results",
 }
 
 

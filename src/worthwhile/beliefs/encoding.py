@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ VOCABULARY_ROWS = 20_000
 TEXT_WEIGHT = 2.0  # a text counts as four ordinary columns
 CYCLE_WEIGHT = 0.5
 
-Block = Floats | sparse.csr_array
+Block: TypeAlias = Floats | sparse.csr_array
 Transform = Callable[[pd.Series], Block]
 
 

@@ -48,6 +48,12 @@ class Points:
         products -= other.offsets
         return products
 
+    def double(self) -> "Points":
+        """In double precision. Points are stored, and swept, in single."""
+        parts = (self.offsets, self.lengths, self.coordinates)
+        vectors = Vectors(self.vectors.dense.astype(float), self.vectors.sparse.astype(float))
+        return Points(vectors, *(part.astype(float) for part in parts))
+
     @staticmethod
     def stack(parts: Sequence["Points"]) -> "Points":
         wide = [part.vectors.sparse for part in parts]
@@ -74,7 +80,7 @@ class Geometry:
         spread = _squared_lengths(joined).mean() - centre @ centre
         self._scale = np.float32(spread**-0.5 if spread > 1e-6 else 1)
         self._centre = (centre * self._scale).astype(np.float32)
-        self._anchors = self._centred(anchors)
+        self._anchors = self._centred(anchors).double()
         variances, self._directions = self._principal_directions()
         self._graph, self._graph_centre = self._graph_directions()
 
@@ -90,7 +96,7 @@ class Geometry:
         coordinates = np.empty((len(points), self.profiles.shape[1]), np.float32)
         split = self._directions.shape[1]
         for rows in blocks(len(points), len(self._anchors)):
-            block = points.take(rows)
+            block = points.take(rows).double()
             coordinates[rows, :split] = block.vectors.joined() @ self._directions
             coordinates[rows, split:] = _unit(self._neighbours(block) @ self._graph)
         coordinates -= np.concatenate([self._centre @ self._directions, self._graph_centre])
@@ -99,9 +105,10 @@ class Geometry:
     def _centred(self, vectors: Vectors) -> Points:
         scaled = Vectors(vectors.dense * self._scale, vectors.sparse * self._scale)
         joined = scaled.joined()
-        offsets = joined @ self._centre - self._centre @ self._centre / 2
+        centre = self._centre.astype(float)
+        offsets = joined @ centre - centre @ centre / 2
         lengths = np.maximum(_squared_lengths(joined) - 2 * offsets, 0).astype(np.float32)
-        return Points(scaled, offsets, lengths, np.empty((len(scaled), 0), np.float32))
+        return Points(scaled, offsets.astype(np.float32), lengths, np.empty((len(scaled), 0)))
 
     def _principal_directions(self) -> tuple[Floats, Floats]:
         """Variances (directions,) and unit directions (columns, directions)."""

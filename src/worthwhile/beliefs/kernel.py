@@ -37,7 +37,7 @@ class Kernel:
         return np.exp(self.logs[:-1])
 
     def __call__(self, a: Points, b: Points) -> Floats:
-        """The covariance between two sets of rows, in float32: (a's rows, b's rows)."""
+        """The covariance between two sets of rows, in their precision: (a's rows, b's rows)."""
         constant, linear, smooth, *_ = self.amplitudes.tolist()
         result = a.dot(b)
         distances = self._distances(result, a, b)

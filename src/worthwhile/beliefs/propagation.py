@@ -28,17 +28,28 @@ class Sites:
     precision: Floats
     shift: Floats
 
+    @staticmethod
+    def vague(sign: Floats) -> "Sites":
+        """Somewhere to start."""
+        return Sites(np.full(len(sign), 0.1), 0.2 * sign)
+
+    def toward(self, other: "Sites", share: float) -> "Sites":
+        return Sites(
+            self.precision + share * (other.precision - self.precision),
+            self.shift + share * (other.shift - self.shift),
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
     """With k a row's prior covariance to the answers, its mean gains weights·k and its variance
-    loses |whitener·k|². `left_out` is each answer's standard score given only the others.
+    loses |whitener·k|². `scores` are the answers' standard scores, each made without itself.
     """
 
     sites: Sites
     weights: Floats
     whitener: Floats
-    left_out: Floats
+    scores: Floats
 
 
 def propagate(
@@ -53,19 +64,24 @@ def propagate(
         diagonal = np.einsum("ij,ij->j", whitener, whitener)
         variance = np.maximum(1 / diagonal - 1 / sites.precision, 1e-9)
         centre = readings - weights / diagonal
-        step, shrink = moves(centre, variance, sign)
-        precision = np.maximum(shrink / (1 - shrink * variance), MIN_PRECISION)
-        shift = step * (1 + precision * variance) + precision * centre
-
-        gaps = precision - sites.precision, shift - sites.shift
-        change = np.abs(gaps).max(initial=0)
+        matched = matched_sites(centre, variance, sign)
+        change = np.abs([matched.precision - sites.precision, matched.shift - sites.shift]).max()
         if change > last_change:  # sites that move together can overshoot
             damping = max(damping / 2, 0.1)
         last_change = change
-        sites = Sites(sites.precision + damping * gaps[0], sites.shift + damping * gaps[1])
+        sites = sites.toward(matched, damping)
         if change < TOLERANCE:
             break
     return Posterior(sites, weights, whitener, centre / np.sqrt(1 + variance))
+
+
+def matched_sites(
+    centre: Floats, variance: Floats, sign: Floats, noise: Floats | float = 0
+) -> Sites:
+    """The sites that do to each N(centre, variance) what its answer does, under extra `noise`."""
+    step, shrink = moves(centre, variance + noise, sign)
+    precision = np.maximum(shrink / (1 - shrink * variance), MIN_PRECISION)
+    return Sites(precision, step * (1 + precision * variance) + precision * centre)
 
 
 def filter_in_order(covariance: Floats, mean: Floats, sign: Floats) -> tuple[Floats, Sites]:
@@ -75,7 +91,7 @@ def filter_in_order(covariance: Floats, mean: Floats, sign: Floats) -> tuple[Flo
 
 
 def _whitener(covariance: Floats, precision: Floats) -> Floats:
-    """W with WᵀW = (covariance + 1 / precision)⁻¹, by way of a matrix with no eigenvalue below 1."""
+    """W with WᵀW = (covariance + 1 / precision)⁻¹, by way of a well-conditioned matrix."""
     root = np.sqrt(precision)
     scaled = covariance * root
     scaled *= root[:, None]

@@ -43,5 +43,5 @@ def plain(cell: Any) -> str | float | int | None:
     if isinstance(cell, int | np.integer) and not isinstance(cell, bool):
         return int(cell)
     if isinstance(cell, float | np.floating) and np.isfinite(cell):
-        return int(cell) if cell.is_integer() and abs(cell) < 2**53 else float(cell)
+        return int(cell) if cell.is_integer() and abs(float(cell)) < 2**53 else float(cell)
     return text(cell) or None

@@ -35,14 +35,15 @@ def decode(content: bytes, path: Path) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft file that takes the place of `path` once the block has finished with it."""
+def replacing(path: Path, keep: bool = True) -> Iterator[Path]:
+    """Yield a draft file that, if `keep`, takes the place of `path` once the block has finished."""
     draft = path.with_name(f".{os.getpid()}.{path.name}")
     try:
         draft.touch()
         try:
             yield draft
-            draft.replace(path)
+            if keep:
+                draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:

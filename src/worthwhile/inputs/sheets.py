@@ -31,10 +31,12 @@ def write_table(
         write_delimited(frame, file, "\t" if path.suffix.lower() == ".tsv" else ",")
 
 
-def write_delimited(frame: pd.DataFrame, file: IO[str], separator: str = ",") -> None:
+def write_delimited(
+    frame: pd.DataFrame, file: IO[str], separator: str = ",", line_end: str = "\r\n"
+) -> None:
     """Write CSV or TSV to an open file."""
     safe = frame.apply(lambda cells: cells if cells.dtype.kind in "fiub" else cells.map(_defused))
-    safe.rename(columns=_defused).to_csv(file, sep=separator, index=False, lineterminator="\r\n")
+    safe.rename(columns=_defused).to_csv(file, sep=separator, index=False, lineterminator=line_end)
 
 
 def restored(cell: str) -> str:

@@ -64,8 +64,10 @@ class Table:
         return found
 
 
-def as_table(source: pd.DataFrame | str | Path, name: str = "the table") -> Table:
+def as_table(source: Table | pd.DataFrame | str | Path, name: str = "the table") -> Table:
     """A table from a DataFrame, which messages call `name`, or from a file."""
+    if isinstance(source, Table):
+        return source
     if isinstance(source, str | os.PathLike):
         return read_table(Path(source))
     if not isinstance(source, pd.DataFrame):

@@ -1,6 +1,6 @@
 """Audits: rows drawn at random, whose decisions are scored without trusting the belief."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,29 @@ from worthwhile.jobs.history import Record
 from worthwhile.value.interval import mean_interval
 
 CONFIDENCE = 0.95
+
+
+def draw_audit(
+    prices: Floats, chosen: Mapping[int, Record], count: int, room: float, rng: np.random.Generator
+) -> tuple[list[int], dict[int, int]]:
+    """Draw rows until `count` of them need a new query, or the next one does not fit in `room`.
+
+    Returns those, and the query of each row drawn that the study had `chosen` before. Chosen rows
+    are the hard ones, so passing over them would flatter the audit.
+    """
+    new: list[int] = []
+    reused = {}
+    for row in rng.permutation(len(prices)).tolist():
+        if row in chosen and not chosen[row].audit:
+            reused[row] = chosen[row].opening.query
+        elif np.isfinite(prices[row]):
+            room -= prices[row]
+            if room < 0:  # going on to a cheaper row would bias the sample
+                break
+            new.append(row)
+            if len(new) == count:
+                break
+    return new, reused
 
 
 def score_audit(

@@ -52,9 +52,13 @@ class Assessment:
 
 
 class Job(Protocol):
-    """Each method is a function of the history alone. `noun` is what one query is called."""
+    """Each method is a function of the history alone.
+
+    `noun` is what one query is called, and `choices` lists the possible answers, if they are few.
+    """
 
     noun: str
+    choices: list[str]
 
     def ask(self, history: History, request: Request) -> list[Event]:
         """The events that open the next queries."""

@@ -1,25 +1,23 @@
 """Label studies: a pool of rows, a payoff table, and sources that sell labels."""
 
-from collections.abc import Collection
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Floats, Ints, threads_for
-from worthwhile.beliefs import Belief, Observations, ProbitProcess
-from worthwhile.errors import InputError, WorthwhileError, listed
-from worthwhile.inputs.cells import key
-from worthwhile.inputs.tables import as_table
-from worthwhile.jobs.audit import score_audit
+from worthwhile.arrays import Floats, threads_for
+from worthwhile.errors import WorthwhileError, listed
+from worthwhile.inputs.tables import Table, as_table
+from worthwhile.jobs.audit import draw_audit, score_audit
 from worthwhile.jobs.base import Assessment, Request
 from worthwhile.jobs.end_use import end_use, payoff_table
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.labels import LabelBook, Labels
+from worthwhile.jobs.learner import Learner, check_belief
 from worthwhile.jobs.pool import Pool, item_ids
 from worthwhile.jobs.settings import Settings
-from worthwhile.value.planner import Pick, Planner
+from worthwhile.value.planner import Planner
 from worthwhile.value.policies import check_policy
 from worthwhile.value.situation import Situation
 
@@ -36,8 +34,9 @@ class LabelJob:
         self._policy = check_policy(settings.policy, origin)
         self.decision = payoff_table(settings.decision, origin)
         if settings.belief is not None:
-            _check_belief(settings.belief, self.decision.outcomes, origin)
+            check_belief(settings.belief, self.decision.outcomes, origin)
             self.decision = self.decision.ordered(settings.belief.outcomes)
+        self.choices = list(self.decision.outcomes)
         self.pool = Pool(settings.data)
         self.book = LabelBook(self.pool, self.decision.outcomes)
         self.end_use = end_use(settings, self.pool, origin)
@@ -48,30 +47,14 @@ class LabelJob:
                 for name, source in settings.sources.items()
             ]
         )
-        self._latest: tuple[Any, Belief] | None = None
+        self._learner = Learner(settings.belief, self.pool, self.end_use.inputs, self.choices)
 
     def ask(self, history: History, request: Request) -> list[Event]:
         labels = self.book.read(history)
         prices = self._open_prices(history, labels, request.source)
-        drawn: dict[int, Record | None] = {}
         if request.audit:
-            drawn = self._draw(history, labels, prices.min(axis=0), request)
-            rows = [row for row, record in drawn.items() if record is None]
-            prices = np.where(np.isin(np.arange(len(self.pool)), rows), prices, np.inf)
-        situation = self._situation(history, labels, prices.min(axis=0), request.room)
-        if min(request.count, len(situation.candidates)) > MAX_BATCH:
-            raise WorthwhileError(f"Ask for at most {MAX_BATCH:,} labels at a time.")
-        if not len(situation.candidates):
-            return []
-        with threads_for(len(labels.of_row)):
-            planner = self._planner(history, situation, "random" if request.audit else self._policy)
-            picks = planner.batch(request.count, request.force or request.audit)
-            events = self._asked(picks, history, situation, prices, request.now)
-            if not request.audit:
-                return events
-            queries = {row: record.opening.query for row, record in drawn.items() if record}
-            queries |= {pick.row: event.query for pick, event in zip(picks, events, strict=True)}
-            return events + self._audited(queries, labels, request.now)
+            return self._audit(history, labels, prices, request)
+        return self._ask(history, labels, prices, request, self._policy)
 
     def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
         return self.book.additions(history, frame, cost, now)
@@ -91,7 +74,7 @@ class LabelJob:
             plan = self._planner(history, situation, self._policy).outlook if can_ask else None
             payoff = self.end_use.weights @ self.decision.payoff(self._target_forecasts(labels))
         audited = [record for record in history.having("answered") if record.audit]
-        importance = self._importance if audited else np.ones(1)
+        importance = self._importance(self.pool.table) if audited else np.ones(1)
         audit = score_audit(
             self.decision, audited, importance[self.book.locator.rows(audited)], importance
         )
@@ -111,21 +94,17 @@ class LabelJob:
             forecasts = self._target_forecasts(labels)
         else:
             table = as_table(frame, "the rows to decide")
-            forecasts = (
-                self._belief(labels).predict(self._encode(pool.inputs_of(table))).probabilities
-            )
-        if frame is None or not isinstance(frame, pd.DataFrame):
+            forecasts = self._learner.forecasts_of(labels, pool.inputs_of(table))
+        if not isinstance(frame, pd.DataFrame):
             index = pd.Index(item_ids(table, table.find(pool.id) if pool.id else None), name="item")
         else:
             index = frame.index
-        place = f"{self._origin}: decision.importance"
-        importance = pool.amounts(self._settings.decision.importance, place, table)
         chances = decision.chances(forecasts)
         draws = np.random.default_rng([self._settings.seed, history.length]).random((len(table), 1))
         taken = np.minimum((chances.cumsum(axis=1) <= draws).sum(axis=1), len(decision.actions) - 1)
         columns = {
             "action": np.take(decision.actions, taken),
-            "expected_payoff": importance * decision.payoff(forecasts),
+            "expected_payoff": self._importance(table) * decision.payoff(forecasts),
             **{f"p_{name}": p for name, p in zip(decision.outcomes, forecasts.T, strict=True)},
         }
         if decision.strategy == "mixed":
@@ -133,7 +112,7 @@ class LabelJob:
         return pd.DataFrame(columns, index=index)
 
     def _open_prices(self, history: History, labels: Labels, source: str | None) -> Floats:
-        """What each source charges for each row, (sources, rows); infinite where it can't be asked."""
+        """Each source's price for each row, (sources, rows); infinite where it can't be asked."""
         prices = self._prices.copy()
         prices[:, [*labels.of_row, *self.book.locator.rows(history.having("pending"))]] = np.inf
         failed = [r for r in history.having("failed") if r.opening.source in self._sources]
@@ -145,7 +124,8 @@ class LabelJob:
     def _situation(
         self, history: History, labels: Labels, prices: Floats, room: float
     ) -> Situation:
-        weights, settles = self.end_use.weights.copy(), np.zeros(len(self._x))
+        weights = self.end_use.weights.copy()
+        settles: Floats = np.zeros(len(self._learner.x))
         if self.end_use.settles:
             weights[list(labels.of_row)] = 0
             settles = weights
@@ -153,12 +133,12 @@ class LabelJob:
         candidates = np.flatnonzero(np.isfinite(prices) & (prices <= room))
         pending = self.book.locator.rows(history.having("pending"))
         return Situation(
-            belief=self._belief(labels),
+            belief=self._learner.belief(labels),
             decision=self.decision,
-            x=self._x,
+            x=self._learner.x,
             candidates=candidates,
             costs=prices[candidates],
-            targets=targets + len(self._x) - len(weights),
+            targets=targets + len(self._learner.x) - len(weights),
             weights=weights[targets],
             pending=np.array([row for row in pending if row not in labels.of_row], dtype=int),
             settles=settles,
@@ -168,17 +148,22 @@ class LabelJob:
     def _planner(self, history: History, situation: Situation, policy: str) -> Planner:
         return Planner(situation, policy, (self._settings.seed, history.length))
 
-    def _asked(
-        self, picks: list[Pick], history: History, situation: Situation, prices: Floats, now: float
+    def _ask(
+        self, history: History, labels: Labels, prices: Floats, request: Request, policy: str
     ) -> list[Event]:
-        if not picks:
+        situation = self._situation(history, labels, prices.min(axis=0), request.room)
+        if min(request.count, len(situation.candidates)) > MAX_BATCH:
+            raise WorthwhileError(f"Ask for at most {MAX_BATCH:,} labels at a time.")
+        if not len(situation.candidates):
             return []
-        forecasts = situation.probabilities(np.array([pick.row for pick in picks]))
+        with threads_for(len(labels.of_row)):
+            picks = self._planner(history, situation, policy).batch(request.count, request.force)
+            forecasts = self._learner.forecasts(labels, [pick.row for pick in picks])
         return [
             Event(
                 "asked",
                 history.next_query + n,
-                now,
+                request.now,
                 source=self._sources[prices[:, pick.row].argmin()],
                 cost=pick.cost,
                 forecast={"value": pick.value, "probabilities": self._named(forecasts[n])},
@@ -187,103 +172,41 @@ class LabelJob:
             for n, pick in enumerate(picks)
         ]
 
-    def _draw(
+    def _audit(
         self, history: History, labels: Labels, prices: Floats, request: Request
-    ) -> dict[int, Record | None]:
-        """Rows in random order, until enough of them need a new query.
-
-        The rows that the study chose are the hard ones. Passing over them would flatter the audit,
-        so one that is drawn comes with the query that it already has.
-        """
+    ) -> list[Event]:
+        """Draw rows, and record for each a forecast from a belief that has not seen its answer."""
         pending = history.having("pending")
         chosen = dict(zip(self.book.locator.rows(pending), pending, strict=True))
         if not self.end_use.settles:
             chosen |= labels.asked
-        drawn: dict[int, Record | None] = {}
-        wanted, room = request.count, request.room
         rng = np.random.default_rng([self._settings.seed, history.length, 100])
-        for row in rng.permutation(len(prices)).tolist():
-            if row in chosen and not chosen[row].audit:
-                drawn[row] = chosen[row]
-            elif np.isfinite(prices[row]):
-                if prices[row] > room:  # going on to a cheaper row would bias the sample
-                    break
-                drawn[row], wanted, room = None, wanted - 1, room - prices[row]
-                if not wanted:
-                    break
-        return drawn
-
-    def _audited(self, queries: dict[int, int], labels: Labels, now: float) -> list[Event]:
-        """Record a forecast for each drawn row, from a belief that has not seen its answer."""
-        belief = self._belief(labels, without=queries.keys())
-        forecasts = belief.predict(self._x.take(np.array(list(queries)))).probabilities
+        new, queries = draw_audit(prices.min(axis=0), chosen, request.count, request.room, rng)
+        prices = np.where(np.isin(np.arange(len(self.pool)), new), prices, np.inf)
+        asked = self._ask(history, labels, prices, replace(request, force=True), "random")
+        if not asked:
+            return []
+        queries |= {self.pool.row_of(event.item) or 0: event.query for event in asked}
+        forecasts = self._learner.forecasts(labels, list(queries), unseen=True)
         answers = labels.count - len(labels.of_row.keys() & queries.keys())
-        return [
-            Event(
-                "audited",
-                query,
-                now,
-                forecast={"probabilities": self._named(p), "answers": answers},
-            )
-            for query, p in zip(queries.values(), forecasts, strict=True)
+        notes = ({"probabilities": self._named(p), "answers": answers} for p in forecasts)
+        return asked + [
+            Event("audited", query, request.now, forecast=note)
+            for query, note in zip(queries.values(), notes, strict=True)
         ]
 
     def _target_forecasts(self, labels: Labels) -> Floats:
-        rows: Ints = np.arange(len(self._x) - len(self.end_use.weights), len(self._x))
-        forecasts = np.array(self._belief(labels).predict(self._x.take(rows)).probabilities, float)
+        learner = self._learner
+        rows = np.arange(len(learner.x) - len(self.end_use.weights), len(learner.x))
+        forecasts = learner.forecasts(labels, rows)
         if self.end_use.locked is None:
             certain = np.eye(len(self.decision.outcomes))
             forecasts[list(labels.of_row)] = certain[list(labels.of_row.values())]
         return forecasts
 
-    def _belief(self, labels: Labels, without: Collection[int] = ()) -> Belief:
-        told = [
-            (row, y, row in labels.asked) for row, y in labels.of_row.items() if row not in without
-        ]
-        if self._latest is None or self._latest[0] != (told, labels.outside):
-            belief = self._prior
-            if labels.outside:
-                inputs, answers = zip(*labels.outside, strict=True)
-                table = as_table(pd.DataFrame(list(inputs), dtype=object), "the added rows")
-                x = self._encode(self.pool.inputs_of(table))
-                belief = belief.update(Observations(x, np.array(answers)))
-            if told:
-                rows, y, chosen = map(np.array, zip(*told, strict=True))
-                belief = belief.update(Observations(self._x.take(rows), y, chosen))
-            self._latest = (told, labels.outside), belief
-        return self._latest[1]
-
-    @cached_property
-    def _prior(self) -> Belief:
-        if self._settings.belief is not None:
-            return self._settings.belief
-        return ProbitProcess(self.pool.inputs, self.decision.outcomes, kinds=self.pool.kinds)
-
-    @cached_property
-    def _x(self) -> Any:
-        """The pool's rows, and after them any locked targets."""
-        return self._encode(pd.concat([self.pool.inputs, self.end_use.inputs], ignore_index=True))
-
-    @cached_property
-    def _importance(self) -> Floats:
+    def _importance(self, table: Table) -> Floats:
         place = f"{self._origin}: decision.importance"
-        return self.pool.amounts(self._settings.decision.importance, place)
-
-    def _encode(self, inputs: pd.DataFrame) -> Any:
-        return self._prior.encode(inputs) if hasattr(self._prior, "encode") else inputs
+        return self.pool.amounts(self._settings.decision.importance, place, table)
 
     def _named(self, probabilities: Floats) -> dict[str, float]:
         return dict(zip(self.decision.outcomes, probabilities.tolist(), strict=True))
-
-
-def _check_belief(belief: Any, outcomes: tuple[str, ...], origin: str) -> None:
-    if not isinstance(belief, Belief):
-        raise InputError(
-            f"{origin}: a label study has no [belief] keys. In Python, `belief` takes an object with "
-            "`outcomes`, `update` and `predict`."
-        )
-    if sorted(map(key, belief.outcomes)) != sorted(map(key, outcomes)):
-        raise InputError(
-            f"{origin}: the belief's outcomes ({listed(belief.outcomes)}) are not those of the "
-            f"payoff table ({listed(outcomes)})."
-        )

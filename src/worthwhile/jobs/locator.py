@@ -51,7 +51,7 @@ class Locator:
             row = pool.row_of(item)
             if row is None:
                 raise WorthwhileError(
-                    f"{pool.table.name}: the id {quoted(item)}, which query q{event.query} is about, "
+                    f"{pool.table.name}: the id {quoted(item)}, which q{event.query} is about, "
                     "is no longer in the pool. Put the row back with its id exactly as it was "
                     "(a spreadsheet drops leading zeros)."
                 )
@@ -61,8 +61,8 @@ class Locator:
         # One row that now looks like another is a correction. Most of them is a renumbering.
         if len(moved) > max(1, len(events) / 2):
             raise WorthwhileError(
-                f"{pool.table.name}: the ids in {quoted(pool.id)} now belong to other rows than when "
-                f"they were asked about ({quoted(moved[0])}, for one). Restore the ids."
+                f"{pool.table.name}: the ids in {quoted(pool.id)} now belong to other rows than "
+                f"when they were asked about ({quoted(moved[0])}, for one). Restore the ids."
             )
         return found
 
@@ -86,7 +86,7 @@ class Locator:
             options = exact or sorted(twins, key=lambda row: row != stayed_at)
             if not options:
                 raise WorthwhileError(
-                    f"{pool.table.name}: row {event.item}, which query q{event.query} is about, has "
+                    f"{pool.table.name}: row {event.item}, which q{event.query} is about, has "
                     "been edited or removed, and there is no id column to find it by. Put the row "
                     "back as it was."
                 )

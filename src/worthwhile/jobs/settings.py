@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from worthwhile.errors import InputError, quoted, suggestion
+from worthwhile.inputs.tables import Table
 
 HOUR = 3600.0
 MAX_AMOUNT = 1e15
@@ -38,7 +39,7 @@ def _per_row(value: Any) -> Any:
 
 
 def _table(value: Any) -> Any:
-    if not isinstance(value, str | Path | pd.DataFrame):
+    if not isinstance(value, str | Path | pd.DataFrame | Table):
         raise ValueError("must be a file name in quotation marks (in Python, also a DataFrame)")
     return value
 

@@ -16,11 +16,14 @@ def read_study_file(path: Path) -> dict[str, Any]:
     """The file's keys, as `Study` takes them."""
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".db"):
         raise InputError(f"{path}: give the study's .toml file. `worthwhile init` writes one.")
+    return parse_study_file(decode(read_bytes(path, MAX_BYTES), path), path)
+
+
+def parse_study_file(content: str, path: Path) -> dict[str, Any]:
+    """The keys in `content`, for a study file at `path`."""
     try:
-        declared = tomllib.loads(decode(read_bytes(path, MAX_BYTES), path))
+        declared = tomllib.loads(content)
     except (ValueError, RecursionError) as error:
-        if isinstance(error, InputError):
-            raise
         raise InputError(
             f"{path}: this is not valid TOML: {error}. Text needs straight quotation marks, and "
             "numbers a decimal point and no separators."

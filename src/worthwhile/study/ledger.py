@@ -94,7 +94,7 @@ class Ledger:
             return 0
         if not tables >= {_VERSION.name, _EVENTS.name, _ABOUT.name}:
             raise WorthwhileError(
-                f"{self.name}: this database is not a Worthwhile ledger. Name another with `ledger`."
+                f"{self.name}: this is not a Worthwhile ledger. Name another with `ledger`."
             )
         found = str(connection.scalar(sa.select(_VERSION)))
         if not found.isdecimal() or int(found) > FORMAT:

@@ -25,6 +25,15 @@ class Query:
 
 
 @dataclass(frozen=True)
+class Told:
+    """How many of a sheet's answers were `new`, how many `repeated`, and how many left `blank`."""
+
+    new: int
+    repeated: int
+    blank: int
+
+
+@dataclass(frozen=True)
 class Status:
     """Where a study stands.
 

@@ -40,8 +40,8 @@ def tellings(history: History, replies: Iterable[Reply], now: float) -> list[Eve
         if record.state == "answered":
             if key(record.answer) != key(reply.answer):
                 raise WorthwhileError(
-                    f"{prefix}{record.id} already has the answer {quoted(record.answer)}. To change "
-                    "it, `undo` that answer and tell the new one."
+                    f"{prefix}{record.id} already has the answer {quoted(record.answer)}. "
+                    "To change it, `undo` that answer and tell the new one."
                 )
             continue
         event = Event("told", number, now, cost=_charge(record, reply.cost), answer=reply.answer)

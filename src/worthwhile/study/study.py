@@ -15,6 +15,9 @@ import pandas as pd
 
 from worthwhile.errors import InputError, WorthwhileError, quoted, suggestion
 from worthwhile.inputs.cells import key
+from worthwhile.inputs.columns import Conventions
+from worthwhile.inputs.files import replacing
+from worthwhile.inputs.sheets import check_ending, write_table
 from worthwhile.jobs.base import Job, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.label import LabelJob
@@ -22,7 +25,8 @@ from worthwhile.jobs.settings import MAX_AMOUNT, Settings, check_settings
 from worthwhile.study import rules
 from worthwhile.study.file import read_study_file
 from worthwhile.study.ledger import Ledger
-from worthwhile.study.results import Query, Status
+from worthwhile.study.results import Query, Status, Told
+from worthwhile.study.sheet import check_replaceable, read_sheet, sheet_of
 from worthwhile.study.wording import verdict
 
 JOBS: dict[str, Callable[[Settings, str], Job]] = {"label": LabelJob}
@@ -55,6 +59,11 @@ class Study:
         self._lock = threading.RLock()
         self._is_closed = False
 
+    @property
+    def unit(self) -> str:
+        """What payoffs, values and costs are counted in."""
+        return self._settings.unit
+
     def ask(
         self, n: int = 1, *, source: str | None = None, force: bool = False, audit: bool = False
     ) -> list[Query]:
@@ -79,6 +88,27 @@ class Study:
         """Record an answer durably. `cost` is what it really cost, if not the quoted price."""
         self._tell_all([rules.Reply(query_id, answer, _cost(cost))])
 
+    def write_sheet(self, path: str | os.PathLike[str], queries: Sequence[Query]) -> None:
+        """Write `queries` to a CSV, TSV or xlsx sheet with an empty `answer` column.
+
+        A file is replaced only if it is a sheet of this study with no answer still to be told. With
+        no queries, this checks that the sheet could be written and leaves it as it is.
+        """
+        path = Path(path)
+        check_ending(path)
+        with self._books() as ledger:
+            check_replaceable(path, ledger.read())
+        with replacing(path, keep=bool(queries)) as draft:
+            write_table(sheet_of(queries), draft, {"answer": self._job.choices})
+
+    def tell_sheet(self, path: str | os.PathLike[str]) -> Told:
+        """Record all of a filled sheet's answers, or none. Blank rows stay pending."""
+        data = self._settings.data
+        with self._books() as ledger:
+            replies, blank = read_sheet(Path(path), ledger.read(), Conventions(data.decimal))
+        new = self._tell_all(replies)
+        return Told(new, len(replies) - new, blank)
+
     def add(
         self, frame: pd.DataFrame | str | os.PathLike[str], *, cost: float | None = None
     ) -> list[str]:
@@ -97,9 +127,9 @@ class Study:
             ledger.write(propose)
         return [Record(event, "answered").id for event in events]
 
-    def cancel(self, id: str) -> None:
-        """Withdraw a pending query. Its money is released and its row can be offered again."""
-        self._apply(rules.cancellation, [id])
+    def cancel(self, id: str, *more: str) -> None:
+        """Withdraw pending queries. Their money is released and their rows can be offered again."""
+        self._apply(rules.cancellation, [id, *more])
 
     def fail(self, id: str, *, cost: float | None = None) -> None:
         """Record that the source could not answer. It is charged and not asked that again."""
@@ -110,10 +140,12 @@ class Study:
         """Forget an answer. It stays charged, and can be told again at no new charge."""
         self._apply(rules.undoing, [id])
 
-    def pending(self) -> list[Query]:
-        """The queries that still await an answer, oldest first."""
+    def pending(self, *, source: str | None = None) -> list[Query]:
+        """The queries that still await an answer, from anyone or from `source`, oldest first."""
+        source = self._source(source)
         with self._books():
-            return self._queries(self._now().having("pending"))
+            records = self._now().having("pending")
+            return self._queries([r for r in records if source in (None, r.opening.source)])
 
     def status(self) -> Status:
         """The verdict and its reason, the money, and what an audit has shown."""

@@ -12,9 +12,9 @@ _STAKES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95])
 def mean_interval(
     sample: Floats, low: float, high: float, confidence: float
 ) -> tuple[float, float]:
-    """By betting (Waudby-Smith and Ramdas 2024): a mean is ruled out once a gambler who bets against
-    it has grown rich. That is unlikely ever to happen to the true mean, so the interval stays valid
-    however often it is looked at while the sample grows.
+    """By betting (Waudby-Smith and Ramdas 2024): a mean is ruled out once a gambler who bets
+    against it has grown rich. That is unlikely ever to happen to the true mean, so the interval
+    stays valid however often it is looked at while the sample grows.
     """
     if high <= low:
         return low, high

@@ -90,9 +90,11 @@ class Planner:
         """With lopsided payoffs it can take dozens of answers before any decision changes."""
         price = float(short.costs.mean())
         most = min(len(self._situation.candidates), short.room / price if price else np.inf)
-        counts = DISTANT_COUNTS[DISTANT_COUNTS <= most]
+        counts = DISTANT_COUNTS[most >= DISTANT_COUNTS]
         gains = self._survey.route(short, 1, rng).distant_gains(counts)
-        return [Plan(int(n), float(g), float(n * price)) for n, g in zip(counts, gains, strict=True)]
+        return [
+            Plan(int(n), float(g), float(n * price)) for n, g in zip(counts, gains, strict=True)
+        ]
 
     @cached_property
     def _first(self) -> Pick:

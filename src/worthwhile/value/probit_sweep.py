@@ -58,7 +58,7 @@ def _shifted(
 @numba.njit(**_OPTIONS)
 def _regret(
     classes: Floats, payoffs: Floats, mixed: bool, today: Floats, weights: Floats, work: Floats
-) -> float:
+) -> np.float32:
     """Σ_targets weight × regret, where `classes` (outcomes, targets) is not yet normalised."""
     total, kept, best, action, mass = work[0], work[1], work[2], work[3], work[4]
     targets = len(weights)

@@ -35,10 +35,6 @@ class Situation:
         """The same, with only the candidates at `positions`."""
         return replace(self, candidates=self.candidates[positions], costs=self.costs[positions])
 
-    def probabilities(self, rows: Ints) -> Floats:
-        """(rows, outcomes)."""
-        return self.belief.predict(self.x.take(rows)).probabilities
-
     def own_targets(self, rows: Ints) -> Ints:
         """Each row's position among the targets, which are sorted, or −1."""
         found = np.searchsorted(self.targets, rows)

@@ -35,7 +35,7 @@ class Survey:
         enter the first sweep, and the rest are NaN.
         """
         situation, most = self.situation, self.effort.candidates
-        screened = np.arange(len(situation.candidates))
+        screened: Ints = np.arange(len(situation.candidates))
         if len(screened) > most:
             stakes = situation.decision.evpi(self.probabilities)
             settled = situation.settles[situation.candidates]

@@ -1,0 +1,102 @@
+"""From answers to the classifier's posterior, and to a score for each answer made without it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from worthwhile.arrays import Floats, Ints, blocks, threads_for
+from worthwhile.beliefs.basis import Basis
+from worthwhile.beliefs.geometry import Points
+from worthwhile.beliefs.kernel import Kernel
+from worthwhile.beliefs.probit import ProbitLink, signs
+from worthwhile.beliefs.propagation import Posterior, Sites, filter_in_order, propagate
+from worthwhile.beliefs.tuning import fit_sharpness, prior_mean
+
+EXACT_ANSWERS = 2000  # for one latent; fewer for more, so that the work stays the same
+RECENT_ANSWERS = 400
+FORECAST_DECAY = 0.99
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`weights` is (latents, basis rows) and `whiteners` (latents, basis rows, basis rows)."""
+
+    kernel: Kernel
+    link: ProbitLink
+    basis: Points
+    weights: Floats
+    whiteners: Floats
+
+    def latents(self, points: Points) -> tuple[Floats, Floats, Floats]:
+        """Means and variances (latents, rows), and what the answers explain (…, basis, rows)."""
+        prior = self.kernel(self.basis, points)
+        explained = self.whiteners @ prior
+        variance = self.kernel.diagonal(points) - np.einsum("lbr,lbr->lr", explained, explained)
+        mean = prior_mean(self.kernel, self.link.classes) + self.weights @ prior
+        return mean, np.maximum(variance, 1e-6), explained
+
+    def probabilities(self, points: Points) -> Floats:
+        """(rows, classes), in double precision, so that a row's do not depend on its company."""
+        precise = replace(self, basis=self.basis.double())
+        result = np.empty((len(points), self.link.classes))
+        for rows in blocks(len(points), self.weights.size + points.coordinates.shape[1]):
+            result[rows] = self.link.probabilities(*precise.latents(points.take(rows).double())[:2])
+        return result
+
+
+def fit_answers(kernel: Kernel, x: Points, y: Ints, given: int, classes: int) -> Fit:
+    """The first `given` answers came unasked, and the rest were chosen one after another."""
+    told, mean = signs(y, classes), prior_mean(kernel, classes)
+    if not len(y):
+        return Fit(kernel, ProbitLink(classes), x, told, np.empty((len(told), 0, 0)))
+    # A given answer is as old as the first chosen one.
+    counts = FORECAST_DECAY ** np.minimum(np.arange(len(y))[::-1], len(y) - given)
+    most = int(EXACT_ANSWERS / len(told) ** (1 / 3))
+    with threads_for(len(y)):
+        if len(y) <= most:
+            basis, older = x, max(given, len(y) - RECENT_ANSWERS)
+            covariance = kernel(x, x).astype(float)
+            posteriors = [_exact(covariance, mean, sign, older) for sign in told]
+            counts[given:older] = 0  # leaving one out is unfair: later choices depended on it
+        else:
+            basis = x.take(_basis_rows(kernel, x, y, classes, size=most * 2 // 3))
+            features = Basis(kernel, basis, x)
+            posteriors = [features.posterior(mean, sign) for sign in told]
+    scores = np.array([posterior.scores for posterior in posteriors])
+    return Fit(
+        kernel,
+        ProbitLink(classes, fit_sharpness(scores, y, counts)),
+        basis,
+        np.array([posterior.weights for posterior in posteriors]),
+        np.array([posterior.whitener for posterior in posteriors]),
+    )
+
+
+def _exact(covariance: Floats, mean: float, sign: Floats, older: int) -> Posterior:
+    """The first `older` answers are scored by leaving each out, the rest from those before them."""
+    old, new = slice(older), slice(older, None)
+    means = np.full(len(sign), mean)
+    if not older:
+        scores, sites = filter_in_order(covariance, means, sign)
+        return replace(propagate(covariance, mean, sign, sites), scores=scores)
+    first = propagate(covariance[old, old], mean, sign[old], Sites.vague(sign[old]))
+    if older == len(sign):
+        return first
+    explained = first.whitener @ covariance[old, new]
+    scores, later = filter_in_order(
+        covariance[new, new] - explained.T @ explained,
+        means[new] + first.weights @ covariance[old, new],
+        sign[new],
+    )
+    sites = Sites(
+        np.append(first.sites.precision, later.precision), np.append(first.sites.shift, later.shift)
+    )
+    return replace(propagate(covariance, mean, sign, sites), scores=np.append(first.scores, scores))
+
+
+def _basis_rows(kernel: Kernel, x: Points, y: Ints, classes: int, size: int) -> Ints:
+    """Half at random, and half the rows that a fit to that first half gets most wrong."""
+    sample, rest = np.split(np.random.default_rng(0).permutation(len(y)), [size // 2])
+    rough = fit_answers(kernel, x.take(sample), y[sample], len(sample), classes)
+    likelihood = rough.probabilities(x.take(rest))[np.arange(len(rest)), y[rest]]
+    return np.append(sample, rest[np.argsort(likelihood)[: size - len(sample)]])

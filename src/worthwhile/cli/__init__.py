@@ -1,0 +1,48 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import worthwhile
+from worthwhile.cli import decide, demo, init, queries, replay, status
+from worthwhile.cli.output import printable
+
+app = typer.Typer(
+    help="What to label next, what it is worth, and when to stop, in your own money.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+app.command()(demo.demo)
+app.command()(init.init)
+app.command()(queries.ask)
+# So that an answer such as -1 is not taken for an option.
+app.command(context_settings={"ignore_unknown_options": True})(queries.tell)
+app.command()(status.status)
+app.command()(decide.decide)
+app.command()(replay.replay)
+app.command(rich_help_panel="Keeping the books")(queries.add)
+app.command(rich_help_panel="Keeping the books")(queries.cancel)
+app.command(rich_help_panel="Keeping the books")(queries.fail)
+app.command(rich_help_panel="Keeping the books")(queries.undo)
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        print(f"worthwhile {worthwhile.__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    """Run a command. A user's mistake prints one message and exits with status 2."""
+    try:
+        app(prog_name="worthwhile")
+    except worthwhile.WorthwhileError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

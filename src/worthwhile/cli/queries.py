@@ -1,0 +1,151 @@
+"""The commands that open queries and close them."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import worthwhile as ww
+from worthwhile.cli.output import AsJson, StudyFile, answer, say
+
+QueryId = Annotated[str, typer.Argument(metavar="QUERY_ID", help="As `ask` printed it: q1.")]
+QueryIds = Annotated[
+    list[str], typer.Argument(metavar="QUERY_ID...", help="As `ask` printed them.")
+]
+Cost = Annotated[float | None, typer.Option(help="What it really cost, if not the quoted price.")]
+SHOWN_INPUTS = 30
+
+
+def ask(
+    study: StudyFile,
+    n: Annotated[int, typer.Option("-n", "--number", help="The most queries to ask.")] = 1,
+    source: Annotated[str | None, typer.Option(help="Ask this source, not the cheapest.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="A CSV or xlsx to fill in.")
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Ignore the stop, not the budget.")
+    ] = False,
+    audit: Annotated[
+        bool, typer.Option("--audit", help="Draw rows at random, as a check.")
+    ] = False,
+    pending: Annotated[
+        bool, typer.Option("--pending", help="List the open queries again.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Choose the next rows worth labelling, and reserve their cost."""
+    from worthwhile.report.status import headline
+    from worthwhile.study.wording import counted, money
+
+    if pending and (n != 1 or force or audit):
+        raise ww.WorthwhileError(
+            "--pending asks nothing new, so it takes no -n, --force or --audit."
+        )
+    with ww.Study.open(study) as opened:
+        if out:
+            opened.write_sheet(out, [])  # so that a sheet that cannot be written costs no query
+        if pending:
+            queries = opened.pending(source=source)
+        else:
+            queries = opened.ask(n, source=source, force=force, audit=audit)
+        if out:
+            opened.write_sheet(out, queries)
+        if as_json:
+            return answer(True, [asdict(query) for query in queries], [])
+        if not queries:
+            return say("Nothing is pending." if pending else _why_none(headline(opened.status())))
+    unit = opened.unit
+    for query in [] if out else queries:
+        worth = f"worth {money(query.value, unit)}, costs {money(query.cost, unit)}"
+        say(
+            f"{query.id}  item {query.item}  {worth}  ask {query.source}", f"    {_inputs(query.x)}"
+        )
+    if out or len(queries) > 1:
+        value, cost = sum(q.value for q in queries), sum(q.cost for q in queries)
+        say(f"{counted(len(queries), 'row')}, worth {money(value, unit)} for {money(cost, unit)}.")
+    if len(queries) < n and not pending:
+        say(
+            "More would not "
+            + ("fit the budget or the pool." if force or audit else "pay for now.")
+        )
+    if out:
+        say(f"Fill in the answer column of {out}, then: worthwhile tell {study} --file {out}")
+    else:
+        say(f"Answer with: worthwhile tell {study} {queries[0].id} ANSWER")
+
+
+def tell(
+    study: StudyFile,
+    query_id: Annotated[str | None, typer.Argument(help="As `ask` printed it: q1.")] = None,
+    label: Annotated[str | None, typer.Argument(metavar="[ANSWER]", help="An outcome.")] = None,
+    file: Annotated[Path | None, typer.Option("--file", help="A filled sheet.")] = None,
+    cost: Cost = None,
+    as_json: AsJson = False,
+) -> None:
+    """Record one answer, or all of a filled sheet's. A sheet with a mistake records nothing."""
+    if file and query_id is None and cost is None:
+        with ww.Study.open(study) as opened:
+            told = opened.tell_sheet(file)
+        notes = [f" Already told: {told.repeated}."] * bool(told.repeated)
+        notes += [f" Left blank: {told.blank}."] * bool(told.blank)
+        line = f"Recorded {told.new} answer{'s' * (told.new != 1)}.{''.join(notes)}"
+        return answer(as_json, asdict(told), [line])
+    if file or query_id is None or label is None:
+        raise ww.WorthwhileError(
+            "Give a query id and its answer, or --file alone (a sheet can have a `cost` column)."
+        )
+    with ww.Study.open(study) as opened:
+        opened.tell(query_id, label, cost=cost)
+    answer(as_json, {"id": query_id, "answer": label}, [f"Recorded {query_id}: {label}"])
+
+
+def add(
+    study: StudyFile,
+    file: Annotated[
+        Path, typer.Argument(help="A table of ids, or inputs, with an `answer` column.")
+    ],
+    cost: Annotated[float | None, typer.Option(help="What each answer cost.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Record answers that were never asked for."""
+    with ww.Study.open(study) as opened:
+        ids = opened.add(file, cost=cost)
+    shown = ", ".join(ids) if len(ids) < 6 else f"{ids[0]} … {ids[-1]}"
+    answer(as_json, ids, [f"Recorded {len(ids)}: {shown}" if ids else "The table has no answers."])
+
+
+def cancel(study: StudyFile, query_ids: QueryIds, as_json: AsJson = False) -> None:
+    """Withdraw pending queries and release their money."""
+    with ww.Study.open(study) as opened:
+        opened.cancel(*query_ids)
+    answer(as_json, query_ids, [f"Cancelled {', '.join(query_ids)}."])
+
+
+def fail(study: StudyFile, query_id: QueryId, cost: Cost = None, as_json: AsJson = False) -> None:
+    """Record that the source could not answer. It is charged, and not asked that again."""
+    with ww.Study.open(study) as opened:
+        opened.fail(query_id, cost=cost)
+    answer(as_json, {"id": query_id}, [f"Recorded {query_id} as failed."])
+
+
+def undo(study: StudyFile, query_id: QueryId, as_json: AsJson = False) -> None:
+    """Forget an answer. It stays charged, and can be told again for free."""
+    with ww.Study.open(study) as opened:
+        opened.undo(query_id)
+    answer(
+        as_json, {"id": query_id}, [f"Forgot {query_id}. It can be told again at no new charge."]
+    )
+
+
+def _why_none(headline: str) -> str:
+    if headline.startswith("Continue"):
+        return "Nothing can be asked as requested, though the study as a whole should continue."
+    return headline
+
+
+def _inputs(x: dict[str, Any]) -> str:
+    shown = [f"{name}={'' if cell is None else cell}" for name, cell in x.items()]
+    rest = f", and {len(shown) - SHOWN_INPUTS} more" if len(shown) > SHOWN_INPUTS else ""
+    return ", ".join(shown[:SHOWN_INPUTS]) + rest

@@ -1,0 +1,65 @@
+"""Plots of replays."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from worthwhile.errors import InputError
+from worthwhile.inputs.files import replacing
+from worthwhile.study.replay import Point, Replay, Trace
+from worthwhile.study.wording import money
+
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]  # Okabe and Ito's
+
+
+def check_plot_path(path: Path) -> None:
+    """Refuse, before the work is done, a plot that could not be saved after it."""
+    if path.suffix.lower()[1:] not in FigureCanvasBase.get_supported_filetypes():
+        raise InputError(f"{path}: a plot's name must end in .png, .svg or .pdf.")
+    with replacing(path, keep=False):
+        pass
+
+
+def plot_replay(replay: Replay, path: Path, everything: Point | None = None) -> None:
+    """Loss against spend, and beside it their sum, which is lowest at the best place to stop."""
+    figure = Figure(figsize=(10, 4.2), dpi=130, layout="constrained")
+    left, right = figure.subplots(1, 2, sharex=True, sharey=True)
+    for (policy, traces), colour in zip(replay.traces.items(), COLOURS * 2, strict=False):
+        spend, loss = _mean_curve(traces)
+        label = policy if len(traces) == 1 else f"{policy}, mean of {len(traces)}"
+        left.plot(spend, loss, color=colour, label=label)
+        right.plot(spend, spend + loss, color=colour)
+    leader = next(iter(replay.traces.values()))
+    if all(trace.stopped for trace in leader):
+        stop = np.mean([trace.mark.spent for trace in leader])
+        for axes in (left, right):
+            axes.axvline(stop, color="0.3", linestyle=":", label="where it stopped")
+    if everything is not None:
+        left.axhline(everything.loss, color="0.5", linestyle="--", label="labelling everything")
+        right.axhline(everything.total, color="0.5", linestyle="--")
+    # Matplotlib would read text between two dollar signs as mathematics.
+    as_money = FuncFormatter(lambda amount, _: money(amount, replay.unit).replace("$", r"\$"))
+    for axes, title in ((left, "Loss from wrong decisions"), (right, "Loss plus spend")):
+        axes.set(title=title, xlabel="Spent on labels")
+        axes.xaxis.set(major_formatter=as_money, major_locator=MaxNLocator(5))
+        axes.yaxis.set_major_formatter(as_money)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+    left.set_ylim(bottom=0)
+    left.set_xlim(left=0)
+    left.legend(frameon=False)
+    with replacing(path) as draft:
+        figure.savefig(draft)
+
+
+def _mean_curve(traces: list[Trace]) -> tuple[np.ndarray, np.ndarray]:
+    """A run that has ended keeps its last loss."""
+    spend = np.linspace(0, np.median([trace.points[-1].spent for trace in traces]), 200)
+    losses = [
+        np.interp(spend, [point.spent for point in trace.points], [p.loss for p in trace.points])
+        for trace in traces
+    ]
+    return spend, np.mean(losses, axis=0)

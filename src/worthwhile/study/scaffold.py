@@ -1,0 +1,143 @@
+"""Write a first study file, with comments, from what a table shows."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from worthwhile.errors import InputError, quoted
+from worthwhile.inputs.cells import key, text
+from worthwhile.inputs.columns import MISSING
+from worthwhile.inputs.tables import Table, read_table
+from worthwhile.jobs.label import LabelJob
+from worthwhile.jobs.settings import check_settings
+from worthwhile.study.file import parse_study_file
+
+_ID_NAME = re.compile(r"(.*[ _-])?(id|uuid|key)|.*[a-z](Id|ID)|ID|Id|.*[ _-](ID|Id)|column 1")
+_CODE = re.compile(r"0\d+|[^\W\d][\w-]*\d[\w.-]*")
+
+TEMPLATE = """\
+# A Worthwhile study. Edit payoffs and prices at any time: no answer is lost.
+kind = "label"
+seed = 0
+unit = "$"               # what payoffs and costs are counted in
+{budget}
+
+[data]
+pool = {pool}
+{data}
+
+[decision]
+# How many future decisions, on rows like these, will the labels serve?
+# Without `uses` the pool itself is what gets decided, and a label also settles its own row.
+{uses}
+
+[decision.payoff]
+# action = {{ outcome = payoff }}, for any number of actions. The outcomes are the possible labels.
+# THESE ARE PLACEHOLDERS, by which every mistake costs 100. Put in your own actions and money.
+{payoff}
+
+[sources.labeller]
+{cost}
+"""
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user has already said. `truth` is a column of answers to keep from the study."""
+
+    id: str | None = None
+    known: str | None = None
+    truth: str | None = None
+    ignore: list[str] = field(default_factory=list)
+    outcomes: list[str] = field(default_factory=list)
+    uses: float | None = None
+    cost: float = 1
+    budget: float | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+
+
+def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, LabelJob]:
+    """The text of a study file to be kept at `study`, and the job that proves it valid."""
+    table = read_table(pool)
+    known = table.column(wishes.known, "--known") if wishes.known else None
+    truth = table.column(wishes.truth, "--truth") if wishes.truth else None
+    ignore = [*(table.column(name, "--ignore") for name in wishes.ignore), *filter(None, [truth])]
+    id_ = table.column(wishes.id, "--id") if wishes.id else _id_column(table, {known, *ignore})
+    outcomes = wishes.outcomes or _outcomes(table, truth or known)
+    data = [
+        _line("id", id_, '"id"', "names each row; without it, the row number does"),
+        _line("known", known, '"label"', "answers already in hand, blank where there is none"),
+        _line("ignore", ignore or None, '["notes"]', "columns that the model must not see"),
+    ]
+    for name, value in (("decimal", wishes.decimal), ("day_first", wishes.day_first)):
+        data += [] if value is None else [f"{name} = {_toml(value)}"]
+    content = TEMPLATE.format(
+        budget=_line("budget", wishes.budget, "5000", "a cap on spend"),
+        pool=_toml(Path(os.path.relpath(pool.resolve(), study.resolve().parent)).as_posix()),
+        data="\n".join(data),
+        uses="# uses = 20000" if wishes.uses is None else f"uses = {_toml(wishes.uses)}",
+        payoff="\n".join(_payoff_line(action, outcomes) for action in outcomes),
+        cost=_line(
+            "cost", wishes.cost, "", "a label's price: a number, or a formula of the columns"
+        ),
+    )
+    declared = parse_study_file(content, study)
+    declared["data"]["pool"] = table
+    return content, LabelJob(check_settings(declared, str(study)), str(study))
+
+
+def _id_column(table: Table, taken: set[str | None]) -> str | None:
+    """A column with no repeats that is named like an id or, if it is the first, looks like one."""
+    for position, name in enumerate(table.cells):
+        if name in taken or not (position == 0 or _ID_NAME.fullmatch(name)):
+            continue
+        cells = [*map(text, table.cells[name].tolist())]
+        counts_up = all(map(str.isdecimal, cells)) and len(cells) > 2 and _is_run(cells)
+        looks = _ID_NAME.fullmatch(name) or counts_up or _CODE.fullmatch(min(cells, default=""))
+        if looks and all(cells) and len(set(cells)) == len(cells):
+            return str(name)
+    return None
+
+
+def _is_run(numbers: list[str]) -> bool:
+    return max(map(float, numbers)) - min(map(float, numbers)) == len(numbers) - 1
+
+
+def _outcomes(table: Table, column: str | None) -> list[str]:
+    if column is None:
+        return ["yes", "no"]
+    spellings: dict[str, str] = {}
+    for cell in table.cells[column].tolist():
+        if key(cell) not in MISSING or key(cell) == "none":
+            spellings.setdefault(key(cell), text(cell))
+    if not 2 <= len(spellings) <= 100:
+        raise InputError(
+            f"{table.name}: the column {quoted(column)} holds {len(spellings)} different answers, "
+            "and a study takes 2 to 100. List the possible ones with --outcomes."
+        )
+    return [spellings[name] for name in sorted(spellings)]
+
+
+def _payoff_line(action: str, outcomes: Iterable[str]) -> str:
+    cells = ", ".join(f"{_name(o)} = {0 if o == action else -100}" for o in outcomes)
+    return f"{_name(action)} = {{ {cells} }}"
+
+
+def _line(name: str, value: object, example: str, comment: str) -> str:
+    setting = f"# {name} = {example}" if value is None else f"{name} = {_toml(value)}"
+    return f"{setting:<24} # {comment}"
+
+
+def _name(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
+
+
+def _toml(value: object) -> str:
+    """JSON's strings, numbers and lists are TOML's too, but for the delete character."""
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

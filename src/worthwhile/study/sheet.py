@@ -1,0 +1,83 @@
+"""Sheets of queries that go out with an empty `answer` column and come back filled."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from worthwhile.errors import InputError, WorthwhileError, quoted
+from worthwhile.inputs.cells import is_number, key, text
+from worthwhile.inputs.columns import Conventions
+from worthwhile.inputs.sheets import restored
+from worthwhile.inputs.tables import read_table
+from worthwhile.jobs.history import History
+from worthwhile.jobs.pool import read_costs
+from worthwhile.study.results import Query
+from worthwhile.study.rules import Reply
+
+_ID_NAMES = ("id", "query", "query_id", "query id")
+_OWN_NAMES = (*_ID_NAMES, "item", "source", "answer", "cost")
+
+
+def sheet_of(queries: Sequence[Query]) -> pd.DataFrame:
+    """The sheet to fill in. It shows no money, because it goes to whoever labels."""
+    rows = [
+        {
+            **{"id": query.id, "item": query.item, "source": query.source, "answer": None},
+            **{f"{n} (input)" if key(n) in _OWN_NAMES else n: cell for n, cell in query.x.items()},
+        }
+        for query in queries
+    ]
+    return pd.DataFrame(rows, dtype=object)
+
+
+def read_sheet(path: Path, history: History, conventions: Conventions) -> tuple[list[Reply], int]:
+    """The replies on a filled sheet, and how many of its rows are still blank."""
+    table = read_table(path)
+    ids = next(filter(None, map(table.find, _ID_NAMES)), None) or table.column(
+        "id", "the query ids"
+    )
+    answers = table.cells[table.column("answer", "the answers")].tolist()
+    items, priced = table.find("item"), table.find("cost")
+    costs = read_costs(table, priced, conventions) if priced else [None] * len(table)
+    replies = []
+    for row, (query, answer, cost) in enumerate(zip(table.cells[ids], answers, costs, strict=True)):
+        if not text(answer):
+            continue
+        try:
+            record = history.find(text(query))
+        except WorthwhileError as error:
+            raise InputError(f"{table.place(row)}: {error}") from None
+        item = restored(text(table.cells[items].iat[row])) if items else ""
+        if item and not _same_item(item, record.opening.item or ""):
+            raise InputError(
+                f"{table.place(row)}: {record.id} is about the item {quoted(record.opening.item)}, "
+                f"not {quoted(item)}. The sheet may be another study's, or one column was sorted "
+                "alone. If a spreadsheet only rewrote the ids, delete the `item` column."
+            )
+        replies.append(Reply(record.id, answer, cost, table.place(row)))
+    return replies, len(table) - len(replies)
+
+
+def check_replaceable(path: Path, history: History) -> None:
+    """Refuse to write over anything but a sheet that holds no answer still to be told."""
+    if not path.exists():
+        return
+    try:
+        replies, _ = read_sheet(path, history, Conventions())
+    except WorthwhileError:
+        raise InputError(
+            f"{path} exists and is not a sheet of this study. Name another file."
+        ) from None
+    if any(key(history.find(r.id).answer) != key(restored(text(r.answer))) for r in replies):
+        raise InputError(
+            f"{path} holds answers that have not been told. Tell it first, or name another file."
+        )
+
+
+def _same_item(written: str, item: str) -> bool:
+    """Allowing for a spreadsheet, which turns 007 into 7 and rounds long numbers."""
+    if is_number(written) and is_number(item):
+        numbers = [float(spelling.replace(",", ".")) for spelling in (written, item)]
+        return abs(numbers[0] - numbers[1]) <= (1e-5 * abs(numbers[1]) if numbers[1] > 1e11 else 0)
+    return key(written) == key(item)
