@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
-from worthwhile.arrays import Floats, blocks
+from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.encoding import Vectors
 
 ANCHORS = 2000
@@ -72,9 +72,7 @@ class Geometry:
     follows the main directions, all directions alike, or the clusters.
     """
 
-    def __init__(self, pool: Vectors) -> None:
-        sample = np.random.default_rng(0).permutation(len(pool))[:ANCHORS]
-        anchors = pool.take(np.sort(sample))
+    def __init__(self, anchors: Vectors) -> None:
         joined = anchors.joined()
         centre = np.asarray(joined.mean(axis=0, dtype=float)).ravel()
         spread = _squared_lengths(joined).mean() - centre @ centre
@@ -113,15 +111,13 @@ class Geometry:
     def _principal_directions(self) -> tuple[Floats, Floats]:
         """Variances (directions,) and unit directions (columns, directions)."""
         anchors, joined = self._anchors, self._anchors.vectors.joined()
-        if joined.shape[1] <= len(anchors):
-            centred = (joined.toarray() if sparse.issparse(joined) else joined) - self._centre
-            variances, directions = _leading(
-                centred.T @ centred / len(anchors), PRINCIPAL_DIRECTIONS
-            )
+        if not sparse.issparse(joined) and joined.shape[1] <= len(anchors):
+            centred = joined - self._centre
+            covariance = centred.T @ centred / len(anchors)
+            variances, directions = _leading(covariance, PRINCIPAL_DIRECTIONS, rounds=2)
         else:
-            variances, loadings = _leading(
-                anchors.dot(anchors) / len(anchors), PRINCIPAL_DIRECTIONS
-            )
+            products = anchors.dot(anchors) / len(anchors)
+            variances, loadings = _leading(products, PRINCIPAL_DIRECTIONS, rounds=2)
             directions = joined.T @ loadings / np.sqrt(variances * len(anchors))
         return variances, directions.astype(np.float32)
 
@@ -129,8 +125,8 @@ class Geometry:
         """The slowest modes of a walk between neighbours (anchors, modes), and their mean."""
         links = self._neighbours(self._anchors)
         weights = 1 / np.sqrt(np.maximum(links.sum(axis=0), 1e-9))
-        walk = (links.T @ links).toarray() * weights * weights[:, None]
-        rates, modes = _leading(walk, GRAPH_DIRECTIONS)
+        balanced = links @ sparse.diags_array(weights)
+        rates, modes = _leading(balanced.T @ balanced, GRAPH_DIRECTIONS, rounds=8)
         graph = (weights[:, None] * modes * rates**DIFFUSION_STEPS).astype(np.float32)
         return graph, _unit(links @ graph).mean(axis=0)
 
@@ -146,16 +142,24 @@ class Geometry:
         return sparse.diags_array(1 / links.sum(axis=1)) @ links
 
 
-def _leading(matrix: Floats, most: int) -> tuple[Floats, Floats]:
-    """The largest eigenvalues that are not zero, and their eigenvectors."""
-    size = len(matrix)
+def anchor_rows(count: int) -> Ints:
+    """Which of a pool's `count` rows stand for its shape."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:ANCHORS])
+
+
+def _leading(matrix: Floats | sparse.csr_array, most: int, rounds: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues that are not zero, and their eigenvectors, by subspace iteration."""
+    size = matrix.shape[0]
     if not size:
         return np.empty(0), np.empty((0, 0))
-    values, vectors = linalg.eigh(
-        matrix.astype(float), subset_by_index=(max(0, size - most), size - 1)
-    )
-    kept = values > 1e-6
-    return values[kept], vectors[:, kept]
+    space = np.eye(size)
+    if size > 3 * most:
+        space = np.random.default_rng(0).standard_normal((size, most + most // 4))
+        for _ in range(rounds):
+            space, _ = linalg.qr(matrix @ (matrix @ space), mode="economic")
+    values, vectors = linalg.eigh(space.T @ (matrix @ space))
+    kept = np.flatnonzero(values > 1e-6)[-most:]
+    return values[kept], space @ vectors[:, kept]
 
 
 def _squared_lengths(rows: Floats | sparse.csr_array) -> Floats:

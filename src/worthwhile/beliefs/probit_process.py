@@ -13,7 +13,7 @@ from worthwhile.arrays import Floats, Ints, threads_for
 from worthwhile.beliefs.base import Categorical, Observations
 from worthwhile.beliefs.encoding import Encoder
 from worthwhile.beliefs.fitting import Fit, fit_answers
-from worthwhile.beliefs.geometry import Geometry, Points
+from worthwhile.beliefs.geometry import Geometry, Points, anchor_rows
 from worthwhile.beliefs.kernel import Kernel
 from worthwhile.beliefs.shift import GaussianShift
 from worthwhile.beliefs.tuning import fit_kernel
@@ -47,8 +47,9 @@ class ProbitProcess:
         typed = type_columns(table, {name: (kinds or {}).get(name) for name in table.cells})
         self._kinds = typed.kinds
         self._encoder = Encoder(typed)
-        vectors = self._encoder(typed.values)
-        self._geometry = Geometry(vectors)
+        vectors = self._encoder(typed.values.take(anchor_rows(len(rows))))
+        with threads_for(0):
+            self._geometry = Geometry(vectors)
         self._seen = Observations(self._geometry.place(vectors.take(slice(0))), np.empty(0, int))
         self._given = 0  # the answers that were not chosen come first in `_seen`
         self._kernels: dict[bytes, Kernel] = {}  # the latest one, shared with every update
@@ -61,7 +62,8 @@ class ProbitProcess:
         table = spread_vectors(as_table(frame))
         cells = {name: table.cells[table.column(name, "an input")] for name in self._kinds}
         typed = type_columns(as_table(pd.DataFrame(cells, index=table.cells.index)), self._kinds)
-        return self._geometry.place(self._encoder(typed.values))
+        with threads_for(len(typed.values) // 100):
+            return self._geometry.place(self._encoder(typed.values))
 
     def update(self, observations: Observations) -> "ProbitProcess":
         """The belief after these further answers. The fit waits until it is needed."""

@@ -15,14 +15,14 @@ def replay(
     ] = None,
     policies: Annotated[
         str,
-        typer.Option(help="Of evsi, random, margin, uncertainty, committee, lowest_utility."),
+        typer.Option(help="evsi, random, margin, uncertainty, committee, lowest_utility."),
     ] = "evsi,random,margin",
     seeds: Annotated[int, typer.Option(min=1, max=1000, help="Runs of each policy.")] = 3,
     max_labels: Annotated[int, typer.Option(min=1, help="The most labels in a run.")] = 300,
     plot: Annotated[Path | None, typer.Option(help="Default: STUDY-replay.png, here.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Try policies against known answers, and plot loss against spend. The ledger is not touched."""
+    """Try policies on known answers, and plot loss against spend. The ledger is not touched."""
     from worthwhile.report.plots import check_plot_path, plot_replay
     from worthwhile.study import replay as replays
     from worthwhile.study.file import read_study_file

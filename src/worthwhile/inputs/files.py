@@ -10,8 +10,9 @@ import charset_normalizer
 from worthwhile.errors import InputError
 
 MEGABYTE = 2**20
-# With every code page allowed, a small cp1252 file is taken for cp1250.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+# With every code page allowed, a small cp1252 file is taken for cp1250. UTF-16 needs its
+# byte-order mark, which spreadsheets write: without that rule a short file can pass for it.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -28,7 +29,9 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def decode(content: bytes, path: Path) -> str:
     """The text that `content` holds, without its byte-order mark."""
-    match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+    matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=100.0)
+    # By its own ranking, a short UTF-8 file with a € in it can come out as cp1252.
+    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if match is None:
         raise InputError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
     return str(match).removeprefix("\ufeff")

@@ -13,7 +13,8 @@ _STYLES = {
 def readings(spellings: pd.Series) -> dict[str, pd.Series]:
     """The numbers that `spellings` stand for under each decimal mark; NaN where there is none."""
     bare = (
-        spellings.str.replace(_DECORATION, "", regex=True)
+        spellings.str.normalize("NFKC")
+        .str.replace(_DECORATION, "", regex=True)
         .str.replace("\u2212", "-")
         .str.replace(r"^\((.*)\)$", r"-\1", regex=True)
         .str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)

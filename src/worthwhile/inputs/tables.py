@@ -23,6 +23,9 @@ MAX_ROWS = 5_000_000
 MAX_COLUMNS = 10_000
 DIALECT_SAMPLE = 20_000
 HEADER_SAMPLE = 200
+SEPARATORS = [",", ";", "\t", "|"]
+ONE_COLUMN = "\x1f"  # a separator that no text holds
+TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt")
 
 Lines = list[tuple[int, Sequence[Any]]]
 
@@ -98,9 +101,11 @@ def _delimited(content: str, path: Path) -> Table:
 
     lines = io.StringIO(content, newline=None).readlines(DIALECT_SAMPLE)
     hinted = bool(lines) and lines[0].strip('"\n').lower()[:-1] == "sep="  # Excel's own hint
-    sample = "".join(line for line in lines[hinted:] if line.strip())[: 50 * DIALECT_SAMPLE]
-    dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
-    separator = (dialect.delimiter if dialect else "") or ("\t" if "," in sample else ",")
+    lines = [line.replace("\0", "")[:DIALECT_SAMPLE] for line in lines[hinted:] if line.strip()]
+    dialect = clevercsv.Detector().detect("".join(lines), delimiters=SEPARATORS)
+    separator = (dialect and dialect.delimiter) or ","
+    if lines and separator not in lines[0] and sum(separator in n for n in lines) < len(lines) / 2:
+        separator = ONE_COLUMN
     csv.field_size_limit(max(csv.field_size_limit(), 16 * MEGABYTE))
     reader = csv.reader(
         io.StringIO(content, newline=None),
@@ -176,7 +181,7 @@ def _json_lines(content: str, path: Path) -> Table:
 
 
 def _under_header(rows: Lines, path: Path, unit: str, separator: str = "") -> Table:
-    """Drop blank rows, and titles above the header, and put the rest under its names."""
+    """Drop blank rows, titles and footers, and put the rest under the header's names."""
     rows = [row for row in rows if any(map(text, row[1]))]
     if not rows:
         raise InputError(f"{path}: the file is empty.")
@@ -192,7 +197,11 @@ def _under_header(rows: Lines, path: Path, unit: str, separator: str = "") -> Ta
                 "Add a header row."
             )
     names = [text(name) for name in header]
+    if "\0" in "".join(names):
+        raise InputError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
     body = [row for row in body if row[1] != header]  # files pasted together repeat it
+    while len(body) > 1 and _is_footer(body[-1], body[-2][0], _filled(header)):
+        body.pop()
     grid = np.full((len(body), width), None, dtype=object)
     for position, (line, cells) in enumerate(body):
         if len(cells) > width and _filled(cells[width:]):
@@ -208,11 +217,24 @@ def _under_header(rows: Lines, path: Path, unit: str, separator: str = "") -> Ta
 
 
 def _header_position(rows: list[Sequence[Any]]) -> int:
-    """The first row that is about as full as the table's rows are. Titles are emptier."""
-    counts = sorted(map(_filled, rows))
-    usual = counts[min(len(counts) - 1, len(counts) * 3 // 4)]
-    needed = usual if usual <= 2 else usual - 1 - usual // 4
-    return next(n for n, cells in enumerate(rows) if _filled(cells) >= max(needed, min(usual, 2)))
+    """The first row that is about as full and as wide as the table's rows. Titles are neither."""
+    spans = [[n for n, cell in enumerate(cells) if text(cell)] for cells in rows]
+    usual = len(rows) // 2
+    full, wide = sorted(map(len, spans))[usual], sorted(span[-1] for span in spans)[usual]
+    fits = (
+        len(span) >= max(3, full - 1) or (span[-1] >= wide and len(span) > full / 2)
+        for span in spans
+    )
+    return next((n for n, fit in enumerate(fits) if fit), 0)
+
+
+def _is_footer(row: tuple[int, Sequence[Any]], line_before: int, columns: int) -> bool:
+    """A row of totals, or a lone note that is set apart from a table of several columns."""
+    line, cells = row
+    first, *rest = [cell for cell in map(text, cells) if cell]
+    if key(first).rstrip(":") in TOTALS:
+        return columns > 1 and not any(char.isalpha() for cell in rest for char in cell)
+    return columns > 2 and not rest and (len(cells) == 1 or line > line_before + 1)
 
 
 def _filled(cells: Sequence[Any]) -> int:

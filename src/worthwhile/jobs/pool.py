@@ -68,7 +68,8 @@ class Pool:
             columns = {
                 name: table.column(name, f"used by {place}") for name in formula.uses.values()
             }
-            kinds = {found: self.kinds.get(name) for name, found in columns.items()}
+            known: dict[str, Kind] = {self.id or "": "category", **self.kinds}
+            kinds = {found: known.get(name) for name, found in columns.items()}
             typed = type_columns(table, kinds, self.conventions).values
             values = formula({name: typed[found] for name, found in columns.items()}, len(table))
         else:

@@ -36,7 +36,9 @@ def plot_replay(replay: Replay, path: Path, everything: Point | None = None) -> 
     if all(trace.stopped for trace in leader):
         stop = np.mean([trace.mark.spent for trace in leader])
         for axes in (left, right):
-            axes.axvline(stop, color="0.3", linestyle=":", label="where it stopped")
+            axes.axvline(
+                stop, color="0.3", linestyle=":", label="mean stop" if leader[1:] else "stop"
+            )
     if everything is not None:
         left.axhline(everything.loss, color="0.5", linestyle="--", label="labelling everything")
         right.axhline(everything.total, color="0.5", linestyle="--")
@@ -50,14 +52,14 @@ def plot_replay(replay: Replay, path: Path, everything: Point | None = None) -> 
         axes.grid(alpha=0.25)
     left.set_ylim(bottom=0)
     left.set_xlim(left=0)
-    left.legend(frameon=False)
+    left.legend(frameon=False, loc="upper right")
     with replacing(path) as draft:
         figure.savefig(draft)
 
 
 def _mean_curve(traces: list[Trace]) -> tuple[np.ndarray, np.ndarray]:
     """A run that has ended keeps its last loss."""
-    spend = np.linspace(0, np.median([trace.points[-1].spent for trace in traces]), 200)
+    spend = np.linspace(0, 1.03 * max(trace.points[-1].spent for trace in traces), 200)
     losses = [
         np.interp(spend, [point.spent for point in trace.points], [p.loss for p in trace.points])
         for trace in traces

@@ -2,8 +2,9 @@
 
 import itertools
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from worthwhile.study.file import read_study_file
 from worthwhile.study.replay import Exam, Point, Progress, Replay, follow, lead
 from worthwhile.study.study import Study
 
-RANDOM_RUNS = 10
+SPLITS = 8
 STUDY_FILE = """\
 # The Wisconsin diagnostic breast cancer data (Wolberg, Mangasarian, Street and Street; CC BY 4.0).
 # The money is invented for the demo.
@@ -40,45 +41,50 @@ cost = 600
 
 @dataclass(frozen=True)
 class Demo:
+    """`study` and `reason` are the first split's. `nothing` and `everything` are means."""
+
     study: Path
     reason: str
-    held_out: int
     replay: Replay
     nothing: Point
     everything: Point
 
 
-def run_demo(parent: Path, seed: int, progress: Progress) -> Demo:
-    """Run the study in a new folder under `parent`, and the alternatives in memory."""
+def run_demo(parent: Path, progress: Progress) -> Demo:
+    """Run the study on several splits of the patients, because one missed case moves a single
+    result a lot. The first is kept in a new folder under `parent`, and the rest run in memory.
+    """
     data = load_breast_cancer(as_frame=True)
     rows = data.data.assign(diagnosis=data.target_names[data.target])
     rows.insert(0, "sample", [f"s{n:03}" for n in range(1, len(rows) + 1)])
-    rows = rows.iloc[np.random.default_rng(seed).permutation(len(rows))]
-    pool, test = rows[: len(rows) * 3 // 5], rows[len(rows) * 3 // 5 :]
-    path = _write_study(parent, pool)
+    truth = dict(zip(rows["sample"], rows["diagnosis"], strict=True))
+    orders = (np.random.default_rng(split).permutation(len(rows)) for split in range(SPLITS))
+    splits = [[rows.take(part) for part in np.split(o, [len(o) * 3 // 5])] for o in orders]
+    path = _write_study(parent, splits[0][0])
 
-    declared: dict[str, Any] = {**read_study_file(path), "ledger": None}
+    declared = read_study_file(path)
     decision = PayoffTable.of(declared["decision"]["payoff"])
-    answers = pd.Index(decision.outcomes).get_indexer(test["diagnosis"])
-    weights = np.full(len(test), declared["decision"]["uses"] / len(test))
-    exam = Exam(decision, test, answers, weights)
-    truth = dict(zip(pool["sample"], pool["diagnosis"], strict=True))
-
-    # A ledger named by the environment is some other study's.
-    with Study(**{**declared, "ledger": path.with_suffix(".db")}) as study:
-        ours = lead(study, truth, exam, len(pool), lambda: progress("evsi", 0))
-        reason = study.status().reason
-    randoms = []
-    for run in range(1, RANDOM_RUNS + 1):
-        with Study(**declared, policy="random", seed=run) as study:
-            progress("random", run)
-            randoms.append(follow(study, truth, exam, ours, lambda: None))
-    with Study(**declared) as study:
-        price = declared["sources"]["pathologist"]["cost"]
-        study.add(pool.rename(columns={"diagnosis": "answer"}), cost=price)
-        everything = Point(len(pool), study.status().spent, exam.loss(study))
-    replay = Replay({"evsi": [ours], "random": randoms}, "$")
-    return Demo(path, reason, len(test), replay, ours.points[0], everything)
+    price = declared["sources"]["pathologist"]["cost"]
+    ours, randoms, reasons, full_losses = [], [], [], []
+    for split, (pool, test) in enumerate(splits):
+        answers = pd.Index(decision.outcomes).get_indexer(test["diagnosis"])
+        weights = np.full(len(test), declared["decision"]["uses"] / len(test))
+        exam, step = Exam(decision, test, answers, weights), partial(progress, "evsi", split)
+        keys = declared | {"data": declared["data"] | {"pool": pool}, "seed": split, "ledger": None}
+        # The ledger is named here, since one named by the environment is some other study's.
+        kept = declared | {"ledger": path.with_suffix(".db")}
+        with Study(**(keys if split else kept)) as study:
+            ours.append(lead(study, truth, exam, len(pool), step))
+            reasons.append(study.status().reason)
+        with Study(**keys, policy="random") as study:
+            randoms.append(follow(study, truth, exam, ours[-1], lambda: None))
+        with Study(**keys) as study:
+            study.add(pool.rename(columns={"diagnosis": "answer"}))
+            full_losses.append(exam.loss(study))
+    nothing = Point(0, 0, fmean(trace.points[0].loss for trace in ours))
+    everything = Point(len(pool), len(pool) * price, fmean(full_losses))
+    replay = Replay({"evsi": ours, "random": randoms}, "$")
+    return Demo(path, reasons[0], replay, nothing, everything)
 
 
 def _write_study(parent: Path, pool: pd.DataFrame) -> Path:

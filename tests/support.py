@@ -1,0 +1,104 @@
+"""Synthetic loans, and a finite belief whose every value can be worked out by hand."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+import worthwhile as ww
+from worthwhile.beliefs import Categorical
+from worthwhile.value.situation import Situation
+
+PAYOFF = {"approve": {"good": 0, "bad": -500}, "decline": {"good": -100, "bad": 0}}
+STUDY_FILE = """\
+kind = "label"
+
+[data]
+pool = "loans.csv"
+id = "loan"
+ignore = ["risk"]
+
+[decision]
+uses = 2000
+
+[decision.payoff]
+approve = { good = 0, bad = -500 }
+decline = { good = -100, bad = 0 }
+
+[sources.analyst]
+cost = 12
+"""
+
+
+def loans(count=120, seed=0):
+    rng = np.random.default_rng(seed)
+    income, debt = rng.normal(size=(2, count))
+    region = rng.choice(["north", "south", "east"], count)
+    risk = 2 * debt - income + (region == "east") - 1 + 0.4 * rng.normal(size=count)
+    return pd.DataFrame(
+        {
+            "loan": [f"{n:03}" for n in range(1, count + 1)],
+            "income": (50 + 10 * income).round(2),
+            "debt": (20 + 4 * debt).round(2),
+            "region": region,
+            "risk": np.where(risk > 0, "bad", "good"),
+        }
+    )
+
+
+TRUTH = dict(zip(loans()["loan"], loans()["risk"], strict=True))
+
+
+def make_study(cost=12, data=(), decision=(), **settings):
+    settings.setdefault("sources", {"analyst": {"cost": cost}})
+    return ww.Study(
+        data={"pool": loans(), "id": "loan", "ignore": ["risk"], **dict(data)},
+        decision={"uses": 2000, "payoff": PAYOFF, **dict(decision)},
+        **settings,
+    )
+
+
+def label(study, count, **options):
+    """Buy `count` true labels one at a time, and return their queries."""
+    asked = []
+    for _ in range(count):
+        asked += study.ask(force=True, **options)
+        study.tell(asked[-1].id, TRUTH[asked[-1].item])
+    return asked
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@dataclass(frozen=True)
+class Hypotheses:
+    """`tables[h, at, outcome]` under hypothesis h, for rows with a column `at`."""
+
+    outcomes: tuple
+    weights: np.ndarray
+    tables: np.ndarray
+
+    def update(self, observations):
+        at = observations.x["at"].to_numpy(dtype=int)
+        weights = self.weights * self.tables[:, at, observations.y].prod(axis=1)
+        return replace(self, weights=weights / weights.sum())
+
+    def predict(self, x):
+        tables = self.tables[:, x["at"].to_numpy(dtype=int)]
+        return Categorical(self.outcomes, np.einsum("h,hro->ro", self.weights, tables))
+
+
+def situation(belief, decision, x, candidates, targets, settles=False, pending=()):
+    return Situation(
+        belief=belief,
+        decision=decision,
+        x=x,
+        candidates=np.array(candidates),
+        costs=np.ones(len(candidates)),
+        targets=np.array(targets),
+        weights=np.ones(len(targets)),
+        pending=np.array(pending, dtype=int),
+        settles=np.isin(np.arange(len(x)), targets) * float(settles),
+    )
