@@ -10,7 +10,7 @@ from worthwhile.beliefs.geometry import Points
 from worthwhile.beliefs.kernel import Kernel
 from worthwhile.beliefs.probit import ProbitLink, signs
 from worthwhile.beliefs.propagation import Posterior, Sites, filter_in_order, propagate
-from worthwhile.beliefs.tuning import fit_sharpness, prior_mean
+from worthwhile.beliefs.tuning import fit_link, prior_mean
 
 EXACT_ANSWERS = 2000  # for one latent; fewer for more, so that the work stays the same
 RECENT_ANSWERS = 400
@@ -48,7 +48,9 @@ def fit_answers(kernel: Kernel, x: Points, y: Ints, given: int, classes: int) ->
     """The first `given` answers came unasked, and the rest were chosen one after another."""
     told, mean = signs(y, classes), prior_mean(kernel, classes)
     if not len(y):
-        return Fit(kernel, ProbitLink(classes), x, told, np.empty((len(told), 0, 0)))
+        return Fit(
+            kernel, fit_link(told, y, np.empty(0), classes), x, told, np.empty((len(told), 0, 0))
+        )
     # A given answer is as old as the first chosen one.
     counts = FORECAST_DECAY ** np.minimum(np.arange(len(y))[::-1], len(y) - given)
     most = int(EXACT_ANSWERS / len(told) ** (1 / 3))
@@ -65,7 +67,7 @@ def fit_answers(kernel: Kernel, x: Points, y: Ints, given: int, classes: int) ->
     scores = np.array([posterior.scores for posterior in posteriors])
     return Fit(
         kernel,
-        ProbitLink(classes, fit_sharpness(scores, y, counts)),
+        fit_link(scores, y, counts, classes),
         basis,
         np.array([posterior.weights for posterior in posteriors]),
         np.array([posterior.whitener for posterior in posteriors]),

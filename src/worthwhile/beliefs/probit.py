@@ -39,10 +39,14 @@ def class_probabilities(scores: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class ProbitLink:
-    """A `sharpness` above 1 makes forecasts bolder than the latents alone would be."""
+    """A `sharpness` above 1 makes forecasts bolder than the latents alone would be.
+
+    `doubt` is the standard deviation of its logarithm.
+    """
 
     classes: int
     sharpness: float = 1.0
+    doubt: float = 0.0
 
     def probabilities(self, mean: Floats, variance: Floats) -> Floats:
         """From latents (..., latents, rows) to probabilities (..., rows, classes)."""

@@ -6,7 +6,7 @@ from scipy.special import ndtri, softmax
 from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.geometry import Points
 from worthwhile.beliefs.kernel import PRIOR_MEAN, PRIOR_SPREAD, Kernel
-from worthwhile.beliefs.probit import class_probabilities, signs
+from worthwhile.beliefs.probit import ProbitLink, class_probabilities, signs
 from worthwhile.beliefs.propagation import filter_in_order, propagate
 
 STEPS = 14
@@ -46,8 +46,8 @@ def fit_kernel(profiles: Floats, x: Points, y: Ints, classes: int) -> Kernel:
     return kernel
 
 
-def fit_sharpness(scores: Floats, y: Ints, weights: Floats) -> float:
-    """The posterior's geometric mean of the factor on forecasts, an inverse temperature.
+def fit_link(scores: Floats, y: Ints, weights: Floats, classes: int) -> ProbitLink:
+    """The link whose sharpness, an inverse temperature, is the posterior's geometric mean.
 
     `scores` (latents, answers) are standard scores forecast without the answers `y`.
     """
@@ -56,4 +56,7 @@ def fit_sharpness(scores: Floats, y: Ints, weights: Floats) -> float:
     for part in blocks(len(y), len(factors) * len(scores)):
         forecasts = class_probabilities(factors * scores[:, part])
         fit += np.log(forecasts[:, np.arange(len(y[part])), y[part]]) @ weights[part]
-    return float(np.exp(softmax(fit) @ _LOG_SHARPNESS))
+    posterior = softmax(fit)
+    centre = posterior @ _LOG_SHARPNESS
+    doubt = np.sqrt(posterior @ (_LOG_SHARPNESS - centre) ** 2)
+    return ProbitLink(classes, float(np.exp(centre)), float(doubt))

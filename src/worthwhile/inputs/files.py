@@ -29,7 +29,9 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def decode(content: bytes, path: Path) -> str:
     """The text that `content` holds, without its byte-order mark."""
-    matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=100.0)
+    matches = charset_normalizer.from_bytes(
+        content, cp_isolation=ENCODINGS, threshold=100.0, preemptive_behaviour=False
+    )
     # By its own ranking, a short UTF-8 file with a € in it can come out as cp1252.
     match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if match is None:

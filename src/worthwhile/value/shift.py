@@ -18,6 +18,7 @@ from worthwhile.value.situation import Situation
 
 PAIRS = 2**20  # candidates × targets in one sweep, for two outcomes
 SPREAD_DRAWS = 32
+SHARPNESS_INFORMATION = 0.4  # Fisher's, in one answer, at the standard scores that get asked
 _NO_AND_YES = np.array([-1.0, 1.0])[:, None, None]
 
 
@@ -105,6 +106,7 @@ class ShiftRuns:
     def distant_gains(self, counts: Ints) -> Floats:
         """Many answers act as one Gaussian reading of each candidate, with the precision expected
         of its share of them. That spreads each target's mean, and the regret is averaged over it.
+        They also show how sharp the link should be, so that is spread as well.
         """
         decision, first, rows = self._situation.decision, self._first, len(self._situation.costs)
         mean, variance, covariance = self._mean[0], self._variance[0], self._covariance[0]
@@ -118,13 +120,18 @@ class ShiftRuns:
 
         mean, variance = mean[:, :first], variance[:, :first]
         today = decision.tangent(self._link.probabilities(mean, variance))
-        quantiles = np.tile(ndtri((np.arange(SPREAD_DRAWS) + 0.5) / SPREAD_DRAWS), (len(mean), 1))
-        draws = self._rng.permuted(quantiles, axis=1).T[..., None]
+        quantiles = ndtri((np.arange(SPREAD_DRAWS) + 0.5) / SPREAD_DRAWS)
+        *draws, boldness = (self._rng.permutation(quantiles) for _ in range(len(mean) + 1))
         gains = []
         for count in counts:
             shares = 1 / (np.maximum(rates, 0) + rows / count)
             learned = np.minimum(np.einsum("lm,lmt->lt", shares, loadings), variance)
-            after = self._link.probabilities(mean + draws * np.sqrt(learned), variance - learned)
+            moved = mean + np.transpose(draws)[..., None] * np.sqrt(learned)
+            evidence = count * SHARPNESS_INFORMATION * self._link.doubt**2
+            moved *= np.exp(boldness * self._link.doubt * np.sqrt(evidence / (1 + evidence)))[
+                :, None, None
+            ]
+            after = self._link.probabilities(moved, variance - learned)
             regrets = decision.payoff(after) - np.einsum("dto,to->dt", after, today)
             gains.append(np.maximum(regrets, 0).mean(axis=0) @ self._weights[0])
         return np.array(gains)
