@@ -1,0 +1,46 @@
+"""Run the manual's examples, page by page, in order.
+
+A block with a title is a file. Python blocks share their names. In a console block each `$` line
+is run, and must print the lines under it, where … stands for anything.
+"""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r'^```(python|console|toml|csv)(?: title="(.+?)")?\n(.*?)^```', re.M | re.S)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_examples(page, cli):
+    names = {"__name__": __name__}
+    for language, title, body in BLOCK.findall(page.read_text("utf-8")):
+        if title:
+            Path(title).write_text(body, "utf-8")
+        elif language == "python":
+            exec(compile(body, page.name, "exec"), names)
+        else:
+            assert language == "console", "give a file a title, so that an example can use it"
+            for command, *expected in map(str.splitlines, re.split(r"^\$ ", body, flags=re.M)[1:]):
+                result = cli(*shlex.split(command)[1:])
+                assert result.status == 0, result.err
+                for line in expected:
+                    assert re.search(".*".join(map(re.escape, line.split("…"))), result.out)
+
+
+def test_the_readme_commands_run(cli):
+    Path("loans.csv").write_text("loan,amount\n" + "".join(f"a{n},{n * n}\n" for n in range(40)))
+    commands = re.findall(r"^worthwhile (.*)", PAGES[0].read_text("utf-8"), re.M)
+    assert [cli(*shlex.split(line, comments=True)).status for line in commands] == [0] * 5
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links(page):
+    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+        assert (page.parent / target).exists()

@@ -1,0 +1,104 @@
+"""Programs written against these names and signatures keep working. Add to them; change none."""
+
+import dataclasses
+import functools
+import inspect
+
+import pytest
+import typer
+
+import worthwhile as ww
+from worthwhile.cli import app
+
+EXPORTS = {
+    "": "Audit Query Status Study Told WorthwhileError",
+    "beliefs": "Belief Categorical Observations ProbitProcess",
+    "decisions": "PayoffTable",
+    "estimators": "BayesianClassifier",
+}
+SIGNATURES = {
+    "Study": "(**settings)",
+    "Study.open": "(path)",
+    "Study.ask": "(self, n=1, *, source=None, force=False, audit=False)",
+    "Study.tell": "(self, query_id, answer, *, cost=None)",
+    "Study.add": "(self, frame, *, cost=None)",
+    "Study.cancel": "(self, id, *more)",
+    "Study.fail": "(self, id, *, cost=None)",
+    "Study.undo": "(self, id)",
+    "Study.pending": "(self, *, source=None)",
+    "Study.write_sheet": "(self, path, queries)",
+    "Study.tell_sheet": "(self, path)",
+    "Study.status": "(self)",
+    "Study.decide": "(self, frame=None)",
+    "Study.close": "(self)",
+    "Study.unit.fget": "(self)",
+    "beliefs.Observations": "(x, y, chosen=None)",
+    "beliefs.Categorical": "(outcomes, probabilities)",
+    "beliefs.ProbitProcess": "(rows, outcomes, *, kinds=None)",
+    "beliefs.ProbitProcess.encode": "(self, frame)",
+    "beliefs.ProbitProcess.update": "(self, observations)",
+    "beliefs.ProbitProcess.predict": "(self, x)",
+    "decisions.PayoffTable": "(actions, outcomes, payoffs, strategy='pure')",
+    "decisions.PayoffTable.of": "(table, *, strategy='pure')",
+    "decisions.PayoffTable.average": "(tables, weights)",
+    "decisions.PayoffTable.ordered": "(self, outcomes)",
+    **{
+        f"decisions.PayoffTable.{name}": "(self, probabilities)"
+        for name in ("expected", "best", "chances", "payoff", "evpi", "tangent")
+    },
+    "estimators.BayesianClassifier": "(classes=None)",
+    "estimators.BayesianClassifier.fit": "(self, X, y)",
+    "estimators.BayesianClassifier.predict": "(self, X)",
+    "estimators.BayesianClassifier.predict_proba": "(self, X)",
+}
+FIELDS = {
+    "Query": "id item x source value cost",
+    "Status": "verdict reason observations pending spent expected_payoff reserved budget unit "
+    "audit warnings",
+    "Audit": "rows payoff low high confidence forecast answers",
+    "Told": "new repeated blank",
+}
+COMMANDS = {
+    "demo": "",
+    "init": "table --out -o --outcomes --id --known --truth --ignore --uses --cost --budget "
+    "--decimal --day-first",
+    "ask": "study -n --number --source --out -o --force --audit --pending",
+    "tell": "study query_id label --file --cost",
+    "status": "study",
+    "decide": "study rows --out -o",
+    "replay": "study --truth --policies --seeds --max-labels --plot",
+    "add": "study file --cost",
+    "cancel": "study query_ids",
+    "fail": "study query_id --cost",
+    "undo": "study query_id",
+}
+
+
+def find(path):
+    return functools.reduce(getattr, filter(None, path.split(".")), ww)
+
+
+@pytest.mark.parametrize("module", EXPORTS)
+def test_exports(module):
+    assert sorted(find(module).__all__) == EXPORTS[module].split()
+    assert all(getattr(find(module), name) for name in find(module).__all__)
+
+
+@pytest.mark.parametrize("name", SIGNATURES)
+def test_signatures(name):
+    parameters = inspect.signature(find(name)).parameters.values()
+    bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+    assert str(bare) == SIGNATURES[name]
+
+
+@pytest.mark.parametrize("name", FIELDS)
+def test_fields(name):
+    assert [field.name for field in dataclasses.fields(find(name))] == FIELDS[name].split()
+
+
+def test_commands():
+    commands = typer.main.get_command(app).commands
+    found = {
+        name: [o for p in command.params for o in p.opts] for name, command in commands.items()
+    }
+    assert found == {name: [*words.split(), "--json"] for name, words in COMMANDS.items()}
