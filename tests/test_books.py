@@ -151,3 +151,30 @@ def test_decide_keeps_the_frames_index_and_takes_no_rows():
     assert list(study.decide(rows).index) == list("xyz")
     assert list(study.decide(rows[:0])) == ["action", "expected_payoff", "p_good", "p_bad"]
     assert list(study.decide().index) == list(TRUTH)
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_outside_rows_count_once_and_survive_changes_to_the_pool(has_ids):
+    extra = loans(130)[120:].rename(columns={"risk": "answer"})
+    outside = extra if has_ids else extra.drop(columns="loan")
+    with make_study(ledger="a.db") as study:
+        first = study.add(outside[:6], cost=5)
+        assert study.add(outside, cost=5)[:6] == first
+        assert books(study) == (10, 0, 50, 0)
+    pool = pd.concat([loans(), extra.rename(columns={"answer": "risk"})]).assign(added=range(130))
+    with make_study(data={"pool": pool}, ledger="a.db") as study:
+        assert books(study) == (10, 0, 50, 0)
+        assert study.decide()["p_bad"].isin([0, 1]).sum() == (10 if has_ids else 0)
+
+
+def test_an_added_row_that_contradicts_the_pool_is_refused():
+    with pytest.raises(ww.WorthwhileError, match="item '001' has another 'income'"):
+        make_study().add(loans(5, seed=3).rename(columns={"risk": "answer"}))
+
+
+def test_a_label_after_a_free_failure_is_still_charged():
+    study = make_study()
+    (query,) = study.ask()
+    study.fail(query.id, cost=0)
+    study.tell(query.id, "good")
+    assert books(study) == (1, 0, 12, 0)

@@ -53,7 +53,7 @@ def test_values_and_payoffs_are_for_the_whole_end_use():
     few, many = started(), started(decision={"uses": 20_000})
     assert 10 * few.ask()[0].value == pytest.approx(many.ask()[0].value)
     each = few.decide(loans())["expected_payoff"].mean()
-    assert few.status().expected_payoff == pytest.approx(2000 * each, rel=0.15)
+    assert few.status().expected_payoff == pytest.approx(2000 * each)
     assert make_study().status().expected_payoff == pytest.approx(-50 * 2000)
 
 
@@ -154,3 +154,44 @@ def test_an_audit_exposes_a_belief_that_is_wrong():
 def test_an_unknown_policy_gets_a_suggestion():
     with pytest.raises(ww.WorthwhileError, match="Did you mean 'margin'"):
         make_study(policy="margins")
+
+
+LOPSIDED = {"approve": {"good": 0, "bad": -5000}, "decline": {"good": -10, "bad": 0}}
+
+
+@pytest.mark.parametrize("cheap", [0, 0.01])
+def test_when_no_single_label_is_worth_anything_the_cheap_ones_are_bought(cheap):
+    cost = f"where(income < 50, {cheap}, 1000)"
+    study = make_study(cost, {"pool": loans(600)}, {"payoff": LOPSIDED})
+    assert {query.cost for query in study.ask(6)} == {cheap}
+
+
+def test_a_well_measured_rate_is_forecast_as_it_is_and_not_measured_again():
+    pool = pd.DataFrame({"same": 1, "risk": ["good", "good", "good", "bad"] * 100 + [None] * 600})
+    data = {"pool": pool, "id": None, "ignore": [], "known": "risk"}
+    study = make_study(12, data, {"uses": 100_000})
+    assert study.decide(pool[:1])["p_good"].item() == pytest.approx(0.75, abs=0.01)
+    assert study.status().verdict == "stop"
+
+
+def test_an_audit_waits_for_its_new_rows_and_follows_corrections():
+    with make_study(ledger="a.db") as study:
+        label(study, 40)
+        study.cancel(*(query.id for query in study.ask(30, audit=True)))
+        drawn = study.ask(30, audit=True)
+        assert study.status().audit is None
+        for query in drawn:
+            study.tell(query.id, TRUTH[query.item])
+        before = study.status().audit
+    wrong = loans().replace({"risk": {"good": "bad", "bad": "good"}})
+    with make_study(data={"pool": wrong, "ignore": [], "known": "risk"}, ledger="a.db") as study:
+        assert study.status().audit.rows == before.rows > 30
+        assert study.status().audit.payoff < before.low
+
+
+def test_importance_can_be_a_column_of_the_targets_alone():
+    targets = loans(10).assign(stake=3)
+    study = make_study(1, {"targets": targets}, {"uses": None, "importance": "stake"})
+    assert study.status().expected_payoff == pytest.approx(-50 * 30)
+    label(study, 1, audit=True)
+    assert study.status().audit.rows == 1

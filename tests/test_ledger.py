@@ -120,6 +120,7 @@ def test_answers_follow_their_rows_when_the_pool_is_sorted_extended_and_saved_ag
     [
         ('id = "loan"', lambda rows: rows.assign(loan=rows["loan"] + "x"), "no longer in the pool"),
         ('id = "loan"', lambda rows: rows[::-1].assign(loan=list(rows["loan"])), "other rows"),
+        ('id = "loan"', lambda rows: loans(seed=4), "other rows"),
         ("", lambda rows: rows.assign(debt=rows["debt"] + 1), "edited or removed"),
     ],
 )
@@ -136,6 +137,17 @@ def test_a_pool_that_cannot_be_matched_is_refused_until_it_is_restored(
     loans().to_csv("loans.csv", index=False)
     with ww.Study.open(study_file) as study:
         assert study.status().observations == 5
+
+
+def test_a_corrected_cell_is_accepted_but_a_few_renumbered_rows_are_not(study_file):
+    with ww.Study.open(study_file) as study:
+        study.add(loans()[::4].rename(columns={"risk": "answer"}))
+    loans().replace({"debt": {loans()["debt"][0]: 99}}).to_csv("loans.csv", index=False)
+    with ww.Study.open(study_file) as study:
+        assert study.status().observations == 30
+    loans().drop(index=110).assign(loan=list(TRUTH)[:-1]).to_csv("loans.csv", index=False)
+    with pytest.raises(ww.WorthwhileError, match="other rows"), ww.Study.open(study_file) as study:
+        study.decide()
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,10 @@ class BayesianClassifier(ClassifierMixin, BaseEstimator):
         check_consistent_length(rows, y)
         labelled = np.ones(len(y), bool) if self.classes is None else pd.notna(y)
         if self.classes is None:
+            if pd.isna(y).any():
+                raise InputError(
+                    "Input y contains NaN or None. For unlabelled rows, pass `classes`."
+                )
             check_classification_targets(y)
         self.classes_ = np.unique(y if self.classes is None else self.classes)
         positions = pd.Index(self.classes_).get_indexer(y[labelled])

@@ -49,7 +49,8 @@ class Basis:
                 break
         shares, directions = linalg.eigh(identity - root.T @ root)
         whitener = np.sqrt(np.maximum(shares, 0))[:, None] * directions.T @ self._unmix
-        return Posterior(sites, weights @ self._unmix, whitener, scores)
+        forecasts = np.array([left_out, others + self._noise])
+        return Posterior(sites, weights @ self._unmix, whitener, forecasts)
 
 
 def _inverse_root(matrix: Floats) -> Floats:

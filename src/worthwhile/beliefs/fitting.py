@@ -1,4 +1,4 @@
-"""From answers to the classifier's posterior, and to a score for each answer made without it."""
+"""From answers to the classifier's posterior, and to a forecast of each answer made without it."""
 
 from dataclasses import dataclass, replace
 
@@ -49,7 +49,11 @@ def fit_answers(kernel: Kernel, x: Points, y: Ints, given: int, classes: int) ->
     told, mean = signs(y, classes), prior_mean(kernel, classes)
     if not len(y):
         return Fit(
-            kernel, fit_link(told, y, np.empty(0), classes), x, told, np.empty((len(told), 0, 0))
+            kernel,
+            fit_link(np.array([told, told]), y, np.empty(0), classes),
+            x,
+            told,
+            np.empty((len(told), 0, 0)),
         )
     # A given answer is as old as the first chosen one.
     counts = FORECAST_DECAY ** np.minimum(np.arange(len(y))[::-1], len(y) - given)
@@ -64,10 +68,10 @@ def fit_answers(kernel: Kernel, x: Points, y: Ints, given: int, classes: int) ->
             basis = x.take(_basis_rows(kernel, x, y, classes, size=most * 2 // 3))
             features = Basis(kernel, basis, x)
             posteriors = [features.posterior(mean, sign) for sign in told]
-    scores = np.array([posterior.scores for posterior in posteriors])
+    forecasts = np.stack([posterior.forecasts for posterior in posteriors], axis=1)
     return Fit(
         kernel,
-        fit_link(scores, y, counts, classes),
+        fit_link(forecasts, y, counts, classes),
         basis,
         np.array([posterior.weights for posterior in posteriors]),
         np.array([posterior.whitener for posterior in posteriors]),
@@ -75,17 +79,17 @@ def fit_answers(kernel: Kernel, x: Points, y: Ints, given: int, classes: int) ->
 
 
 def _exact(covariance: Floats, mean: float, sign: Floats, older: int) -> Posterior:
-    """The first `older` answers are scored by leaving each out, the rest from those before them."""
+    """The first `older` answers are each forecast from the others, the rest from those before."""
     old, new = slice(older), slice(older, None)
     means = np.full(len(sign), mean)
     if not older:
-        scores, sites = filter_in_order(covariance, means, sign)
-        return replace(propagate(covariance, mean, sign, sites), scores=scores)
+        forecasts, sites = filter_in_order(covariance, means, sign)
+        return replace(propagate(covariance, mean, sign, sites), forecasts=forecasts)
     first = propagate(covariance[old, old], mean, sign[old], Sites.vague(sign[old]))
     if older == len(sign):
         return first
     explained = first.whitener @ covariance[old, new]
-    scores, later = filter_in_order(
+    forecasts, later = filter_in_order(
         covariance[new, new] - explained.T @ explained,
         means[new] + first.weights @ covariance[old, new],
         sign[new],
@@ -93,7 +97,9 @@ def _exact(covariance: Floats, mean: float, sign: Floats, older: int) -> Posteri
     sites = Sites(
         np.append(first.sites.precision, later.precision), np.append(first.sites.shift, later.shift)
     )
-    return replace(propagate(covariance, mean, sign, sites), scores=np.append(first.scores, scores))
+    return replace(
+        propagate(covariance, mean, sign, sites), forecasts=np.hstack([first.forecasts, forecasts])
+    )
 
 
 def _basis_rows(kernel: Kernel, x: Points, y: Ints, classes: int, size: int) -> Ints:

@@ -39,9 +39,10 @@ def class_probabilities(scores: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class ProbitLink:
-    """A `sharpness` above 1 makes forecasts bolder than the latents alone would be.
+    """Forecasts as if the latents' standard deviations were `sharpness` times smaller.
 
-    `doubt` is the standard deviation of its logarithm.
+    A latent that is well known is left as it is. `doubt` is the standard deviation of the logarithm
+    of `sharpness`.
     """
 
     classes: int
@@ -50,4 +51,4 @@ class ProbitLink:
 
     def probabilities(self, mean: Floats, variance: Floats) -> Floats:
         """From latents (..., latents, rows) to probabilities (..., rows, classes)."""
-        return class_probabilities(self.sharpness * mean / np.sqrt(1 + variance))
+        return class_probabilities(mean / np.sqrt(1 + variance / self.sharpness**2))

@@ -43,13 +43,14 @@ class Sites:
 @dataclass(frozen=True, eq=False)
 class Posterior:
     """With k a row's prior covariance to the answers, its mean gains weights·k and its variance
-    loses |whitener·k|². `scores` are the answers' standard scores, each made without itself.
+    loses |whitener·k|². `forecasts` (2, answers) holds each answered latent's mean and variance
+    without its own answer.
     """
 
     sites: Sites
     weights: Floats
     whitener: Floats
-    scores: Floats
+    forecasts: Floats
 
 
 def propagate(
@@ -72,7 +73,7 @@ def propagate(
         sites = sites.toward(matched, damping)
         if change < TOLERANCE:
             break
-    return Posterior(sites, weights, whitener, centre / np.sqrt(1 + variance))
+    return Posterior(sites, weights, whitener, np.array([centre, variance]))
 
 
 def matched_sites(
@@ -85,9 +86,9 @@ def matched_sites(
 
 
 def filter_in_order(covariance: Floats, mean: Floats, sign: Floats) -> tuple[Floats, Sites]:
-    """Take the answers one by one. Returns the standard score forecast for each, and its site."""
-    scores, precision, shift = _filter(np.ascontiguousarray(covariance), mean, sign)
-    return scores, Sites(precision, shift)
+    """Take the answers one by one. Returns each one's forecast mean and variance, and its site."""
+    forecasts, precision, shift = _filter(np.ascontiguousarray(covariance), mean, sign)
+    return forecasts, Sites(precision, shift)
 
 
 def _whitener(covariance: Floats, precision: Floats) -> Floats:
@@ -106,7 +107,7 @@ def _whitener(covariance: Floats, precision: Floats) -> Floats:
 def _filter(covariance: Floats, mean: Floats, sign: Floats) -> tuple[Floats, Floats, Floats]:
     n = len(sign)
     factor = np.zeros((n, n))
-    steps, roots, scores = np.zeros(n), np.zeros(n), np.zeros(n)
+    steps, roots, forecasts = np.zeros(n), np.zeros(n), np.zeros((2, n))
     precision, shift = np.zeros(n), np.zeros(n)
     for i in range(n):
         centre, variance = mean[i], covariance[i, i]
@@ -119,11 +120,11 @@ def _filter(covariance: Floats, mean: Floats, sign: Floats) -> tuple[Floats, Flo
             variance -= factor[i, j] ** 2
         variance = max(variance, 1e-9)
         spread = math.sqrt(1 + variance)
-        scores[i] = centre / spread
-        z = max(sign[i] * scores[i], -30.0)
+        forecasts[0, i], forecasts[1, i] = centre, variance
+        z = max(sign[i] * centre / spread, -30.0)
         ratio = math.sqrt(2 / math.pi) * math.exp(-0.5 * z * z) / math.erfc(-z / math.sqrt(2))
         shrink = ratio * (z + ratio) / (1 + variance)
         steps[i], roots[i] = sign[i] * ratio / spread, math.sqrt(shrink)
         precision[i] = max(shrink / (1 - shrink * variance), MIN_PRECISION)
         shift[i] = steps[i] * (1 + precision[i] * variance) + precision[i] * centre
-    return scores, precision, shift
+    return forecasts, precision, shift

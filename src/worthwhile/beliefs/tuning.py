@@ -10,8 +10,8 @@ from worthwhile.beliefs.probit import ProbitLink, class_probabilities, signs
 from worthwhile.beliefs.propagation import filter_in_order, propagate
 
 STEPS = 14
-SHARPNESS_SPREAD = 0.5
-_LOG_SHARPNESS = np.linspace(-2, 2, 41)
+SHARPNESS_SPREAD = 0.7
+_LOG_SHARPNESS = np.linspace(-2.5, 2.5, 41)
 
 
 def prior_mean(kernel: Kernel, classes: int) -> float:
@@ -46,16 +46,17 @@ def fit_kernel(profiles: Floats, x: Points, y: Ints, classes: int) -> Kernel:
     return kernel
 
 
-def fit_link(scores: Floats, y: Ints, weights: Floats, classes: int) -> ProbitLink:
+def fit_link(forecasts: Floats, y: Ints, weights: Floats, classes: int) -> ProbitLink:
     """The link whose sharpness, an inverse temperature, is the posterior's geometric mean.
 
-    `scores` (latents, answers) are standard scores forecast without the answers `y`.
+    `forecasts` (2, latents, answers) are means and variances, each made without its answer in `y`.
     """
     fit = -0.5 * (_LOG_SHARPNESS / SHARPNESS_SPREAD) ** 2
     factors = np.exp(_LOG_SHARPNESS)[:, None, None]
-    for part in blocks(len(y), len(factors) * len(scores)):
-        forecasts = class_probabilities(factors * scores[:, part])
-        fit += np.log(forecasts[:, np.arange(len(y[part])), y[part]]) @ weights[part]
+    mean, variance = forecasts
+    for part in blocks(len(y), len(factors) * len(mean)):
+        chances = class_probabilities(mean[:, part] / np.sqrt(1 + variance[:, part] / factors**2))
+        fit += np.log(chances[:, np.arange(len(y[part])), y[part]]) @ weights[part]
     posterior = softmax(fit)
     centre = posterior @ _LOG_SHARPNESS
     doubt = np.sqrt(posterior @ (_LOG_SHARPNESS - centre) ** 2)

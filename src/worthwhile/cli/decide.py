@@ -50,5 +50,5 @@ def _check_replaceable(path: Path) -> None:
         return
     columns = list(read_table(path).cells.columns)
     added = [name for name in columns[3:] if not name.startswith(("p_", "chance_"))]
-    if columns[:3] != ["item", "action", "expected_payoff"] or added:
+    if columns[1:3] != ["action", "expected_payoff"] or added:
         raise ww.WorthwhileError(f"{path} exists and holds more than decisions. Name another file.")

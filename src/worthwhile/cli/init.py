@@ -50,6 +50,10 @@ def init(
 
     pool = job.pool
     lines = [f"Wrote {path} for {len(pool):,} rows, named by {pool.id or 'their number'}."]
+    if pool.table.lines[0] > 2:
+        lines.append(
+            f"The first row is on {pool.table.unit} {pool.table.lines[0]}, under the header."
+        )
     for kind in ("number", "category", "date", "text"):
         if columns := [name for name in pool.kinds if pool.kinds[name] == kind]:
             lines.append(f"  {kind + ':':<10}{listed(columns, most=30)}")

@@ -56,6 +56,7 @@ def ask(
             return answer(True, [asdict(query) for query in queries], [])
         if not queries:
             return say("Nothing is pending." if pending else _why_none(headline(opened.status())))
+        others = len(opened.pending()) - len(queries)
     unit = opened.unit
     for query in [] if out else queries:
         worth = f"worth {money(query.value, unit)}, costs {money(query.cost, unit)}"
@@ -66,10 +67,14 @@ def ask(
         value, cost = sum(q.value for q in queries), sum(q.cost for q in queries)
         say(f"{counted(len(queries), 'row')}, worth {money(value, unit)} for {money(cost, unit)}.")
     if len(queries) < n and not pending:
+        limits = "the budget or the pool"
         say(
-            "More would not "
-            + ("fit the budget or the pool." if force or audit else "pay for now.")
+            f"More would not fit {limits}."
+            if force or audit
+            else f"More would not pay, or not fit {limits}."
         )
+    if others > 0 and not pending:
+        say(f"Still pending from before: {others}. `ask --pending` lists them.")
     if out:
         say(f"Fill in the answer column of {out}, then: worthwhile tell {study} --file {out}")
     else:

@@ -39,7 +39,8 @@ def replay(
     lines = [
         *comparison(summary, result.unit),
         "",
-        f"{first} stopped by itself in {stopped} of {seeds} runs. The others spent as much.",
+        f"{first} stopped by itself in {stopped} of {seeds} runs."
+        + " The others went on until they had spent as much." * (len(summary) > 1),
         "Loss is what the decisions earn less than decisions made knowing every answer.",
         f"Plot: {plot}",
     ]

@@ -9,8 +9,9 @@ import pandas as pd
 from worthwhile.arrays import Floats, threads_for
 from worthwhile.errors import WorthwhileError, listed
 from worthwhile.inputs.tables import Table, as_table
-from worthwhile.jobs.audit import draw_audit, score_audit
-from worthwhile.jobs.base import Assessment, Request
+from worthwhile.jobs.additions import additions
+from worthwhile.jobs.audit import draw_audit, in_audit, score_audit
+from worthwhile.jobs.base import Assessment, Audit, Request
 from worthwhile.jobs.end_use import end_use, payoff_table
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.labels import LabelBook, Labels
@@ -57,7 +58,7 @@ class LabelJob:
         return self._ask(history, labels, prices, request, self._policy)
 
     def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
-        return self.book.additions(history, frame, cost, now)
+        return list(additions(self.pool, self.book, history, frame, cost, now))
 
     def answer(self, typed: Any, place: str) -> str:
         return self.decision.outcomes[self.book.position(typed, place)]
@@ -72,12 +73,9 @@ class LabelJob:
         with threads_for(len(labels.of_row)):
             can_ask = len(situation.candidates) > 0
             plan = self._planner(history, situation, self._policy).outlook if can_ask else None
-            payoff = self.end_use.weights @ self.decision.payoff(self._target_forecasts(labels))
-        audited = [record for record in history.having("answered") if record.audit]
-        importance = self._importance(self.pool.table) if audited else np.ones(1)
-        audit = score_audit(
-            self.decision, audited, importance[self.book.locator.rows(audited)], importance
-        )
+            forecasts = self._target_forecasts(labels, self.end_use.settles)
+        payoff = self.end_use.weights @ self.decision.payoff(forecasts)
+        audit = self._audit_result(history, labels)
         warnings = []
         if labels.overruled:
             warnings.append(
@@ -91,12 +89,16 @@ class LabelJob:
         labels, pool, decision = self.book.read(history), self.pool, self.decision
         if frame is None:
             table = pool.table if self.end_use.locked is None else self.end_use.locked
-            forecasts = self._target_forecasts(labels)
+            forecasts = self._target_forecasts(labels, settled=self.end_use.locked is None)
         else:
             table = as_table(frame, "the rows to decide")
             forecasts = self._learner.forecasts_of(labels, pool.inputs_of(table))
         if not isinstance(frame, pd.DataFrame):
-            index = pd.Index(item_ids(table, table.find(pool.id) if pool.id else None), name="item")
+            ids = table.find(pool.id) if pool.id else None
+            # Another table's row numbers are not the pool's items.
+            index = pd.Index(
+                item_ids(table, ids), name="item" if ids or table is pool.table else "row"
+            )
         else:
             index = frame.index
         chances = decision.chances(forecasts)
@@ -180,26 +182,45 @@ class LabelJob:
         chosen = dict(zip(self.book.locator.rows(pending), pending, strict=True))
         if not self.end_use.settles:
             chosen |= labels.asked
+        chosen = {
+            n: r for n, r in chosen.items() if not in_audit(history, r, "pending", "answered")
+        }
         rng = np.random.default_rng([self._settings.seed, history.length, 100])
-        new, queries = draw_audit(prices.min(axis=0), chosen, request.count, request.room, rng)
-        prices = np.where(np.isin(np.arange(len(self.pool)), new), prices, np.inf)
-        asked = self._ask(history, labels, prices, replace(request, force=True), "random")
-        if not asked:
-            return []
+        drawn = draw_audit(prices.min(axis=0), chosen, request.count, request.room, rng)
+        prices = np.where(np.isin(np.arange(len(self.pool)), [*drawn.values()]), prices, np.inf)
+        # The draw has kept to the budget already.
+        asked = self._ask(
+            history, labels, prices, replace(request, force=True, room=np.inf), "random"
+        )
+        queries = {row: record.opening.query for row, record in chosen.items()}
         queries |= {self.pool.row_of(event.item) or 0: event.query for event in asked}
-        forecasts = self._learner.forecasts(labels, list(queries), unseen=True)
-        answers = labels.count - len(labels.of_row.keys() & queries.keys())
-        notes = ({"probabilities": self._named(p), "answers": answers} for p in forecasts)
-        return asked + [
-            Event("audited", query, request.now, forecast=note)
-            for query, note in zip(queries.values(), notes, strict=True)
-        ]
+        forecasts = self._learner.forecasts(labels, list(drawn), unseen=True)
+        answers = labels.count - len(labels.of_row.keys() & drawn.keys())
+        notes = {
+            queries[row]: {
+                "probabilities": self._named(p),
+                "answers": answers,
+                "with": queries[new],
+            }
+            for (row, new), p in zip(drawn.items(), forecasts, strict=True)
+        }
+        return asked + [Event("audited", n, request.now, forecast=notes[n]) for n in notes]
 
-    def _target_forecasts(self, labels: Labels) -> Floats:
+    def _audit_result(self, history: History, labels: Labels) -> Audit | None:
+        records = [r for r in history.having("answered") if in_audit(history, r, "answered")]
+        rows = self.book.locator.rows(records)
+        # With locked targets, importance is about them and not about the rows audited.
+        weighed = records and self.end_use.locked is None
+        importance = self._importance(self.pool.table) if weighed else np.ones(len(self.pool))
+        answers = [labels.of_row[row] for row in rows]
+        return score_audit(self.decision, records, answers, importance[rows], importance)
+
+    def _target_forecasts(self, labels: Labels, settled: bool) -> Floats:
+        """If `settled`, a target that has a label is certain to have it."""
         learner = self._learner
         rows = np.arange(len(learner.x) - len(self.end_use.weights), len(learner.x))
         forecasts = learner.forecasts(labels, rows)
-        if self.end_use.locked is None:
+        if settled:
             certain = np.eye(len(self.decision.outcomes))
             forecasts[list(labels.of_row)] = certain[list(labels.of_row.values())]
         return forecasts

@@ -43,7 +43,9 @@ class Learner:
             belief = self._prior
             if labels.outside:
                 inputs, answers = zip(*labels.outside, strict=True)
-                table = as_table(pd.DataFrame(list(inputs), dtype=object), "the added rows")
+                # A column that the pool has gained since is blank for these rows.
+                rows = pd.DataFrame(list(inputs), columns=list(self._pool.kinds), dtype=object)
+                table = as_table(rows, "the added rows")
                 x = self._encode(self._pool.inputs_of(table))
                 belief = belief.update(Observations(x, np.array(answers)))
             if told:

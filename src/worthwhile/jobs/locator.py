@@ -26,6 +26,16 @@ class Locator:
         inputs = {**({pool.id: pool.items[row]} if pool.id else {}), **pool.x(row)}
         return {"item": pool.items[row], "inputs": inputs, "fingerprint": self._fingerprint(row)}
 
+    def is_in_pool(self, record: Record) -> bool:
+        """False for a row added from outside, unless the pool has since gained its id."""
+        item = (record.opening.inputs or {}).get(self._pool.id or "")
+        return record.opening.item is not None or self._pool.row_of(item) is not None
+
+    def differences(self, inputs: Mapping[str, Any], row: int) -> list[str]:
+        """The columns in which `row` does not have these inputs."""
+        x = self._pool.x(row)
+        return [n for n in inputs if n in x and _spelling(inputs[n]) != _spelling(x[n])]
+
     def rows(self, records: Collection[Record]) -> list[int]:
         """Each record's row in today's pool. One that is gone is refused, with the reason."""
         new = [record.opening for record in records if record.opening.query not in self._found]
@@ -45,7 +55,9 @@ class Locator:
         return self._indexes[shared].get(_comparable(inputs, shared), [])
 
     def _by_id(self, events: list[Event]) -> dict[int, int]:
-        pool, found, moved = self._pool, {}, []
+        pool, found = self._pool, {}
+        moved: list[Event] = []
+        replaced: list[Event] = []
         for event in events:
             item = (event.inputs or {})[pool.id or ""]
             row = pool.row_of(item)
@@ -56,13 +68,17 @@ class Locator:
                     "(a spreadsheet drops leading zeros)."
                 )
             found[event.query] = row
-            if not self._agrees(event, row) and self.matching(event.inputs or {}):
-                moved.append(item)
-        # One row that now looks like another is a correction. Most of them is a renumbering.
-        if len(moved) > max(1, len(events) / 2):
+            changed = len(self.differences(event.inputs or {}, row))
+            moved += [event] if changed and self.matching(event.inputs or {}) else []
+            replaced += [event] if changed and changed >= len(pool.kinds) / 3 else []
+        # A corrected cell can make one row look like another, and one row can be measured again.
+        suspects = moved if len(moved) > 1 else [event for event in moved if event in replaced]
+        if suspects or len(replaced) > max(2, len(events) / 2):
+            first = (suspects or replaced)[0]
             raise WorthwhileError(
-                f"{pool.table.name}: the ids in {quoted(pool.id)} now belong to other rows than "
-                f"when they were asked about ({quoted(moved[0])}, for one). Restore the ids."
+                f"{pool.table.name}: ids in {quoted(pool.id)} now belong to other rows than when "
+                f"they were asked about (that of q{first.query}, for one). Restore the ids. If "
+                "these are the same rows measured anew, give the changed columns new names."
             )
         return found
 
@@ -98,10 +114,8 @@ class Locator:
 
     def _agrees(self, event: Event, row: int) -> bool:
         recorded = event.inputs or {}
-        shared = [name for name in recorded if name in self._pool.kinds]
-        if self._pool.kinds and not shared:
-            return False
-        return _comparable(recorded, shared) == _comparable(self._pool.x(row), shared)
+        comparable = not self._pool.kinds or any(name in self._pool.kinds for name in recorded)
+        return comparable and not self.differences(recorded, row)
 
     def _fingerprint(self, row: int) -> str | None:
         """A digest of the ignored cells, which the ledger does not hold."""

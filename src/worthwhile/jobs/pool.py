@@ -1,5 +1,6 @@
 """The pool of a study: its rows' ids, their typed inputs, and numbers worked out from them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -49,11 +50,11 @@ class Pool:
         """One row's inputs as JSON values."""
         return {name: plain(cells[row]) for name, cells in self._arrays.items()}
 
-    def inputs_of(self, table: Table) -> pd.DataFrame:
+    def inputs_of(self, table: Table, only: Sequence[str] | None = None) -> pd.DataFrame:
         """Another table's rows, with the pool's input columns typed as the pool's are."""
-        table = spread_vectors(table)
-        found = {name: table.column(name, "an input of the pool") for name in self.kinds}
-        kinds = {found[name]: kind for name, kind in self.kinds.items()}
+        table, names = spread_vectors(table), self.kinds if only is None else only
+        found = {name: table.column(name, "an input of the pool") for name in names}
+        kinds = {found[name]: self.kinds[name] for name in found}
         return type_columns(table, kinds, self.conventions).values.set_axis(list(found), axis=1)
 
     def amounts(self, rule: Any, place: str, table: Table | None = None) -> Floats:
@@ -62,16 +63,12 @@ class Pool:
         if isinstance(rule, float):
             return np.full(len(table), rule)
         if isinstance(rule, str):
-            usable = [name for name in self.table.cells if name != self.known]
+            usable = [name for name in table.cells if name != self.known]
             is_column = key(rule) in map(key, usable)
             formula = parse_formula(f"`{rule}`" if is_column else rule, usable, place)
-            columns = {
-                name: table.column(name, f"used by {place}") for name in formula.uses.values()
-            }
-            known: dict[str, Kind] = {self.id or "": "category", **self.kinds}
-            kinds = {found: known.get(name) for name, found in columns.items()}
-            typed = type_columns(table, kinds, self.conventions).values
-            values = formula({name: typed[found] for name, found in columns.items()}, len(table))
+            fixed: dict[str, Kind] = {self.id or "": "category", **self.kinds}
+            kinds = {name: fixed.get(name) for name in formula.uses.values()}
+            values = formula(type_columns(table, kinds, self.conventions).values, len(table))
         else:
             given = table.cells.drop(columns=[self.known], errors="ignore")
             result = rule(given.assign(**self.inputs_of(table)))

@@ -52,7 +52,9 @@ def plot_replay(replay: Replay, path: Path, everything: Point | None = None) -> 
         axes.grid(alpha=0.25)
     left.set_ylim(bottom=0)
     left.set_xlim(left=0)
-    left.legend(frameon=False, loc="upper right")
+    figure.legend(
+        *left.get_legend_handles_labels(), frameon=False, loc="outside lower center", ncols=4
+    )
     with replacing(path) as draft:
         figure.savefig(draft)
 

@@ -83,4 +83,4 @@ def _charge(record: Record, real_cost: float | None) -> float:
     """What brings the query's total to its real cost, or else to its quoted price."""
     if real_cost is not None:
         return real_cost - record.charged
-    return 0.0 if record.is_paid else record.opening.cost
+    return 0.0 if record.state == "undone" else max(0.0, record.opening.cost - record.charged)

@@ -93,7 +93,11 @@ def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, LabelJob]:
 def _id_column(table: Table, taken: set[str | None]) -> str | None:
     """A column with no repeats that is named like an id or, if it is the first, looks like one."""
     for position, name in enumerate(table.cells):
-        if name in taken or not (position == 0 or _ID_NAME.fullmatch(name)):
+        if (
+            name in taken
+            or set(table.cells) <= {name, *taken}
+            or not (position == 0 or _ID_NAME.fullmatch(name))
+        ):
             continue
         cells = [*map(text, table.cells[name].tolist())]
         counts_up = all(map(str.isdecimal, cells)) and len(cells) > 2 and _is_run(cells)
@@ -104,15 +108,17 @@ def _id_column(table: Table, taken: set[str | None]) -> str | None:
 
 
 def _is_run(numbers: list[str]) -> bool:
-    return max(map(float, numbers)) - min(map(float, numbers)) == len(numbers) - 1
+    first, last = min(map(float, numbers)), max(map(float, numbers))
+    return first <= 1 and last - first == len(numbers) - 1
 
 
 def _outcomes(table: Table, column: str | None) -> list[str]:
     if column is None:
         return ["yes", "no"]
     spellings: dict[str, str] = {}
+    has_plus = "+" in map(key, table.cells[column].tolist())
     for cell in table.cells[column].tolist():
-        if key(cell) not in MISSING or key(cell) == "none":
+        if key(cell) not in MISSING or key(cell) == "none" or (has_plus and key(cell) == "-"):
             spellings.setdefault(key(cell), text(cell))
     if not 2 <= len(spellings) <= 100:
         raise InputError(

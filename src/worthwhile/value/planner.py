@@ -49,8 +49,9 @@ class Planner:
 
     def __init__(self, situation: Situation, policy: str, seed: tuple[int, ...]) -> None:
         self._seed, self._policy = seed, policy
-        # In random order, so that ties, as when every value is zero, fall to chance.
-        shuffled = situation.among(self._rng(0).permutation(len(situation.candidates)))
+        # Ties, as when every value is zero, fall to the cheaper row and then to chance.
+        chance = self._rng(0).random(len(situation.candidates))
+        shuffled = situation.among(np.lexsort((chance, situation.costs)))
         self._situation = replace(shuffled, pending=situation.pending[-MAX_SIMULATED_PENDING:])
         self._survey = Survey(self._situation, self._rng(1))
         self._scores = load_policy(policy)(self._survey)
@@ -88,12 +89,13 @@ class Planner:
 
     def _distant_plans(self, short: Situation, rng: np.random.Generator) -> list[Plan]:
         """With lopsided payoffs it can take dozens of answers before any decision changes."""
-        price = float(short.costs.mean())
-        most = min(len(self._situation.candidates), short.room / price if price else np.inf)
-        counts = DISTANT_COUNTS[most >= DISTANT_COUNTS]
+        ranked = np.argsort(-self._scores, kind="stable")[: DISTANT_COUNTS[-1]]
+        bills = self._situation.costs[ranked].cumsum()
+        counts = np.unique(np.minimum(DISTANT_COUNTS, np.sum(bills <= short.room)))
+        counts = counts[counts > self._survey.effort.horizon]
         gains = self._survey.route(short, 1, rng).distant_gains(counts)
         return [
-            Plan(int(n), float(g), float(n * price)) for n, g in zip(counts, gains, strict=True)
+            Plan(int(n), float(g), float(bills[n - 1])) for n, g in zip(counts, gains, strict=True)
         ]
 
     @cached_property

@@ -12,7 +12,7 @@ from worthwhile.beliefs.probit import FLOOR
 
 _OPTIONS = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
 _f = np.float32
-Move = tuple[np.float32, np.float32, np.float32]  # step, shrink and the link's sharpness
+Move = tuple[np.float32, np.float32, np.float32]  # step, shrink and tempering, 1 / sharpness²
 _ROUNDING = 1e-6  # a regret below this share of the payoff is float32 noise
 _UNLIKELY = 1e-5  # answers less probable than this are skipped
 
@@ -34,9 +34,9 @@ def _no_and_yes(
     mean: np.float32, variance: np.float32, covariance: np.float32, move: Move
 ) -> tuple[np.float32, np.float32]:
     """One latent's class weights at one target after one move."""
-    step, shrink, sharpness = move
-    spread = np.sqrt(max(_f(1) + variance - covariance * covariance * shrink, _f(1)))
-    z = sharpness * (mean + covariance * step) / spread
+    step, shrink, tempering = move
+    spread = np.sqrt(_f(1) + tempering * max(variance - covariance * covariance * shrink, _f(0)))
+    z = (mean + covariance * step) / spread
     small = _tail(z) + _f(FLOOR)
     large = _f(1 + 2 * FLOOR) - small
     return (small if z > 0 else large), (large if z > 0 else small)
@@ -102,7 +102,7 @@ def expected_regrets(
     steps: Floats,
     shrinks: Floats,
     forecasts: Floats,
-    sharpness: np.float32,
+    tempering: np.float32,
     payoffs: Floats,
     today: Floats,
     weights: Floats,
@@ -126,17 +126,17 @@ def expected_regrets(
         if own[j] >= 0:
             others[own[j]] = 0
         for k in range(latents if latents > 1 else 0):
-            move = steps[0, k, j], shrinks[0, k, j], sharpness
+            move = steps[0, k, j], shrinks[0, k, j], tempering
             _shifted(mean[k], variance[k], covariance[k, j], move, classes[k], spare[0])
         for y in range(outcomes):
             if forecasts[j, y] < _UNLIKELY:
                 continue
             if latents == 1:
-                move = steps[y, 0, j], shrinks[y, 0, j], sharpness
+                move = steps[y, 0, j], shrinks[y, 0, j], tempering
                 _shifted(mean[0], variance[0], covariance[0, j], move, classes[1], classes[0])
             else:  # only the answer's own latent is told yes
                 _copy(classes[y], spare[1])
-                move = steps[1, y, j], shrinks[1, y, j], sharpness
+                move = steps[1, y, j], shrinks[1, y, j], tempering
                 _shifted(mean[y], variance[y], covariance[y, j], move, classes[y], spare[0])
             values[j] += forecasts[j, y] * _regret(classes, payoffs, mixed, today, others, work)
             if latents > 1:
@@ -154,7 +154,7 @@ def two_class_regrets(
     steps: Floats,
     shrinks: Floats,
     forecasts: Floats,
-    sharpness: np.float32,
+    tempering: np.float32,
     payoffs: Floats,
     today: Floats,
     weights: Floats,
@@ -169,7 +169,7 @@ def two_class_regrets(
     for j in range(len(values)):
         shared, left_out = covariance[0, j], own[j]
         for y in range(2):
-            move, total = (steps[y, 0, j], shrinks[y, 0, j], sharpness), _f(0)
+            move, total = (steps[y, 0, j], shrinks[y, 0, j], tempering), _f(0)
             for t in range(len(weights)):
                 no, yes = _no_and_yes(means[t], variances[t], shared[t], move)
                 best = max(a0 * no + a1 * yes, b0 * no + b1 * yes, c0 * no + c1 * yes)

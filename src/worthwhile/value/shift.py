@@ -17,8 +17,8 @@ from worthwhile.value.runs import Effort, draw_answers
 from worthwhile.value.situation import Situation
 
 PAIRS = 2**20  # candidates × targets in one sweep, for two outcomes
-SPREAD_DRAWS = 32
-SHARPNESS_INFORMATION = 0.4  # Fisher's, in one answer, at the standard scores that get asked
+LATTICE, LATTICE_STRIDE = 43, 12  # Korobov's points: even cover, and no luck in the verdict
+SHARPNESS_INFORMATION = 0.3  # Fisher's, in one answer, at the standard scores that get asked
 _NO_AND_YES = np.array([-1.0, 1.0])[:, None, None]
 
 
@@ -120,18 +120,17 @@ class ShiftRuns:
 
         mean, variance = mean[:, :first], variance[:, :first]
         today = decision.tangent(self._link.probabilities(mean, variance))
-        quantiles = ndtri((np.arange(SPREAD_DRAWS) + 0.5) / SPREAD_DRAWS)
-        *draws, boldness = (self._rng.permutation(quantiles) for _ in range(len(mean) + 1))
-        gains = []
+        strides = [[pow(LATTICE_STRIDE, n, LATTICE)] for n in range(len(mean) + 1)]
+        draws = ndtri((np.arange(LATTICE) * strides % LATTICE + 0.5) / LATTICE).T[..., None]
+        doubt, gains = self._link.doubt, []
         for count in counts:
             shares = 1 / (np.maximum(rates, 0) + rows / count)
             learned = np.minimum(np.einsum("lm,lmt->lt", shares, loadings), variance)
-            moved = mean + np.transpose(draws)[..., None] * np.sqrt(learned)
-            evidence = count * SHARPNESS_INFORMATION * self._link.doubt**2
-            moved *= np.exp(boldness * self._link.doubt * np.sqrt(evidence / (1 + evidence)))[
-                :, None, None
-            ]
-            after = self._link.probabilities(moved, variance - learned)
+            evidence = count * SHARPNESS_INFORMATION * doubt**2
+            sharper = np.exp(draws[:, :1] * doubt * np.sqrt(evidence / (1 + evidence)))
+            after = self._link.probabilities(
+                mean + draws[:, 1:] * np.sqrt(learned), (variance - learned) / sharper**2
+            )
             regrets = decision.payoff(after) - np.einsum("dto,to->dt", after, today)
             gains.append(np.maximum(regrets, 0).mean(axis=0) @ self._weights[0])
         return np.array(gains)
@@ -162,7 +161,7 @@ class _Valuer:
         """Takes the arrays of `expected_regrets`, in its order."""
         *previews, today, weights, own = arrays
         unit = weights.max(initial=0) or 1.0
-        rule = np.float32(self._link.sharpness), self._payoffs
+        rule = np.float32(self._link.sharpness**-2), self._payoffs
         arguments = (*map(_single, previews), *rule, today, _single(weights / unit), own)
         if self._link.classes == 2 and len(self._payoffs) <= 3 and not self._mixed:
             return two_class_regrets(*arguments) * (self._scale * unit)

@@ -1,0 +1,112 @@
+"""Answers that were never asked for: which row each is about, and whether it is new."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from worthwhile.errors import InputError, WorthwhileError, listed, quoted
+from worthwhile.inputs.cells import key, plain, text
+from worthwhile.inputs.columns import spread_vectors
+from worthwhile.inputs.tables import Table, as_table
+from worthwhile.jobs.history import Event, History, Record
+from worthwhile.jobs.labels import LabelBook
+from worthwhile.jobs.locator import Locator
+from worthwhile.jobs.pool import Pool, read_costs
+
+
+def additions(
+    pool: Pool, book: LabelBook, history: History, frame: Any, cost: float | None, now: float
+) -> Iterator[Event]:
+    """An "added" event for each answered row of `frame`, or the event that it repeats."""
+    table = as_table(frame, "the added table")
+    answers = book.column(table, _answer_column(pool, table))
+    priced = None if pool.table.find("cost") or cost is not None else table.find("cost")
+    costs = read_costs(table, priced, pool.conventions) if priced else [cost] * len(table)
+    live = history.having("answered", "pending")
+    inside = [record for record in live if book.locator.is_in_pool(record)]
+    standing: dict[Any, Record] = {r.opening.fingerprint: r for r in live if not r.opening.item}
+    standing |= dict(zip(book.locator.rows(inside), inside, strict=True))
+    subjects, number = _Subjects(pool, book.locator, table, frame), history.next_query
+    for position, answer in answers.items():
+        (subject, fields), place = subjects.identify(position), table.place(position)
+        if subject in book.known and book.known[subject] != answer:
+            raise WorthwhileError(
+                f"{place}: the pool's column {quoted(pool.known)} has another answer for this "
+                "row. Correct it there."
+            )
+        if subject not in standing:
+            name, paid = book.outcomes[answer], costs[position] or 0.0
+            event = Event("added", number, now, cost=paid, answer=name, **fields)
+            standing[subject], number = Record(event, "answered", name), number + 1
+        record = standing[subject]
+        if record.state == "pending":
+            raise WorthwhileError(f"{place}: this row is pending as {record.id}. Use `tell`.")
+        if book.stored(record) != answer:
+            raise WorthwhileError(
+                f"{place}: this row already has the answer {quoted(record.answer)}, as "
+                f"{record.id}. To change it, `undo` that first."
+            )
+        yield record.opening
+
+
+def _answer_column(pool: Pool, table: Table) -> str:
+    spare = [n for n in table.cells if not pool.table.find(n) and key(n) not in ("item", "cost")]
+    named = next((name for name in spare if key(name) in ("answer", "y")), None)
+    found = named or (pool.known and table.find(pool.known)) or (len(spare) == 1 and spare[0])
+    if not found:
+        raise InputError(
+            f"{table.name}: name the column that holds the answers 'answer'. It has "
+            f"{listed(table.cells)}."
+        )
+    return found
+
+
+class _Subjects:
+    """Says what each row of an added table is, when asked about them in order."""
+
+    def __init__(self, pool: Pool, locator: Locator, table: Table, frame: Any) -> None:
+        self._pool, self._locator, self._table = pool, locator, table
+        item = None if pool.table.find("item") else table.find("item")
+        self._ids = (pool.id and table.find(pool.id)) or item
+        self._index = frame.index if isinstance(frame, pd.DataFrame) else None
+        given = spread_vectors(table)
+        self._missing = [name for name in pool.kinds if not given.find(name)]
+        inputs = pool.inputs_of(table, [name for name in pool.kinds if given.find(name)])
+        self._inputs = inputs.to_dict("records") or [{}] * len(table)
+        self._used: set[int] = set()
+        self._chain = hashlib.sha256()
+
+    def identify(self, position: int) -> tuple[Any, dict[str, Any]]:
+        """The pool row, or a fingerprint for a row outside it, and an event's fields about it."""
+        pool, place = self._pool, self._table.place(position)
+        inputs = {name: plain(cell) for name, cell in self._inputs[position].items()}
+        item = text(self._table.cells[self._ids].iat[position]) if self._ids else ""
+        row = pool.row_of(item) if item else self._row_with(inputs, position)
+        if row is not None:
+            if changed := self._locator.differences(inputs, row):
+                raise InputError(
+                    f"{place}: the pool's item {quoted(item)} has another {quoted(changed[0])}. "
+                    "If this is a different row, give it a new id or none."
+                )
+            return row, self._locator.describe(row)
+        if self._missing:
+            start = f"the pool has no row {quoted(item)}" if item else "this row has no id"
+            raise InputError(f"{place}: {start}, and it lacks the inputs {listed(self._missing)}.")
+        # A row with no id is a repeat only if the rows above it are too: two cases can look alike.
+        self._chain.update(ascii(inputs).encode())
+        if item and pool.id:
+            return f"id {item}", {"inputs": {pool.id: item, **inputs}, "fingerprint": f"id {item}"}
+        digest = self._chain.hexdigest()[:16]
+        return digest, {"inputs": inputs, "fingerprint": digest}
+
+    def _row_with(self, inputs: dict[str, Any], position: int) -> int | None:
+        """The one pool row with these inputs. A slice of the pool's frame says which of several."""
+        twins = [] if self._missing else self._locator.matching(inputs)
+        if len(twins) > 1:
+            twins = [t for t in twins if self._index is not None and t == self._index[position]]
+        if not twins or twins[0] in self._used:
+            return None
+        self._used.add(twins[0])
+        return twins[0]
