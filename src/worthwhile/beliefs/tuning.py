@@ -10,8 +10,8 @@ from worthwhile.beliefs.probit import ProbitLink, class_probabilities, signs
 from worthwhile.beliefs.propagation import filter_in_order, propagate
 
 STEPS = 14
-SHARPNESS_SPREAD = 0.7
-_LOG_SHARPNESS = np.linspace(-2.5, 2.5, 41)
+SHARPNESS_MEDIAN, SHARPNESS_SPREAD = 1.4, 0.6  # of its log-normal prior
+_LOG_SHARPNESS = np.linspace(-2, 2.8, 41)
 
 
 def prior_mean(kernel: Kernel, classes: int) -> float:
@@ -51,7 +51,7 @@ def fit_link(forecasts: Floats, y: Ints, weights: Floats, classes: int) -> Probi
 
     `forecasts` (2, latents, answers) are means and variances, each made without its answer in `y`.
     """
-    fit = -0.5 * (_LOG_SHARPNESS / SHARPNESS_SPREAD) ** 2
+    fit = -0.5 * ((_LOG_SHARPNESS - np.log(SHARPNESS_MEDIAN)) / SHARPNESS_SPREAD) ** 2
     factors = np.exp(_LOG_SHARPNESS)[:, None, None]
     mean, variance = forecasts
     for part in blocks(len(y), len(factors) * len(mean)):
