@@ -7,7 +7,6 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import ndtri
 
 from worthwhile.arrays import Floats
 from worthwhile.inputs.cells import key
@@ -78,8 +77,8 @@ class Encoder:
 
 
 @dataclass(frozen=True, eq=False)
-class _NormalScores:
-    """Ranks mapped to a standard normal, which tames skew and outliers. A blank is the mean."""
+class _Scores:
+    """Half a number's rank, which tames skew, and half its clipped size. A blank is the mean."""
 
     points: Floats
     scores: Floats
@@ -138,13 +137,18 @@ def _number(cells: pd.Series) -> Iterator[Transform]:
     values = _floats(cells)
     points, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if len(points) > 1:
-        scores = ndtri((counts.cumsum() - counts / 2 + 0.5) / (counts.sum() + 1))
-        scores -= np.average(scores, weights=counts)
-        scores /= np.sqrt(np.average(scores**2, weights=counts))
+        ranks = _standard(counts.cumsum() - counts / 2, counts)
+        sizes = _standard(points / np.abs(points).max(), counts).clip(-3, 3)
+        scores = _standard(ranks + sizes, counts)
         kept = np.linspace(0, len(points) - 1, min(len(points), RANK_POINTS)).astype(int)
-        yield _NormalScores(points[kept], scores[kept])
+        yield _Scores(points[kept], scores[kept])
     if 0 < counts.sum() < len(values):
         yield _blank
+
+
+def _standard(values: Floats, counts: np.ndarray) -> Floats:
+    centred = values - np.average(values, weights=counts)
+    return centred / (np.sqrt(np.average(centred**2, weights=counts)) or 1)
 
 
 def _date(cells: pd.Series) -> Iterator[Transform]:

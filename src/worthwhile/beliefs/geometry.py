@@ -13,8 +13,8 @@ from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.encoding import Vectors
 
 ANCHORS = 2000
-NEIGHBOURS = 10
-DIFFUSION_STEPS = 4
+NEIGHBOURS = 6
+DIFFUSION_STEPS = 8
 GRAPH_DIRECTIONS = 100
 PRINCIPAL_DIRECTIONS = 128
 WHITENING_RIDGE = 0.05

@@ -10,12 +10,12 @@ from worthwhile.beliefs.geometry import Points
 # Each parameter's log-normal prior: its median, and the standard deviation of its logarithm.
 PRIOR = {
     "constant": (1.0, 0.5),
-    "linear": (2.0, 1.5),
-    "smooth": (4.0, 1.5),
+    "linear": (2.0, 1.2),
+    "smooth": (3.0, 1.2),
     "main directions": (2.0, 1.0),
-    "all directions": (1.0, 1.0),
-    "clusters": (2.0, 1.0),
-    "length": (1.0, 0.5),
+    "all directions": (1.5, 1.2),
+    "clusters": (3.0, 1.0),
+    "length": (1.0, 0.4),
 }
 PRIOR_MEAN = np.log([median for median, _ in PRIOR.values()])
 PRIOR_SPREAD = np.array([spread for _, spread in PRIOR.values()])

@@ -10,7 +10,7 @@ from worthwhile.beliefs.probit import ProbitLink, class_probabilities, signs
 from worthwhile.beliefs.propagation import filter_in_order, propagate
 
 STEPS = 14
-SHARPNESS_MEDIAN, SHARPNESS_SPREAD = 1.4, 0.6  # of its log-normal prior
+SHARPNESS_MEDIAN, SHARPNESS_SPREAD = 1.2, 0.6  # of its log-normal prior
 _LOG_SHARPNESS = np.linspace(-2, 2.8, 41)
 
 
