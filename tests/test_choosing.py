@@ -195,3 +195,10 @@ def test_importance_can_be_a_column_of_the_targets_alone():
     assert study.status().expected_payoff == pytest.approx(-50 * 30)
     label(study, 1, audit=True)
     assert study.status().audit.rows == 1
+
+
+def test_a_run_of_one_class_breeds_no_certainty():
+    study = make_study()
+    study.add(pd.DataFrame({"loan": list(TRUTH)[:25], "answer": "good"}))
+    assert study.decide(loans(300, seed=2))["p_bad"].mean() > 0.015
+    assert "No answer so far is 'bad'" in study.status().warnings[0]

@@ -10,7 +10,8 @@ from worthwhile.beliefs.probit import ProbitLink, class_probabilities, signs
 from worthwhile.beliefs.propagation import filter_in_order, propagate
 
 STEPS = 14
-SHARPNESS_MEDIAN, SHARPNESS_SPREAD = 1.2, 0.6  # of its log-normal prior
+CONTRASTING_ANSWERS = 4
+SHARPNESS_MEDIAN, SHARPNESS_SPREAD = 1.1, 0.6  # of its log-normal prior
 _LOG_SHARPNESS = np.linspace(-2, 2.8, 41)
 
 
@@ -54,6 +55,9 @@ def fit_link(forecasts: Floats, y: Ints, weights: Floats, classes: int) -> Probi
     fit = -0.5 * ((_LOG_SHARPNESS - np.log(SHARPNESS_MEDIAN)) / SHARPNESS_SPREAD) ** 2
     factors = np.exp(_LOG_SHARPNESS)[:, None, None]
     mean, variance = forecasts
+    # A run of one class flatters any bold forecast, and shows nothing about telling classes apart.
+    minority = len(y) - np.bincount(y, minlength=1).max()
+    weights = weights * min(1, minority / CONTRASTING_ANSWERS)
     for part in blocks(len(y), len(factors) * len(mean)):
         chances = class_probabilities(mean[:, part] / np.sqrt(1 + variance[:, part] / factors**2))
         fit += np.log(chances[:, np.arange(len(y[part])), y[part]]) @ weights[part]

@@ -23,6 +23,7 @@ from worthwhile.value.policies import check_policy
 from worthwhile.value.situation import Situation
 
 MAX_BATCH = 1000
+ANSWERS_TO_MISS_AN_OUTCOME = 10
 
 
 class LabelJob:
@@ -76,14 +77,10 @@ class LabelJob:
             forecasts = self._target_forecasts(labels, self.end_use.settles)
         payoff = self.end_use.weights @ self.decision.payoff(forecasts)
         audit = self._audit_result(history, labels)
-        warnings = []
-        if labels.overruled:
-            warnings.append(
-                f"The pool's column {self.pool.known!r} overrules the answers to "
-                f"{listed(labels.overruled)}."
-            )
         affordable = can_ask or not np.isfinite(prices).any()
-        return Assessment(plan, affordable, labels.count, float(payoff), audit, warnings)
+        return Assessment(
+            plan, affordable, labels.count, float(payoff), audit, self._warnings(labels)
+        )
 
     def decide(self, history: History, frame: Any) -> pd.DataFrame:
         labels, pool, decision = self.book.read(history), self.pool, self.decision
@@ -214,6 +211,22 @@ class LabelJob:
         importance = self._importance(self.pool.table) if weighed else np.ones(len(self.pool))
         answers = [labels.of_row[row] for row in rows]
         return score_audit(self.decision, records, answers, importance[rows], importance)
+
+    def _warnings(self, labels: Labels) -> list[str]:
+        warnings = []
+        seen = {*labels.of_row.values(), *(answer for _, answer in labels.outside)}
+        unseen = [name for n, name in enumerate(self.choices) if n not in seen]
+        if unseen and labels.count >= ANSWERS_TO_MISS_AN_OUTCOME:
+            warnings.append(
+                f"No answer so far is {listed(unseen)}, so the model cannot recognise that. If you "
+                "know of such rows, `add` a few."
+            )
+        if labels.overruled:
+            warnings.append(
+                f"The pool's column {self.pool.known!r} overrules the answers to "
+                f"{listed(labels.overruled)}."
+            )
+        return warnings
 
     def _target_forecasts(self, labels: Labels, settled: bool) -> Floats:
         """If `settled`, a target that has a label is certain to have it."""
