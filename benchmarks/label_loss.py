@@ -1,6 +1,7 @@
 """Total loss at Worthwhile's own stop, against logistic regression with a budget set in hindsight.
 
 Losses are shares of the best constant action's: test loss per decision ÷ c, plus price × labels.
+Hope is the loss that `status` expected, over the test loss.
 """
 
 import tempfile
@@ -17,14 +18,15 @@ BASELINES = ("random", "margin")
 
 
 def product(tables: Path, name: str, seed: int) -> np.ndarray:
-    """Labels bought, then the test loss of EVSI and of each baseline given as many: (prices, 4).
+    """For each price: the labels bought, the loss that `status` expected, the test loss, and the
+    test loss of each baseline given as many labels.
 
     With one price for all rows the order of queries does not depend on it. So one ledger serves
     all three: when the study stops, its price is lowered and it goes on.
     """
     task = binary_task(tables, name)
     (pool, test), c = task.split(seed), task.constant_loss
-    result, labels = np.zeros((len(PRICES), 2 + len(BASELINES))), GIVEN
+    result, labels = np.zeros((len(PRICES), 3 + len(BASELINES))), GIVEN
     with tempfile.TemporaryDirectory() as folder:
         for row, price in zip(result, PRICES, strict=True):
             with pool.study(
@@ -32,8 +34,9 @@ def product(tables: Path, name: str, seed: int) -> np.ndarray:
             ) as study:
                 while labels < MOST and pool.answer(study):
                     labels += 1
-                row[:2] = labels, test.loss(study.decide(test.rows)["action"]) / c
-    for column, policy in enumerate(BASELINES, start=2):
+                expected = -study.status().expected_payoff / USES / c
+                row[:3] = labels, expected, test.loss(study.decide(test.rows)["action"]) / c
+    for column, policy in enumerate(BASELINES, start=3):
         study, labels = pool.study(USES, 1, seed=seed, policy=policy), GIVEN
         for row in result:
             while labels < row[0] and pool.answer(study, force=True):
@@ -83,12 +86,12 @@ def main() -> None:
     jobs = [(options.tables, name, seed) for name in BINARY for seed in seeds]
     ours = np.reshape(in_parallel(product, jobs), (len(BINARY), len(seeds), len(PRICES), -1))
     curves = np.reshape(in_parallel(peer, jobs), (len(BINARY), len(seeds), -1))
-    print("| Task | Price | Labels | Worthwhile | Peer (labels) | Ratio | Random | Margin |")
-    print("| --- " * 8 + "|")
+    print("| Task | Price | Labels | Worthwhile | Peer (labels) | Ratio | Random | Margin | Hope |")
+    print("| --- " * 9 + "|")
     cells = []
     for task, name in enumerate(BINARY):
         for position, price in enumerate(PRICES):
-            labels, *losses = ours[task, :, position].T
+            labels, expected, *losses = ours[task, :, position].T
             evsi, random, margin = (loss + price * labels for loss in losses)
             totals = curves[task] + price * np.arange(GIVEN, MOST + 1)
             budget = totals.mean(axis=0).argmin()
@@ -97,7 +100,8 @@ def main() -> None:
             print(
                 f"| {name} | {price} | {labels.mean():.0f} | {mean_and_error(evsi)} "
                 f"| {mean_and_error(best)} ({budget + GIVEN}) | {evsi.mean() / best.mean():.2f} "
-                f"| {mean_and_error(random)} | {mean_and_error(margin)} |"
+                f"| {mean_and_error(random)} | {mean_and_error(margin)} "
+                f"| {expected.mean() / losses[0].mean():.2f} |"
             )
     evsi, *others = np.transpose(cells, (1, 0, 2))
     print("\n| Worthwhile ÷ | Geometric mean | Worst cell |\n| --- | --- | --- |")
