@@ -44,7 +44,9 @@ def peer_errors(pool: Task, test: Task, seed: int) -> list[float]:
 
 
 def main() -> None:
-    options = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.set_defaults(seeds=10)
+    options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     print("| Method | Mean error | Error at 150 labels |\n| --- | --- | --- |")
     for method in ("evsi", "margin", PEER):

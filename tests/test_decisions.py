@@ -39,6 +39,11 @@ def test_a_mixed_study_draws_actions_with_their_chances():
     assert (decided["action"] == "approve").mean() == pytest.approx(250 / 700, abs=0.03)
 
 
+def test_rows_decided_one_at_a_time_get_their_own_draws():
+    study, rows = make_study(decision={"strategy": "mixed"}), loans()
+    assert {study.decide(rows[n : n + 1])["action"].item() for n in range(20)} == set(PAYOFF)
+
+
 def test_doubtful_rows_are_referred():
     study = make_study(decision={"payoff": {**PAYOFF, "refer": {"good": -30, "bad": -30}}})
     label(study, 20)

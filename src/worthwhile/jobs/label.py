@@ -1,5 +1,6 @@
 """Label studies: a pool of rows, a payoff table, and sources that sell labels."""
 
+import zlib
 from dataclasses import replace
 from typing import Any
 
@@ -99,7 +100,10 @@ class LabelJob:
         else:
             index = frame.index
         chances = decision.chances(forecasts)
-        draws = np.random.default_rng([self._settings.seed, history.length]).random((len(table), 1))
+        # Seeded by the rows too, or rows decided one at a time would all get the same draw.
+        first = zlib.crc32(ascii([*index[:1], *table.cells[:1].to_numpy().tolist()]).encode())
+        rng = np.random.default_rng([self._settings.seed, history.length, first])
+        draws = rng.random((len(table), 1))
         taken = np.minimum((chances.cumsum(axis=1) <= draws).sum(axis=1), len(decision.actions) - 1)
         columns = {
             "action": np.take(decision.actions, taken),
