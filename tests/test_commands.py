@@ -186,3 +186,10 @@ def test_real_tables(cli, tables, name, column):
     assert cli("status", "s.toml", "--json").json["observations"] == 40
     actions = [row["action"] for row in cli("decide", "s.toml", "--json").json]
     assert (truth == actions).mean() > (0.93 if name == "sms_spam" else 0.6)
+
+
+def test_ask_says_why_it_has_nothing(cli, study_file):
+    edit(study_file, "cost = 12", "cost = 12\n\n[sources.partner]\ncost = 1e9")
+    assert "should continue" in cli("ask", study_file, "--source", "partner").out
+    edit(study_file, "cost = 12", "cost = 1e9")
+    assert cli("ask", study_file).out.startswith("Stop. The next")

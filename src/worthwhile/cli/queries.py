@@ -36,7 +36,7 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """Choose the next rows worth labelling, and reserve their cost."""
-    from worthwhile.report.status import headline
+    from worthwhile.report.status import why_nothing_asked
     from worthwhile.study.wording import counted, money
 
     if pending and (n != 1 or force or audit):
@@ -55,7 +55,7 @@ def ask(
         if as_json:
             return answer(True, [asdict(query) for query in queries], [])
         if not queries:
-            return say("Nothing is pending." if pending else _why_none(headline(opened.status())))
+            return say("Nothing is pending." if pending else why_nothing_asked(opened.status()))
         others = len(opened.pending()) - len(queries)
     unit = opened.unit
     for query in [] if out else queries:
@@ -90,12 +90,14 @@ def tell(
     as_json: AsJson = False,
 ) -> None:
     """Record one answer, or all of a filled sheet's. A sheet with a mistake records nothing."""
+    from worthwhile.study.wording import counted
+
     if file and query_id is None and cost is None:
         with ww.Study.open(study) as opened:
             told = opened.tell_sheet(file)
         notes = [f" Already told: {told.repeated}."] * bool(told.repeated)
         notes += [f" Left blank: {told.blank}."] * bool(told.blank)
-        line = f"Recorded {told.new} answer{'s' * (told.new != 1)}.{''.join(notes)}"
+        line = f"Recorded {counted(told.new, 'answer')}.{''.join(notes)}"
         return answer(as_json, asdict(told), [line])
     if file or query_id is None or label is None:
         raise ww.WorthwhileError(
@@ -142,12 +144,6 @@ def undo(study: StudyFile, query_id: QueryId, as_json: AsJson = False) -> None:
     answer(
         as_json, {"id": query_id}, [f"Forgot {query_id}. It can be told again at no new charge."]
     )
-
-
-def _why_none(headline: str) -> str:
-    if headline.startswith("Continue"):
-        return "Nothing can be asked as requested, though the study as a whole should continue."
-    return headline
 
 
 def _inputs(x: dict[str, Any]) -> str:

@@ -9,6 +9,12 @@ def headline(status: Status) -> str:
     return f"{status.verdict.capitalize()}. {status.reason}"
 
 
+def why_nothing_asked(status: Status) -> str:
+    if status.verdict == "continue":
+        return "Nothing can be asked as requested, though the study as a whole should continue."
+    return headline(status)
+
+
 def status_lines(status: Status) -> list[str]:
     unit = status.unit
     budget = "" if status.budget is None else f" of {money(status.budget, unit)}"
