@@ -20,7 +20,7 @@ SIGNATURES = {
     "Study": "(**settings)",
     "Study.open": "(path)",
     "Study.ask": "(self, n=1, *, source=None, force=False, audit=False)",
-    "Study.tell": "(self, query_id, answer, *, cost=None)",
+    "Study.tell": "(self, query_id, answer, *, cost=None, at=None)",
     "Study.add": "(self, frame, *, cost=None)",
     "Study.cancel": "(self, id, *more)",
     "Study.fail": "(self, id, *, cost=None)",
@@ -54,7 +54,7 @@ SIGNATURES = {
 FIELDS = {
     "Query": "id item x source value cost",
     "Status": "verdict reason observations pending spent expected_payoff reserved budget unit "
-    "audit warnings",
+    "audit warnings kind setting classes",
     "Audit": "rows payoff low high confidence forecast answers",
     "Told": "new repeated blank",
 }

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import keyword
 import operator
 import re
 import warnings
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 from simpleeval import InvalidExpression, SimpleEval
 
@@ -41,8 +43,13 @@ def _arithmetic(function: Callable[..., Any]) -> Callable[..., Any]:
 def _equal(left: Any, right: Any) -> Any:
     if all(np.asarray(side).dtype.kind in "fiub" for side in (left, right)):
         return np.equal(left, right)
-    keys = np.vectorize(key, otypes=[object])
-    return np.equal(keys(left), keys(right))
+    return np.equal(_keys(left), _keys(right))
+
+
+def _keys(cells: Any) -> np.ndarray:
+    cells = np.asarray(cells, dtype=object)
+    codes, different = pd.factorize(cells.ravel(), use_na_sentinel=False)
+    return np.array([*map(key, different)], dtype=object)[codes].reshape(cells.shape)
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -82,7 +89,8 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 }
 _NODES = (ast.Name, ast.Constant, ast.UnaryOp, ast.BinOp, ast.BoolOp, ast.Compare, ast.Call)
 _ALLOWED = (*_NODES, *_OPERATORS, ast.And, ast.Or, ast.Load)
-_TOKENS = re.compile(r"""`([^`]*)`|"[^"]*"|'[^']*'|\^""")
+_TOKENS = re.compile(r"""`([^`]*)`|"[^"]*"|'[^']*'|\^|[^\W\d]\w*""")
+_PYTHON_ONLY = frozenset(keyword.kwlist) - {"and", "or", "not", "True", "False"}
 
 
 class _Evaluator(SimpleEval):
@@ -113,11 +121,15 @@ class Formula:
 
     def __call__(self, columns: Mapping[str, Any], rows: int) -> Floats:
         """The formula's value on each of `rows` rows, given the columns that it uses."""
+        return np.broadcast_to(self.evaluate(columns), rows).copy()
+
+    def evaluate(self, columns: Mapping[str, Any]) -> Floats:
+        """Its value for columns of any shapes that broadcast."""
         names = {name: np.asarray(columns[column]) for name, column in self.uses.items()}
         try:
             with np.errstate(all="ignore"):
-                result = _Evaluator(names).eval(self.source, self.tree)
-                return np.broadcast_to(np.asarray(result, dtype=float), rows).copy()
+                result = _Evaluator({"pi": np.pi, **names}).eval(self.source, self.tree)
+                return np.asarray(result, dtype=float)
         except (TypeError, ValueError, ArithmeticError, InvalidExpression) as error:
             raise InputError(
                 f"{self.place}: cannot work out {quoted(self.source)} ({error}). Check that its "
@@ -125,17 +137,25 @@ class Formula:
             ) from None
 
 
-def parse_formula(source: str, columns: Collection[str], place: str) -> Formula:
-    """Check `source`, which may name `columns`. Messages start with `place`."""
+def parse_formula(
+    source: str, columns: Collection[str], place: str, own: Collection[str] = ()
+) -> Formula:
+    """Check `source`, which may name `columns` and the study's `own` words, such as `y`.
+
+    Messages start with `place`.
+    """
     if len(source) > MAX_LENGTH:
         raise InputError(f"{place}: a formula may have at most {MAX_LENGTH:,} characters.")
+    known = [*own, *columns]
+    by_key = {key(column): column for column in known}
     ticked: dict[str, str] = {}
 
     def rewrite(token: re.Match[str]) -> str:
-        if token[1] is None:
+        is_column = token[0] in _PYTHON_ONLY and key(token[0]) in by_key  # as `yield` can be
+        if token[1] is None and not is_column:
             return "**" if token[0] == "^" else token[0]
         name = f"_backticks_{len(ticked)}"
-        ticked[name] = token[1].strip()
+        ticked[name] = token[0].strip("`").strip()
         return f" {name} "
 
     try:
@@ -147,16 +167,21 @@ def parse_formula(source: str, columns: Collection[str], place: str) -> Formula:
             f"{place}: cannot read the formula {quoted(source)}. Check its brackets and "
             "operators, and put `backticks` around a column name that is not a plain word."
         ) from None
-    by_key = {key(column): column for column in columns}
     uses = {}
     for name in _names(tree, place, depth=0):
         wanted = ticked.get(name, name)
-        column = wanted if wanted in columns else by_key.get(key(wanted))
+        column = wanted if wanted in known else by_key.get(key(wanted))
+        if column is None and name == "pi":
+            continue
         if column is None:
-            hint = suggestion(wanted, columns)
-            raise InputError(f"{place}: there is no column {quoted(wanted)}. {hint}")
-        if name in RESERVED:
-            raise InputError(f"{place}: {name} is a reserved word. For the column, write `{name}`.")
+            noun = "name" if own else "column"
+            hint = suggestion(wanted, known)
+            raise InputError(f"{place}: there is no {noun} {quoted(wanted)}. {hint}")
+        if name in RESERVED and column in columns:
+            mend = ' To mean the outcome, write "outcome".' * (name == "y" and "outcome" in own)
+            raise InputError(
+                f"{place}: {name} is a reserved word. For the column, write `{name}`.{mend}"
+            )
         uses[name] = column
     return Formula(source, place, tree, uses)
 

@@ -1,7 +1,14 @@
 """Columns of numbers, with either decimal mark, thousands separators and currency signs."""
 
+from numbers import Real
+from typing import Any
+
 import numpy as np
 import pandas as pd
+
+from worthwhile.errors import InputError, quoted
+
+LARGEST = 1e100
 
 _DECORATION = "[$€£¥₹%\\s\u00a0\u202f'’]|\\b(?:USD|EUR|GBP|CHF)\\b"
 _STYLES = {
@@ -37,3 +44,27 @@ def first_ambiguous(found: dict[str, pd.Series]) -> int | None:
     """The position of the first spelling that is another number under each mark, as 1.234 is."""
     differ = np.flatnonzero(found["."].notna() & found[","].notna() & (found["."] != found[","]))
     return int(differ[0]) if len(differ) else None
+
+
+def is_finite(value: Any) -> bool:
+    """Whether a declared value is a number, not a flag, and of a size that sums can bear."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return is_number and bool(abs(value) <= LARGEST)
+
+
+def read_number(cell: Any, place: str) -> float:
+    """One finite number, typed or given. A lone point is a decimal mark."""
+    value = np.nan
+    if isinstance(cell, str):
+        found = {mark: n.iat[0] for mark, n in readings(pd.Series([cell], dtype="string")).items()}
+        value = found[","] if np.isnan(found["."]) else found["."]
+        if "." not in cell and found[","] != value and not np.isnan(found[","]):
+            raise InputError(
+                f"{place}: {quoted(cell)} could have a decimal mark or a thousands separator. "
+                f"Write {found[',']:g} or {value:.0f}."
+            )
+    elif np.ndim(cell) == 0 and hasattr(cell, "__float__") and not np.iscomplexobj(cell):
+        value = float(cell) if abs(cell) <= LARGEST else np.nan
+    if not abs(value) <= LARGEST:
+        raise InputError(f"{place} must be a finite number within ±1e100, not {quoted(cell)}.")
+    return float(value)

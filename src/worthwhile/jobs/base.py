@@ -1,12 +1,26 @@
 """The seam between a study, which keeps the books, and a job, which knows its kind of query."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import pandas as pd
 
+from worthwhile.inputs.columns import Conventions
+from worthwhile.inputs.tables import Table
 from worthwhile.jobs.history import Event, History, Record
-from worthwhile.value.planner import Plan
+from worthwhile.value.plans import Plan
+
+FAILED = object()
+"""In place of an answer: the sheet says that the experiment failed."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An answer, and the inputs `at` which it was really measured, if the user said."""
+
+    answer: Any
+    at: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -41,7 +55,10 @@ class Audit:
 
 @dataclass(frozen=True)
 class Assessment:
-    """`plan` is None when no query can be asked, and `affordable` says whether money is why."""
+    """`plan` is None when no query can be asked, and `affordable` says whether money is why.
+
+    `forced` is whether to go on, and why, where no plan decides that.
+    """
 
     plan: Plan | None
     affordable: bool
@@ -49,16 +66,21 @@ class Assessment:
     expected_payoff: float
     audit: Audit | None = None
     warnings: list[str] = field(default_factory=list)
+    forced: tuple[bool, str] | None = None
+    setting: dict[str, Any] | None = None
+    classes: dict[str, float] = field(default_factory=dict)
 
 
 class Job(Protocol):
     """Each method is a function of the history alone.
 
-    `noun` is what one query is called, and `choices` lists the possible answers, if they are few.
+    `noun` is what one query is called. `answer_columns` are a sheet's, each with the possible
+    answers if they are few.
     """
 
     noun: str
-    choices: list[str]
+    answer_columns: dict[str, list[str]]
+    conventions: Conventions
 
     def ask(self, history: History, request: Request) -> list[Event]:
         """The events that open the next queries."""
@@ -68,8 +90,12 @@ class Job(Protocol):
         """An "added" event for each row of `frame`. One already in the history keeps its query."""
         ...
 
-    def answer(self, typed: Any, place: str) -> Any:
-        """The answer as the ledger stores it. One that cannot be is refused, naming `place`."""
+    def entry(self, record: Record, typed: Entry, place: str) -> Entry:
+        """The entry as the ledger stores it. One that cannot be is refused, naming `place`."""
+        ...
+
+    def entries(self, table: Table, inputs: Mapping[str, str]) -> list[Entry | None]:
+        """What each row of a sheet says, or None. `inputs` maps inputs to the sheet's columns."""
         ...
 
     def subjects(self, records: list[Record]) -> list[tuple[str | None, dict[str, Any]]]:

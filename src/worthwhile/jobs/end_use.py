@@ -9,7 +9,7 @@ from worthwhile.decisions import PayoffTable
 from worthwhile.errors import InputError
 from worthwhile.inputs.tables import Table, as_table
 from worthwhile.jobs.pool import Pool
-from worthwhile.jobs.settings import Decision, Settings
+from worthwhile.jobs.settings import Decision, LabelSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class EndUse:
     inputs: pd.DataFrame | None = None
 
 
-def end_use(settings: Settings, pool: Pool, origin: str) -> EndUse:
+def end_use(settings: LabelSettings, pool: Pool, origin: str) -> EndUse:
     decision, targets = settings.decision, settings.data.targets
     locked = None if targets is None else as_table(targets, "the targets")
     if locked is not None and not len(locked):

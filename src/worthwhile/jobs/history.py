@@ -41,7 +41,10 @@ class Event:
 
 @dataclass(frozen=True)
 class Record:
-    """Where one query stands. `opening` is the event that asked or added it."""
+    """Where one query stands. `opening` is the event that asked or added it.
+
+    `moved` holds the inputs in which the answer's setting differs from the one asked.
+    """
 
     opening: Event
     state: State
@@ -49,6 +52,7 @@ class Record:
     answered_at: float = 0.0
     charged: float = 0.0
     audit: dict[str, Any] | None = None
+    moved: dict[str, Any] | None = None
 
     @property
     def id(self) -> str:
@@ -124,5 +128,6 @@ def _advance(record: Record | None, event: Event) -> Record:
         state=_STATE_AFTER[event.kind],
         answer=event.answer,
         answered_at=event.time,
+        moved=event.inputs,
         charged=record.charged + event.cost,
     )

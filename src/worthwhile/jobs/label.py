@@ -1,6 +1,7 @@
 """Label studies: a pool of rows, a payoff table, and sources that sell labels."""
 
 import zlib
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,16 +10,18 @@ import pandas as pd
 
 from worthwhile.arrays import Floats, threads_for
 from worthwhile.errors import WorthwhileError, listed
+from worthwhile.inputs.cells import text
+from worthwhile.inputs.columns import Conventions
 from worthwhile.inputs.tables import Table, as_table
 from worthwhile.jobs.additions import additions
 from worthwhile.jobs.audit import draw_audit, in_audit, score_audit
-from worthwhile.jobs.base import Assessment, Audit, Request
+from worthwhile.jobs.base import Assessment, Audit, Entry, Request
 from worthwhile.jobs.end_use import end_use, payoff_table
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.labels import LabelBook, Labels
 from worthwhile.jobs.learner import Learner, check_belief
 from worthwhile.jobs.pool import Pool, item_ids
-from worthwhile.jobs.settings import Settings
+from worthwhile.jobs.settings import LabelSettings
 from worthwhile.value.planner import Planner
 from worthwhile.value.policies import check_policy
 from worthwhile.value.situation import Situation
@@ -32,7 +35,7 @@ class LabelJob:
 
     noun = "label"
 
-    def __init__(self, settings: Settings, origin: str) -> None:
+    def __init__(self, settings: LabelSettings, origin: str) -> None:
         self._settings, self._origin = settings, origin
         self._policy = check_policy(settings.policy, origin)
         self.decision = payoff_table(settings.decision, origin)
@@ -40,6 +43,8 @@ class LabelJob:
             check_belief(settings.belief, self.decision.outcomes, origin)
             self.decision = self.decision.ordered(settings.belief.outcomes)
         self.choices = list(self.decision.outcomes)
+        self.answer_columns = {"answer": self.choices}
+        self.conventions = Conventions(settings.data.decimal)
         self.pool = Pool(settings.data)
         self.book = LabelBook(self.pool, self.decision.outcomes)
         self.end_use = end_use(settings, self.pool, origin)
@@ -62,8 +67,14 @@ class LabelJob:
     def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
         return list(additions(self.pool, self.book, history, frame, cost, now))
 
-    def answer(self, typed: Any, place: str) -> str:
-        return self.decision.outcomes[self.book.position(typed, place)]
+    def entry(self, record: Record, typed: Entry, place: str) -> Entry:
+        if typed.at:
+            raise WorthwhileError(f"{place}: a label is about its row, so it takes no `at`.")
+        return Entry(self.decision.outcomes[self.book.position(typed.answer, place)])
+
+    def entries(self, table: Table, inputs: Mapping[str, str]) -> list[Entry | None]:
+        answers = table.cells[table.column("answer", "the answers")].tolist()
+        return [Entry(answer) if text(answer) else None for answer in answers]
 
     def subjects(self, records: list[Record]) -> list[tuple[str | None, dict[str, Any]]]:
         return [(self.pool.items[row], self.pool.x(row)) for row in self.book.locator.rows(records)]

@@ -4,7 +4,7 @@ import datetime
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import pandas as pd
 from pydantic import (
@@ -68,6 +68,11 @@ Amount = Annotated[
 ]
 PerRow = Annotated[Any, AfterValidator(_per_row)]  # a number, a formula, or a function of the rows
 TableSource = Annotated[Any, AfterValidator(_table)]
+Seconds = Annotated[float, BeforeValidator(_seconds)]
+Finite = Annotated[
+    float, BeforeValidator(_not_a_flag), Field(ge=-1e100, le=1e100, allow_inf_nan=False)
+]
+Word = Annotated[str, BeforeValidator(_lower)]
 Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
@@ -75,15 +80,21 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
-class Data(Section):
-    pool: TableSource
-    targets: TableSource | None = None
+Model = TypeVar("Model", bound=Section)
+
+
+class Rows(Section):
     id: str | None = None
-    known: str | None = None
     ignore: Names = []
     categories: Names = []
-    text: Names = []
     decimal: Literal[".", ","] | None = None
+
+
+class Data(Rows):
+    pool: TableSource
+    known: str | None = None
+    targets: TableSource | None = None
+    text: Names = []
     day_first: bool | None = None
 
 
@@ -103,7 +114,7 @@ class Decision(Section):
 class Source(Section):
     cost: PerRow
     accuracy: Any = 1.0
-    expires: Annotated[float, BeforeValidator(_seconds)] = 24 * HOUR  # held in seconds
+    expires: Seconds = 24 * HOUR
 
     @field_validator("accuracy")
     @classmethod
@@ -114,29 +125,41 @@ class Source(Section):
 
 
 class Settings(Section):
-    kind: Annotated[Literal["label"], BeforeValidator(_lower)] = "label"
+    """The keys that every kind of study has."""
+
+    kind: Word
     seed: int = Field(default=0, ge=0, lt=2**63)
     budget: Amount | None = None
     unit: str = Field(default="$", max_length=40)
-    policy: Annotated[str, BeforeValidator(_lower)] = "evsi"
+    policy: Word = "evsi"
     ledger: str | Path | None = None
+    sources: Mapping[str, Source] = Field(min_length=1)
+
+
+class LabelSettings(Settings):
+    kind: Word = "label"
     data: Data
     decision: Decision
-    sources: dict[str, Source] = Field(min_length=1)
     belief: Any = None
 
 
-def check_settings(declared: Mapping[str, Any], origin: str) -> Settings:
-    """The settings, or one message about the first thing wrong with them in `origin`."""
+def checked(model: type[Model], declared: Any, origin: str, within: str = "") -> Model:
+    """`declared` as a `model`, or one message about the first thing wrong with it in `origin`.
+
+    `within` is the section that it came from, if it is not the whole study.
+    """
     try:
-        return Settings.model_validate(declared)
+        return model.model_validate(declared)
     except ValidationError as invalid:
         # A misspelt key also shows up as a missing one; the misspelling is the cause.
-        error = min(invalid.errors(), key=lambda e: e["type"] != "extra_forbidden")
-    *section, last = map(str, error["loc"])
-    path = ".".join([*section, last])
+        error = min(
+            invalid.errors(),
+            key=lambda e: (e["type"] != "extra_forbidden", e["loc"][:1] == ("sources",)),
+        )
+    *section, last = [*map(str, error["loc"])] or [""]
+    path = ".".join(filter(None, [within, *section, last]))
     if error["type"] == "extra_forbidden":
-        raise InputError(f"{origin}: unknown key {quoted(path)}. {_instead(section, last)}")
+        raise InputError(f"{origin}: unknown key {quoted(path)}. {_instead(model, section, last)}")
     if error["type"] == "missing" or (path == "sources" and error["type"] == "too_short"):
         example = _EXAMPLES.get(last, f"{last} = ...")
         raise InputError(f"{origin}: {path} is missing. Add {example}.")
@@ -151,22 +174,28 @@ _EXAMPLES = {
     "decision": "a [decision.payoff] section with a line for each action",
     "sources": "a section such as [sources.analyst] with cost = 12",
 }
+_HOMES = {
+    "data": "[data]",
+    "decision": "[decision]",
+    "belief": "[belief]",
+    "sources": "[sources.NAME]",
+}
 
 
-def _instead(section: list[str], unknown: str) -> str:
+def _instead(model: type[Section], section: list[str], unknown: str) -> str:
     """What the user may have meant by the key `unknown` in `section`."""
-    homes: dict[type[Section], str] = {
-        Settings: "at the top, above the first [section]",
-        Data: "under [data]",
-        Decision: "under [decision]",
-        Source: "under [sources.NAME]",
-    }
-    for model, home in homes.items():
-        if unknown in model.model_fields:
-            return f"It belongs {home}."
-    here: Any = Settings
+    if unknown in model.model_fields:
+        return "It belongs at the top, above the first [section]."
+    for name, home in _HOMES.items():
+        if unknown in _inner(model, name).model_fields:
+            return f"It belongs under {home}."
     for name in section:
-        if name in here.model_fields:
-            annotation = here.model_fields[name].annotation
-            here = (get_args(annotation) or [annotation])[-1]
-    return suggestion(unknown, here.model_fields)
+        model = _inner(model, name) if name in model.model_fields else model
+    return suggestion(unknown, model.model_fields)
+
+
+def _inner(model: type[Section], name: str) -> type[Section]:
+    """The kind of section that a key holds, or holds several of."""
+    annotation = model.model_fields[name].annotation if name in model.model_fields else None
+    kinds = [kind for kind in (annotation, *get_args(annotation)) if not get_args(kind)]
+    return next((k for k in kinds if isinstance(k, type) and issubclass(k, Section)), Section)

@@ -12,7 +12,7 @@ from worthwhile.decisions import PayoffTable
 from worthwhile.errors import InputError, quoted
 from worthwhile.inputs.tables import Table, as_table
 from worthwhile.jobs.label import LabelJob
-from worthwhile.jobs.settings import Settings, check_settings
+from worthwhile.jobs.settings import LabelSettings, checked
 from worthwhile.study.study import Study
 from worthwhile.value.policies import check_policy
 
@@ -108,7 +108,7 @@ def replay(
 ) -> Replay:
     """Replay the study `declared` in memory. `progress` hears each label's policy and run."""
     names = list(dict.fromkeys(check_policy(name, "--policies") for name in policies))
-    settings = check_settings(declared, origin)
+    settings = checked(LabelSettings, declared, origin)
     truth = truth or settings.data.known
     if truth is None or not names:
         raise InputError("Name the column of true answers with --truth, and at least one policy.")
@@ -179,7 +179,7 @@ class _Stage:
     """Splits a study's rows into a pool whose answers are hidden, and an exam."""
 
     def __init__(
-        self, declared: Mapping[str, Any], settings: Settings, origin: str, truth: str
+        self, declared: Mapping[str, Any], settings: LabelSettings, origin: str, truth: str
     ) -> None:
         self._declared = declared
         table = as_table(settings.data.pool, "the pool")

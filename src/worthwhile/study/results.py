@@ -1,6 +1,6 @@
 """What a study hands back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from worthwhile.jobs.base import Audit
@@ -39,6 +39,9 @@ class Status:
 
     `expected_payoff` is for the whole end use and gross of `spent`. `reserved` is the price of the
     `pending` queries. `audit` is None until a row drawn by `ask(audit=True)` has been answered.
+
+    In an optimize study `setting` is the one to adopt, or None if the fallback pays more, and
+    `classes` is each declared function class's probability, where there are several.
     """
 
     verdict: Verdict
@@ -52,3 +55,6 @@ class Status:
     unit: str
     audit: Audit | None
     warnings: tuple[str, ...]
+    kind: str = "label"
+    setting: dict[str, Any] | None = field(default=None, hash=False)
+    classes: dict[str, float] = field(default_factory=dict, hash=False)

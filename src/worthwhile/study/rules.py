@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from worthwhile.errors import WorthwhileError, quoted
 from worthwhile.inputs.cells import key
+from worthwhile.jobs.base import FAILED, Entry, Job
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.settings import Source
 
@@ -15,7 +15,7 @@ class Reply:
     """An answer to the query `id`. `place` says where it was written, for messages."""
 
     id: str
-    answer: Any
+    entry: Entry
     cost: float | None = None
     place: str = ""
 
@@ -30,24 +30,35 @@ def expiries(history: History, sources: Mapping[str, Source], now: float) -> lis
     ]
 
 
-def tellings(history: History, replies: Iterable[Reply], now: float) -> list[Event]:
+def tellings(history: History, job: Job, replies: Iterable[Reply], now: float) -> list[Event]:
     """An answer is charged once, however late it is and however often it is repeated."""
     events: dict[int, Event] = {}
     for reply in replies:
-        record = history.find(reply.id)
-        number = record.opening.query
-        prefix = f"{reply.place}: " if reply.place else ""
-        if record.state == "answered":
-            if key(record.answer) != key(reply.answer):
-                raise WorthwhileError(
-                    f"{prefix}{record.id} already has the answer {quoted(record.answer)}. "
-                    "To change it, `undo` that answer and tell the new one."
-                )
-            continue
-        event = Event("told", number, now, cost=_charge(record, reply.cost), answer=reply.answer)
-        if events.setdefault(number, event).answer != reply.answer:
-            raise WorthwhileError(f"{prefix}{record.id} has two different answers. Keep one.")
+        record, prefix = history.find(reply.id), f"{reply.place}: " if reply.place else ""
+        for event in _telling(record, job, reply, prefix, now):
+            first = events.setdefault(event.query, event)
+            if (first.answer, first.inputs) != (event.answer, event.inputs):
+                raise WorthwhileError(f"{prefix}{record.id} has two different answers. Keep one.")
     return list(events.values())
+
+
+def _telling(record: Record, job: Job, reply: Reply, prefix: str, now: float) -> list[Event]:
+    if reply.entry.answer is FAILED:
+        return failure(record, reply.cost, now)
+    entry = job.entry(record, reply.entry, reply.place or reply.id)
+    moved = dict(entry.at) if entry.at else None
+    if record.state != "answered":
+        cost = _charge(record, reply.cost)
+        return [
+            Event("told", record.opening.query, now, cost=cost, inputs=moved, answer=entry.answer)
+        ]
+    if key(record.answer) != key(entry.answer) or (moved and moved != record.moved):
+        where = " at other inputs" * (key(record.answer) == key(entry.answer))
+        raise WorthwhileError(
+            f"{prefix}{record.id} already has the answer {quoted(record.answer)}{where}. "
+            "To change it, `undo` that answer and tell the new one."
+        )
+    return []
 
 
 def cancellation(record: Record, now: float) -> list[Event]:

@@ -12,7 +12,7 @@ from worthwhile.inputs.cells import key, text
 from worthwhile.inputs.columns import MISSING
 from worthwhile.inputs.tables import Table, read_table
 from worthwhile.jobs.label import LabelJob
-from worthwhile.jobs.settings import check_settings
+from worthwhile.jobs.settings import LabelSettings, checked
 from worthwhile.study.file import parse_study_file
 
 _ID_NAME = re.compile(r"(.*[ _-])?(id|uuid|key)|.*[a-z](Id|ID)|ID|Id|.*[ _-](ID|Id)|column 1")
@@ -87,7 +87,7 @@ def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, LabelJob]:
     )
     declared = parse_study_file(content, study)
     declared["data"]["pool"] = table
-    return content, LabelJob(check_settings(declared, str(study)), str(study))
+    return content, LabelJob(checked(LabelSettings, declared, str(study)), str(study))
 
 
 def _id_column(table: Table, taken: set[str | None]) -> str | None:

@@ -1,5 +1,6 @@
 """Sheets of queries that go out with an empty `answer` column and come back filled."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,42 +8,47 @@ import pandas as pd
 
 from worthwhile.errors import InputError, WorthwhileError, quoted
 from worthwhile.inputs.cells import is_number, key, text
-from worthwhile.inputs.columns import Conventions
 from worthwhile.inputs.sheets import restored
 from worthwhile.inputs.tables import read_table
+from worthwhile.jobs.base import Job
 from worthwhile.jobs.history import History
 from worthwhile.jobs.pool import read_costs
 from worthwhile.study.results import Query
-from worthwhile.study.rules import Reply
+from worthwhile.study.rules import Reply, tellings
 
 _ID_NAMES = ("id", "query", "query_id", "query id")
 _OWN_NAMES = (*_ID_NAMES, "item", "source", "answer", "cost")
 
 
-def sheet_of(queries: Sequence[Query]) -> pd.DataFrame:
-    """The sheet to fill in. It shows no money, because it goes to whoever labels."""
+def sheet_of(queries: Sequence[Query], job: Job) -> pd.DataFrame:
+    """The sheet to fill in. It shows no money, because it goes to whoever does the work."""
     rows = [
         {
-            **{"id": query.id, "item": query.item, "source": query.source, "answer": None},
-            **{f"{n} (input)" if key(n) in _OWN_NAMES else n: cell for n, cell in query.x.items()},
+            "id": query.id,
+            **({} if query.item is None else {"item": query.item}),
+            "source": query.source,
+            **dict.fromkeys(job.answer_columns),
+            **{_heading(name): cell for name, cell in query.x.items()},
         }
         for query in queries
     ]
     return pd.DataFrame(rows, dtype=object)
 
 
-def read_sheet(path: Path, history: History, conventions: Conventions) -> tuple[list[Reply], int]:
+def read_sheet(path: Path, history: History, job: Job) -> tuple[list[Reply], int]:
     """The replies on a filled sheet, and how many of its rows are still blank."""
     table = read_table(path)
     ids = next(filter(None, map(table.find, _ID_NAMES)), None) or table.column(
         "id", "the query ids"
     )
-    answers = table.cells[table.column("answer", "the answers")].tolist()
     items, priced = table.find("item"), table.find("cost")
-    costs = read_costs(table, priced, conventions) if priced else [None] * len(table)
+    newest = history.records[len(history.records)].opening.inputs if history.records else None
+    inputs = {name: found for name in newest or {} if (found := table.find(_heading(name)))}
+    entries = job.entries(table, inputs)
+    costs = read_costs(table, priced, job.conventions) if priced else [None] * len(table)
     replies = []
-    for row, (query, answer, cost) in enumerate(zip(table.cells[ids], answers, costs, strict=True)):
-        if not text(answer):
+    for row, (query, entry, cost) in enumerate(zip(table.cells[ids], entries, costs, strict=True)):
+        if entry is None:
             continue
         try:
             record = history.find(text(query))
@@ -55,24 +61,30 @@ def read_sheet(path: Path, history: History, conventions: Conventions) -> tuple[
                 f"not {quoted(item)}. The sheet may be another study's, or one column was sorted "
                 "alone. If a spreadsheet only rewrote the ids, delete the `item` column."
             )
-        replies.append(Reply(record.id, answer, cost, table.place(row)))
+        replies.append(Reply(record.id, entry, cost, table.place(row)))
     return replies, len(table) - len(replies)
 
 
-def check_replaceable(path: Path, history: History) -> None:
+def check_replaceable(path: Path, history: History, job: Job) -> None:
     """Refuse to write over anything but a sheet that holds no answer still to be told."""
     if not path.exists():
         return
     try:
-        replies, _ = read_sheet(path, history, Conventions())
+        replies, _ = read_sheet(path, history, job)
     except WorthwhileError:
         raise InputError(
             f"{path} exists and is not a sheet of this study. Name another file."
         ) from None
-    if any(key(history.find(r.id).answer) != key(restored(text(r.answer))) for r in replies):
-        raise InputError(
-            f"{path} holds answers that have not been told. Tell it first, or name another file."
-        )
+    with contextlib.suppress(WorthwhileError):
+        if not tellings(history, job, replies, 0):
+            return
+    raise InputError(
+        f"{path} holds answers that have not been told. Tell it first, or name another file."
+    )
+
+
+def _heading(name: str) -> str:
+    return f"{name} (input)" if key(name) in _OWN_NAMES else name
 
 
 def _same_item(written: str, item: str) -> bool:

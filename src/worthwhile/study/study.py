@@ -5,9 +5,8 @@ import operator
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,21 +14,18 @@ import pandas as pd
 
 from worthwhile.errors import InputError, WorthwhileError, quoted, suggestion
 from worthwhile.inputs.cells import key
-from worthwhile.inputs.columns import Conventions
 from worthwhile.inputs.files import replacing
 from worthwhile.inputs.sheets import check_ending, write_table
-from worthwhile.jobs.base import Job, Request
+from worthwhile.jobs.base import Entry, Request
 from worthwhile.jobs.history import Event, History, Record
-from worthwhile.jobs.label import LabelJob
-from worthwhile.jobs.settings import MAX_AMOUNT, Settings, check_settings
+from worthwhile.jobs.kinds import assemble
+from worthwhile.jobs.settings import MAX_AMOUNT
 from worthwhile.study import rules
 from worthwhile.study.file import read_study_file
 from worthwhile.study.ledger import Ledger
 from worthwhile.study.results import Query, Status, Told
 from worthwhile.study.sheet import check_replaceable, read_sheet, sheet_of
 from worthwhile.study.wording import verdict
-
-JOBS: dict[str, Callable[[Settings, str], Job]] = {"label": LabelJob}
 
 
 class Study:
@@ -53,8 +49,7 @@ class Study:
         return study
 
     def _start(self, declared: dict[str, Any], origin: str) -> None:
-        self._settings = check_settings(declared, origin)
-        self._job = JOBS[self._settings.kind](self._settings, origin)
+        self._settings, self._job = assemble(declared, origin)
         self._ledger = Ledger(self._settings.ledger, self._settings.kind)
         self._lock = threading.RLock()
         self._is_closed = False
@@ -84,9 +79,21 @@ class Study:
             events = ledger.write(propose)
             return self._queries([Record(e, "pending") for e in events if e.kind == "asked"])
 
-    def tell(self, query_id: str, answer: Any, *, cost: float | None = None) -> None:
-        """Record an answer durably. `cost` is what it really cost, if not the quoted price."""
-        self._tell_all([rules.Reply(query_id, answer, _cost(cost))])
+    def tell(
+        self,
+        query_id: str,
+        answer: Any,
+        *,
+        cost: float | None = None,
+        at: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Record an answer durably. `cost` is what it really cost, if not the quoted price.
+
+        `at` gives the inputs in which an experiment differed from the one asked.
+        """
+        if not isinstance(at, Mapping | None):
+            raise InputError('`at` must map inputs to their values, as in {"temperature": 82}.')
+        self._tell_all([rules.Reply(query_id, Entry(answer, at), _cost(cost))])
 
     def write_sheet(self, path: str | os.PathLike[str], queries: Sequence[Query]) -> None:
         """Write `queries` to a CSV, TSV or xlsx sheet with an empty `answer` column.
@@ -97,15 +104,14 @@ class Study:
         path = Path(path)
         check_ending(path)
         with self._books() as ledger:
-            check_replaceable(path, ledger.read())
+            check_replaceable(path, ledger.read(), self._job)
         with replacing(path, keep=bool(queries)) as draft:
-            write_table(sheet_of(queries), draft, {"answer": self._job.choices})
+            write_table(sheet_of(queries, self._job), draft, self._job.answer_columns)
 
     def tell_sheet(self, path: str | os.PathLike[str]) -> Told:
         """Record all of a filled sheet's answers, or none. Blank rows stay pending."""
-        data = self._settings.data
         with self._books() as ledger:
-            replies, blank = read_sheet(Path(path), ledger.read(), Conventions(data.decimal))
+            replies, blank = read_sheet(Path(path), ledger.read(), self._job)
         new = self._tell_all(replies)
         return Told(new, len(replies) - new, blank)
 
@@ -116,16 +122,19 @@ class Study:
 
         `frame` has an `answer` column, and says which row each answer is for by the pool's id
         column, an `item` column, or all of the inputs. Such a row need not be in the pool.
+        Where outcomes are named, it has a column for each in place of `answer`.
         """
         price, events = _cost(cost), list[Event]()
 
         def propose(history: History) -> list[Event]:
             events[:] = self._job.add(history, frame, price, time.time())
-            return list({e.query: e for e in events if e.query not in history.records}.values())
+            return list(
+                {(e.query, e.kind): e for e in events if e.query not in history.records}.values()
+            )
 
         with self._books() as ledger:
             ledger.write(propose)
-        return [Record(event, "answered").id for event in events]
+        return [Record(event, "answered").id for event in events if event.kind != "failed"]
 
     def cancel(self, id: str, *more: str) -> None:
         """Withdraw pending queries. Their money is released and their rows can be offered again."""
@@ -164,6 +173,9 @@ class Study:
             unit=settings.unit,
             audit=found.audit,
             warnings=tuple(found.warnings),
+            kind=settings.kind,
+            setting=found.setting,
+            classes=found.classes,
         )
 
     def decide(self, frame: pd.DataFrame | str | os.PathLike[str] | None = None) -> pd.DataFrame:
@@ -171,6 +183,9 @@ class Study:
 
         With no frame, for the targets or else the pool, indexed by item. A pool row that has an
         answer is decided on that answer.
+
+        In an optimize study: one row with the setting to adopt, its `expected_payoff` and the 90%
+        interval of its payoff. With a frame, the same for each of its settings.
         """
         with self._books() as ledger:
             return self._job.decide(ledger.read(), frame)
@@ -194,11 +209,12 @@ class Study:
                 raise WorthwhileError("This study was kept in memory and has been closed.")
             yield self._ledger
 
-    def _tell_all(self, replies: Iterable[rules.Reply]) -> int:
+    def _tell_all(self, replies: Sequence[rules.Reply]) -> int:
         """Record every reply or none. Returns how many were new."""
-        checked = [replace(r, answer=self._job.answer(r.answer, r.place or r.id)) for r in replies]
         with self._books() as ledger:
-            return len(ledger.write(lambda history: rules.tellings(history, checked, time.time())))
+            return len(
+                ledger.write(lambda seen: rules.tellings(seen, self._job, replies, time.time()))
+            )
 
     def _apply(self, rule: Callable[[Record, float], list[Event]], ids: Sequence[str]) -> None:
         def propose(history: History) -> list[Event]:

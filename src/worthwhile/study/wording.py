@@ -22,7 +22,9 @@ def counted(count: int, noun: str) -> str:
 def verdict(found: Assessment, pending: int, noun: str, unit: str) -> tuple[Verdict, str]:
     """Continue while some plan pays. Otherwise pending answers could change that, so wait."""
     plan = found.plan
-    if plan is not None:
+    if found.forced is not None:
+        reason = found.forced[1]
+    elif plan is not None:
         gain = float(round(plan.gain)) if plan.gain >= 10 and abs(plan.net) >= 1 else plan.gain
         subject = noun if plan.steps == 1 else counted(plan.steps, noun)
         reason = (
@@ -33,7 +35,7 @@ def verdict(found: Assessment, pending: int, noun: str, unit: str) -> tuple[Verd
         reason = "There is nothing left to ask about."
     else:
         reason = f"What is left of the budget does not cover another {noun}."
-    if plan is not None and plan.pays:
+    if found.forced[0] if found.forced else plan is not None and plan.pays:
         return "continue", reason
     if pending:
         return "wait", f"{reason} That may change with the {counted(pending, 'pending answer')}."

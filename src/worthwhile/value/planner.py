@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from worthwhile.arrays import Flags, Floats, Ints
+from worthwhile.value.plans import Plan, near_plans, paying_length
 from worthwhile.value.policies import load_policy
 from worthwhile.value.runs import Runs
 from worthwhile.value.situation import Situation
@@ -25,23 +26,6 @@ class Pick:
     row: int
     value: float
     cost: float
-
-
-@dataclass(frozen=True)
-class Plan:
-    """About `steps` queries, which are expected to gain `gain` and to cost `cost` in all."""
-
-    steps: int
-    gain: float
-    cost: float
-
-    @property
-    def net(self) -> float:
-        return self.gain - self.cost
-
-    @property
-    def pays(self) -> bool:
-        return self.gain > self.cost
 
 
 class Planner:
@@ -67,10 +51,8 @@ class Planner:
         picks = self._picks(count) if count > 1 else [self._first]
         if force:
             return picks
-        nets = np.cumsum([pick.value - pick.cost for pick in picks])
-        if nets.max() > 0:
-            return picks[: len(nets) - int(nets[::-1].argmax())]
-        return picks[: self.outlook.steps]
+        paying = paying_length([pick.value for pick in picks], [pick.cost for pick in picks])
+        return picks[: paying or self.outlook.steps]
 
     @cached_property
     def outlook(self) -> Plan:
@@ -78,7 +60,7 @@ class Planner:
         effort, rng = self._survey.effort, self._rng(2)
         short = self._shortlist(effort.shortlist, LOOK_AHEAD_TARGETS, rng)
         gains, costs = self._simulate(short, self._survey.route(short, effort.runs, rng))
-        best = max(_near_plans(gains, costs), key=lambda plan: plan.net)
+        best = max(near_plans(gains, costs), key=lambda plan: plan.net)
         if best.pays:
             return best
         steps = min(QUOTED_STEPS, gains.shape[1])
@@ -165,13 +147,3 @@ class Planner:
 
     def _rng(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([*self._seed, stream])
-
-
-def _near_plans(gains: Floats, costs: Floats) -> list[Plan]:
-    """For each k: ask k queries whatever happens, then go on while the next one pays alone."""
-    plans = []
-    for fixed in range(1, gains.shape[1] + 1):
-        taken = np.logical_and.accumulate((gains > costs) | (np.arange(gains.shape[1]) < fixed), 1)
-        steps, gain, cost = ((taken * a).sum(axis=1).mean() for a in (1, gains, costs))
-        plans.append(Plan(round(steps), float(gain), float(cost)))
-    return plans

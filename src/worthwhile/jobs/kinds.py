@@ -1,0 +1,35 @@
+"""The kinds of study, and which one a set of keys declares."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from worthwhile.errors import InputError, quoted, suggestion
+from worthwhile.inputs.cells import key
+from worthwhile.jobs.base import Job
+from worthwhile.jobs.settings import LabelSettings, Settings, checked
+
+KINDS = ("label", "optimize")
+
+
+def kind_of(declared: Mapping[str, Any], origin: str) -> str:
+    """Without `kind`, a study that has a space is an optimize study."""
+    kind = key(declared.get("kind", "optimize" if "space" in declared else "label"))
+    kind = kind.replace("optimise", "optimize")
+    if kind not in KINDS:
+        raise InputError(f"{origin}: there is no kind {quoted(kind)}. {suggestion(kind, KINDS)}")
+    return kind
+
+
+def assemble(declared: Mapping[str, Any], origin: str) -> tuple[Settings, Job]:
+    """Each kind is imported when it is needed: loading the other would cost a command a second."""
+    keys = {**declared, "kind": kind_of(declared, origin)}
+    if keys["kind"] == "label":
+        from worthwhile.jobs.label import LabelJob
+
+        labelling = checked(LabelSettings, keys, origin)
+        return labelling, LabelJob(labelling, origin)
+    from worthwhile.jobs.optimize.job import OptimizeJob
+    from worthwhile.jobs.optimize.settings import OptimizeSettings
+
+    optimizing = checked(OptimizeSettings, keys, origin)
+    return optimizing, OptimizeJob(optimizing, origin)

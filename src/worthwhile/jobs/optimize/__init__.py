@@ -1,0 +1,1 @@
+"""Optimize studies: a space of settings, a payoff formula, and sources that run experiments."""

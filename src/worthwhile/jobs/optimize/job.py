@@ -1,0 +1,247 @@
+"""The optimize job: it assembles a bench from the settings and the ledger."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.arrays import Floats, blocks, threads_for
+from worthwhile.errors import InputError, WorthwhileError, listed, quoted, suggestion
+from worthwhile.inputs.columns import Conventions
+from worthwhile.inputs.spaces import Space
+from worthwhile.inputs.tables import Table, as_table
+from worthwhile.jobs.base import Assessment, Entry, Request
+from worthwhile.jobs.history import Event, History, Record
+from worthwhile.jobs.optimize.belief import outcome_names, prior_belief
+from worthwhile.jobs.optimize.box import box
+from worthwhile.jobs.optimize.notebook import MAX_ANSWERS, Notebook
+from worthwhile.jobs.optimize.outlook import Outlook, adoption, reported_names
+from worthwhile.jobs.optimize.prices import PriceList
+from worthwhile.jobs.optimize.readings import Readings
+from worthwhile.jobs.optimize.settings import OptimizeSettings
+from worthwhile.jobs.optimize.table import CandidateTable
+from worthwhile.value.experiments.bench import Bench
+from worthwhile.value.experiments.choice import best_setting, optimum
+from worthwhile.value.experiments.planner import ExperimentPlanner
+from worthwhile.value.experiments.proposal import POLICIES
+from worthwhile.value.plans import Plan
+
+MAX_BATCH = 384
+
+
+class OptimizeJob:
+    """See `Job`. Messages about the settings name `origin`."""
+
+    noun = "experiment"
+
+    def __init__(self, settings: OptimizeSettings, origin: str) -> None:
+        self._settings, self._policy = settings, check_policy(settings.policy, origin)
+        if settings.data.pool is None and not settings.space:
+            raise InputError(
+                f"{origin}: there are no inputs. Add a [space] section with a line such as "
+                'temperature = { low = 20, high = 120 }, or [data] with pool = "candidates.csv".'
+            )
+        self.table = None if settings.data.pool is None else CandidateTable(settings, origin)
+        self.space: Space = self.table.space if self.table else box(settings.space, origin)
+        self.outcomes = outcome_names(settings.belief, self.space, origin)
+        if taken := {*reported_names(self.outcomes), "chance_best"} & {*self.space.names}:
+            raise InputError(
+                f"{origin}: results have a column {listed(taken)} of their own. Rename the input."
+            )
+        self.conventions = Conventions(settings.data.decimal)
+        self.readings = Readings(
+            self.space, self.outcomes, bool(settings.belief.outcomes), self.conventions
+        )
+        self.answer_columns: dict[str, list[str]] = {name: [] for name in self.readings.columns}
+        self.notebook = Notebook(self.readings, self.table)
+        self.adoption = adoption(settings.decision, self.space, self.outcomes, origin)
+        self._prices = PriceList(settings.sources, self.space, origin)
+        self._prior = prior_belief(
+            settings.belief, self.space, self.outcomes, settings.seed, origin
+        )
+        sample = self.space.sample(512, np.random.default_rng(0))
+        self._prices.check(self.table.space.open_rows if self.table else sample)
+        self._latest = Outlook(self._prior, self.adoption)
+        self._latest.check(sample[:64])
+
+    def ask(self, history: History, request: Request) -> list[Event]:
+        if request.audit:
+            raise WorthwhileError(
+                "Audits are for label studies. To check a setting, run it and `add` the result."
+            )
+        outlook, bench = self.stand(history, request.room, request.source)
+        if min(request.count, bench.slots) > MAX_BATCH:
+            raise WorthwhileError(f"Ask for at most {MAX_BATCH} experiments at a time.")
+        if bench.slots < 1:
+            return []
+        is_opening = outlook.is_opening(bench)
+        if outlook.lacks_scale and not (is_opening or request.force or outlook.is_flat):
+            return []
+        with threads_for(len(bench.answered)):
+            picks = self._planner(history, outlook, bench).batch(
+                request.count, request.force or is_opening
+            )
+            if not picks:
+                return []
+            means, spreads = bench.route.forecast(
+                np.array([p.setting for p in picks]), False, self._rng(history)
+            ).moments()
+        events, previous = [], bench.previous
+        for n, pick in enumerate(picks):
+            forecast = {
+                name: dict(zip(self.outcomes, a[:, n].tolist(), strict=True))
+                for name, a in (("mean", means), ("sd", spreads))
+            }
+            events.append(
+                Event(
+                    "asked",
+                    history.next_query + n,
+                    request.now,
+                    item=self.space.item(pick.setting),
+                    source=self._prices.cheapest(
+                        request.source, pick.setting, previous, pick.shortfall
+                    ),
+                    cost=pick.cost,
+                    inputs=self.space.cells(pick.setting),
+                    forecast={"value": pick.value, **forecast},
+                )
+            )
+            previous = pick.setting
+        return events
+
+    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
+        return list(self.notebook.additions(history, as_table(frame, "the added table"), cost, now))
+
+    def entry(self, record: Record, typed: Entry, place: str) -> Entry:
+        asked, at = record.opening.inputs or {}, self.readings.inputs(typed.at or {}, place)
+        moved = {name: cell for name, cell in at.items() if not _same(cell, asked.get(name))}
+        return Entry(self.readings.answer(typed.answer, place), None if typed.at is None else moved)
+
+    def entries(self, table: Table, inputs: Mapping[str, str]) -> list[Entry | None]:
+        answers = [table.column(name, "the results") for name in self.readings.columns]
+        return self.readings.entries(
+            table, answers, {n: c for n, c in inputs.items() if n in self.space.names}
+        )
+
+    def subjects(self, records: list[Record]) -> list[tuple[str | None, dict[str, Any]]]:
+        return [(r.opening.item, dict(r.opening.inputs or {})) for r in records]
+
+    def assess(self, history: History, room: float) -> Assessment:
+        outlook, bench = self.stand(history, room)
+        plan: Plan | None = None
+        affordable, forced = True, None
+        with threads_for(len(bench.answered)):
+            setting, payoff = best_setting(bench, self._rng(history))
+            if bench.slots < 1:
+                cap = self._settings.max_experiments
+                limit = MAX_ANSWERS if cap is None else min(cap, MAX_ANSWERS)
+                forced = False, f"The study has reached its limit of {limit:,} experiments."
+            else:
+                planner = self._planner(history, outlook, bench)
+                affordable = (
+                    len(planner.first.candidates) > 0 or not planner.first.is_short_of_money
+                )
+                if (
+                    len(planner.first.candidates)
+                    and outlook.lacks_scale
+                    and (outlook.is_opening(bench) or not outlook.is_flat)
+                ):
+                    forced = outlook.is_opening(bench), "The scale of the outcome is not known yet."
+                else:
+                    plan = planner.outlook()
+            warnings = outlook.warnings()
+        adopts = payoff > bench.adoption.floor
+        return Assessment(
+            plan,
+            affordable,
+            len(bench.answered),
+            max(payoff, bench.adoption.floor),
+            warnings=warnings,
+            forced=forced,
+            setting=self.space.cells(setting) if adopts else None,
+            classes=outlook.classes,
+        )
+
+    def decide(self, history: History, frame: Any) -> pd.DataFrame:
+        outlook, bench = self.stand(history)
+        with threads_for(len(bench.answered)):
+            if frame is not None:
+                settings = self.readings.settings(as_table(frame, "the settings to judge"))
+                judged = self.judged(outlook, bench, settings)
+                return judged.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else judged
+            best = self.judged(outlook, bench, best_setting(bench, self._rng(history))[0][None])
+        if best["adopt"].iat[0]:
+            return best
+        kept = dict.fromkeys(
+            ("expected_payoff", "payoff_low", "payoff_high"), self.adoption.fallback
+        )
+        return pd.DataFrame([dict.fromkeys(best) | kept | {"tried": False, "adopt": False}])
+
+    def optimum(self, history: History) -> pd.DataFrame:
+        bench = self.stand(history)[1]
+        with threads_for(len(bench.answered)):
+            settings, chances = optimum(bench, self._rng(history))
+        return self._frame(settings).assign(chance_best=chances)
+
+    def judged(self, outlook: Outlook, bench: Bench, settings: Floats) -> pd.DataFrame:
+        """The settings, with what each is expected to pay and to give."""
+        parts = [outlook.report(bench, settings[part]) for part in blocks(len(settings), 8192)]
+        names = reported_names(self.outcomes)
+        report = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=names)
+        return pd.concat([self._frame(settings), report], axis=1)
+
+    def stand(
+        self, history: History, room: float = np.inf, source: str | None = None
+    ) -> tuple[Outlook, Bench]:
+        """The belief after the history's answers, and what is left to ask."""
+        page, seen = self.notebook.read(history), self._latest.belief
+        if not (np.array_equal(seen.settings, page.answered) and np.array_equal(seen.y, page.y)):
+            self._latest = Outlook(self._prior.update(page.answered, page.y), self.adoption)
+        outlook, cap = self._latest, self._settings.max_experiments
+        slots = MAX_ANSWERS - len(page.answered) - len(page.pending)
+        with threads_for(len(page.answered)):
+            route = outlook.route
+        return outlook, Bench(
+            space=self.space,
+            route=route,
+            adoption=outlook.adoption,
+            prices=functools.partial(self._prices.lowest, source),
+            answered=page.answered,
+            failed=page.failed,
+            pending=page.pending,
+            previous=page.previous,
+            repeats=self.table is None or self._settings.data.repeats,
+            room=room,
+            slots=slots if cap is None else min(slots, cap - page.run),
+        )
+
+    def _planner(self, history: History, outlook: Outlook, bench: Bench) -> ExperimentPlanner:
+        policy = "spread" if outlook.lacks_scale and self._policy != "random" else self._policy
+        return ExperimentPlanner(bench, policy, (self._settings.seed, history.length))
+
+    def _rng(self, history: History) -> np.random.Generator:
+        """By the answers alone, so that asking does not move the decision."""
+        return np.random.default_rng([self._settings.seed, len(history.having("answered")), 9])
+
+    def _frame(self, settings: Floats) -> pd.DataFrame:
+        frame = pd.DataFrame([*map(self.space.cells, settings)], columns=self.space.names)
+        if self.table and "item" not in self.space.names:
+            frame["item"] = [*map(self.space.item, settings)]
+        return frame
+
+
+def check_policy(name: str, place: str) -> str:
+    if name not in POLICIES:
+        raise InputError(
+            f"{place}: an optimize study has no policy {quoted(name)}. {suggestion(name, POLICIES)}"
+        )
+    return name
+
+
+def _same(told: Any, asked: Any) -> bool:
+    """Allowing for a spreadsheet, which keeps 15 digits."""
+    if isinstance(told, int | float) and isinstance(asked, int | float):
+        return abs(told - asked) <= 1e-12 * abs(asked)
+    return bool(told == asked)

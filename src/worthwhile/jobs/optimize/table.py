@@ -1,0 +1,71 @@
+"""From a [data] section to a table of candidates, and the results that it already holds."""
+
+import functools
+
+import numpy as np
+
+from worthwhile.arrays import Floats
+from worthwhile.errors import InputError, listed
+from worthwhile.inputs.candidates import Candidates
+from worthwhile.inputs.columns import type_columns
+from worthwhile.inputs.tables import as_table
+from worthwhile.jobs.optimize.box import check_input_count, constraints
+from worthwhile.jobs.optimize.settings import OptimizeSettings
+from worthwhile.jobs.pool import Pool
+from worthwhile.jobs.settings import Data
+
+
+class CandidateTable:
+    """Every column is an input, but for the id, the results, `cost` and those ignored."""
+
+    def __init__(self, settings: OptimizeSettings, origin: str) -> None:
+        data = settings.data
+        if inputs := [name for name in settings.space if name != "constraints"]:
+            raise InputError(
+                f"{origin}: with data.pool the table's columns are the inputs, so [space] cannot "
+                f"declare {listed(inputs)}. Keep one of the two. To load past results, use `add`."
+            )
+        table = as_table(data.pool, "the pool")
+        self.known = [table.column(name, "named by data.known") for name in data.known]
+        if self.known and len(self.known) != max(1, len(settings.belief.outcomes)):
+            raise InputError(
+                f"{origin}: data.known must name one column for each outcome, in order."
+            )
+        results = [*self.known, *filter(None, map(table.find, settings.belief.outcomes))]
+        ignore = [*data.ignore, *results, *filter(None, [table.find("cost")])]
+        self.pool = pool = Pool(
+            Data(
+                pool=table,
+                id=data.id,
+                ignore=ignore,
+                categories=data.categories,
+                decimal=data.decimal,
+            )
+        )
+        check_input_count(len(pool.kinds), table.name)
+        blanks = np.argwhere(pool.inputs.isna().to_numpy())
+        if len(blanks):
+            raise InputError(
+                f"{table.place(blanks[0, 0], pool.inputs.columns[blanks[0, 1]])}: an input is "
+                "blank. Fill it in, or name the column under `known` if it holds results, or "
+                "under `ignore`."
+            )
+        others = [
+            name for name in dict.fromkeys([*pool.ignored, pool.id]) if name and name not in results
+        ]
+        self.space = Candidates(pool.inputs, pool.items, others, functools.cache(self._column))
+        self.space.constrain(constraints(settings.space, self.space.readable, origin))
+
+    def results(self, columns: list[str]) -> Floats:
+        """The numbers in these columns, with NaN for a row that has none: (columns, rows)."""
+        table = self.pool.table
+        typed = type_columns(table, dict.fromkeys(columns, "number"), self.pool.conventions)
+        y = typed.values[columns].to_numpy(dtype=float).T
+        partial = np.flatnonzero(np.isnan(y).any(axis=0) & ~np.isnan(y).all(axis=0))
+        if len(partial):
+            raise InputError(f"{table.place(partial[0])}: give all of {listed(columns)}, or none.")
+        return y
+
+    def _column(self, name: str) -> np.ndarray:
+        typed = type_columns(self.pool.table, {name: None}, self.pool.conventions)
+        return typed.values[name].to_numpy(dtype=float if typed.kinds[name] == "number" else object)

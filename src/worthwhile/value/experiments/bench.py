@@ -1,0 +1,71 @@
+"""Where an optimisation stands: all that the planner is told."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from worthwhile.arrays import Flags, Floats, blocks
+from worthwhile.decisions.adoption import Adoption
+from worthwhile.inputs.spaces import Space, keys
+from worthwhile.value.experiments.route import Route
+from worthwhile.value.experiments.search import distances
+
+Prices = Callable[[Floats, Floats | None, Callable[[], Floats]], Floats]
+"""Costs, (..., settings), from the settings, the previous one, (..., width), and a function that
+gives each setting's shortfall. It is called only if the cost depends on it."""
+
+FAILURE_REACH = 0.2  # of a typical distance between two settings
+BENEFIT_OF_DOUBT = 0.2  # successes, assumed at every setting
+
+
+@dataclass(frozen=True, eq=False)
+class Bench:
+    """`route` has not seen the `pending` settings. `previous` is the one asked last.
+
+    With `repeats`, a setting that has an answer may be asked again. `room` is the money left and
+    `slots` the experiments.
+    """
+
+    space: Space
+    route: Route
+    adoption: Adoption
+    prices: Prices
+    answered: Floats
+    failed: Floats
+    pending: Floats
+    previous: Floats | None
+    repeats: bool
+    room: float
+    slots: int
+
+    def having_asked(self, setting: Floats, cost: float) -> "Bench":
+        pending = np.vstack([self.pending, setting])
+        return replace(
+            self, pending=pending, previous=setting, room=self.room - cost, slots=self.slots - 1
+        )
+
+    def is_open(self, settings: Floats) -> Flags:
+        """Whether each may be asked, money apart. A failure closes every row with its inputs."""
+        closed = np.vstack([self.pending, self.answered[: 0 if self.repeats else None]])
+        size = len(self.space.axes)
+        has_failed = np.isin(keys(settings[:, :size]), keys(self.failed[:, :size]))
+        return ~(has_failed | np.isin(keys(settings), keys(closed)))
+
+    def success(self, settings: Floats) -> Floats:
+        """The chance that each experiment gives an answer: the share of those nearby that did."""
+        chances = np.ones(len(settings))
+        if not len(self.failed):
+            return chances
+        tried = self.space.unit(np.vstack([self.failed, self.answered]))
+        reach = FAILURE_REACH * np.sqrt(len(self.space.axes))
+        for part in blocks(len(settings), tried.size):
+            gaps = distances(self.space, self.space.unit(settings[part]), tried)
+            nearness = np.exp(-((gaps / reach) ** 2))
+            failures = nearness[:, : len(self.failed)].sum(axis=1)
+            chances[part] = 1 - failures / (BENEFIT_OF_DOUBT + nearness.sum(axis=1))
+        return chances
+
+    def is_adoptable(self, settings: Floats) -> Flags:
+        """A setting that would probably fail is not one to adopt, unless it has worked."""
+        return (self.success(settings) >= 0.5) | np.isin(keys(settings), keys(self.answered))
