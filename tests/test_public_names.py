@@ -11,7 +11,7 @@ import worthwhile as ww
 from worthwhile.cli import app
 
 EXPORTS = {
-    "": "Audit Query Status Study Told WorthwhileError",
+    "": "Audit Optimized Query Status Study Told WorthwhileError optimize plot",
     "beliefs": "Belief Categorical Observations ProbitProcess",
     "decisions": "PayoffTable",
     "estimators": "BayesianClassifier",
@@ -32,6 +32,11 @@ SIGNATURES = {
     "Study.decide": "(self, frame=None)",
     "Study.close": "(self)",
     "Study.unit.fget": "(self)",
+    "Study.kind.fget": "(self)",
+    "Study.optimum": "(self)",
+    "Study.experiments": "(self)",
+    "optimize": "(function, space, *, cost=None, payoff=None, range=None, **settings)",
+    "plot": "(study, path=None, *, inputs=())",
     "beliefs.Observations": "(x, y, chosen=None)",
     "beliefs.Categorical": "(outcomes, probabilities)",
     "beliefs.ProbitProcess": "(rows, outcomes, *, kinds=None)",
@@ -56,17 +61,21 @@ FIELDS = {
     "Status": "verdict reason observations pending spent expected_payoff reserved budget unit "
     "audit warnings kind setting classes",
     "Audit": "rows payoff low high confidence forecast answers",
+    "Optimized": "setting expected_payoff spent status experiments study",
     "Told": "new repeated blank",
 }
 COMMANDS = {
-    "demo": "",
+    "demo": "name",
     "init": "table --out -o --outcomes --id --known --truth --ignore --uses --cost --budget "
-    "--decimal --day-first",
+    "--decimal --day-first --kind",
     "ask": "study -n --number --source --out -o --force --audit --pending",
-    "tell": "study query_id label --file --cost",
+    "tell": "study query_id label --file --cost --at",
     "status": "study",
-    "decide": "study rows --out -o",
-    "replay": "study --truth --policies --seeds --max-labels --plot",
+    "decide": "study rows --out -o --optimum",
+    "replay": "study --truth --policies --seeds --max-labels --max-experiments --plot",
+    "run": "study command --source --max-experiments --timeout",
+    "experiments": "study",
+    "plot": "study --out -o --input",
     "add": "study file --cost",
     "cancel": "study query_ids",
     "fail": "study query_id --cost",

@@ -10,18 +10,33 @@ from worthwhile.errors import WorthwhileError
 
 if TYPE_CHECKING:
     from worthwhile.jobs.base import Audit
+    from worthwhile.report.experiments import plot
     from worthwhile.study.results import Query, Status, Told
+    from worthwhile.study.running import Optimized, optimize
     from worthwhile.study.study import Study
 
-__all__ = ["Audit", "Query", "Status", "Study", "Told", "WorthwhileError"]
+__all__ = [
+    "Audit",
+    "Optimized",
+    "Query",
+    "Status",
+    "Study",
+    "Told",
+    "WorthwhileError",
+    "optimize",
+    "plot",
+]
 
 # Loaded on first use, so that `worthwhile --help` imports no numeric library.
 _HOMES = {
     "Audit": "jobs.base",
+    "Optimized": "study.running",
     "Query": "study.results",
     "Status": "study.results",
     "Study": "study.study",
     "Told": "study.results",
+    "optimize": "study.running",
+    "plot": "report.experiments",
 }
 
 

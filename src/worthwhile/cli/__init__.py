@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 import worthwhile
-from worthwhile.cli import decide, demo, init, queries, replay, status
+from worthwhile.cli import decide, demo, experiments, init, queries, replay, run, status
 from worthwhile.cli.output import printable
 
 app = typer.Typer(
-    help="What to label next, what it is worth, and when to stop, in your own money.",
+    help="What to measure next, what it is worth, and when to stop, in your own money.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -24,6 +24,9 @@ app.command(context_settings={"ignore_unknown_options": True})(queries.tell)
 app.command()(status.status)
 app.command()(decide.decide)
 app.command()(replay.replay)
+app.command(rich_help_panel="Optimize studies")(run.run)
+app.command(rich_help_panel="Optimize studies")(experiments.experiments)
+app.command(rich_help_panel="Optimize studies")(experiments.plot)
 app.command(rich_help_panel="Keeping the books")(queries.add)
 app.command(rich_help_panel="Keeping the books")(queries.cancel)
 app.command(rich_help_panel="Keeping the books")(queries.fail)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import worthwhile as ww
-from worthwhile.cli.output import AsJson, StudyFile, aligned, answer, say
+from worthwhile.cli.output import AsJson, StudyFile, say, show_table
 
 SHOWN_ROWS = 20
 
@@ -16,30 +16,43 @@ def decide(
     study: StudyFile,
     rows: Annotated[Path | None, typer.Argument(help="New rows. Default: the study's own.")] = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", help="A CSV or xlsx to write.")] = None,
+    optimum: Annotated[
+        bool, typer.Option("--optimum", help="List where the best setting may be, with chances.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Give each row its best action. Into a pipe, this prints CSV."""
+    """Give each row its best action, or name the setting to adopt. Into a pipe, this prints CSV."""
     from worthwhile.inputs.files import replacing
-    from worthwhile.inputs.sheets import check_ending, write_delimited, write_table
+    from worthwhile.inputs.sheets import check_ending, write_table
+    from worthwhile.report.status import adoption_lines
+    from worthwhile.study.wording import counted
 
+    if optimum and rows:
+        raise ww.WorthwhileError("--optimum takes no rows.")
     if out:
         check_ending(out)
         _check_replaceable(out)
     with ww.Study.open(study) as opened:
-        decided = opened.decide(rows).reset_index()
+        decided = opened.optimum() if optimum else opened.decide(rows)
+    counts = f"{len(decided):,} rows"
+    if opened.kind == "label":
+        decided = decided.reset_index()
+        tally = ", ".join(f"{name} {n:,}" for name, n in decided["action"].value_counts().items())
+        counts, written = f"{counts}: {tally}", f"{len(decided):,} decisions to {out}: {tally}"
+    else:
+        written = f"{counted(len(decided), 'setting')} to {out}"
+    is_watched = sys.stdout.isatty() and not as_json
     if out:
         with replacing(out) as draft:
             write_table(decided, draft)
-    tally = ", ".join(f"{name} {n:,}" for name, n in decided["action"].value_counts().items())
-    if as_json or out:
-        records = decided.to_dict("records") if as_json else None
-        answer(as_json, records, [f"Wrote {len(decided):,} decisions to {out}: {tally}."])
-    elif sys.stdout.isatty():
-        head = decided.head(SHOWN_ROWS).map(lambda c: f"{c:,.3f}" if isinstance(c, float) else c)
-        say(*aligned([list(head.columns), *head.to_numpy().tolist()], left=2))
-        say(f"{len(decided):,} rows: {tally}. Write them all with --out decisions.csv.")
+    if out and not as_json:
+        say(f"Wrote {written}.")
+    elif is_watched and opened.kind == "optimize" and not (rows or optimum):
+        say(*adoption_lines(decided.to_dict("records")[0], opened.unit))
     else:
-        write_delimited(decided, sys.stdout, line_end="\n")
+        show_table(decided, as_json, SHOWN_ROWS)
+        if is_watched:
+            say(f"{counts}. Write them all with --out decisions.csv.")
 
 
 def _check_replaceable(path: Path) -> None:
@@ -49,6 +62,8 @@ def _check_replaceable(path: Path) -> None:
     if not path.is_file() or not path.stat().st_size:
         return
     columns = list(read_table(path).cells.columns)
+    if columns[-2:] == ["tried", "adopt"] or columns[-1:] == ["chance_best"]:
+        return
     added = [name for name in columns[3:] if not name.startswith(("p_", "chance_"))]
     if columns[1:3] != ["action", "expected_payoff"] or added:
         raise ww.WorthwhileError(f"{path} exists and holds more than decisions. Name another file.")

@@ -1,13 +1,84 @@
 """The `demo` command."""
 
 from pathlib import Path
+from statistics import fmean, stdev
+from typing import Annotated
 
-from worthwhile.cli.output import AsJson, answer, progress_bar
-from worthwhile.cli.replay import comparison
+import typer
+
+import worthwhile as ww
+from worthwhile.cli.output import AsJson, aligned, answer, progress_bar
+from worthwhile.cli.replay import comparison, payoffs
+from worthwhile.errors import quoted, suggestion
 
 
-def demo(as_json: AsJson = False) -> None:
-    """Run a study on scikit-learn's breast cancer data, in a new folder here."""
+def demo(
+    name: Annotated[
+        str, typer.Argument(help="cancer: which patients to label. chemistry: what to mix.")
+    ] = "cancer",
+    as_json: AsJson = False,
+) -> None:
+    """Run a study until it stops by itself, in a new folder here."""
+    demos = {"cancer": _cancer, "chemistry": _chemistry}
+    if name.lower() not in demos:
+        raise ww.WorthwhileError(f"There is no demo {quoted(name)}. {suggestion(name, demos)}")
+    demos[name.lower()](as_json)
+
+
+def _chemistry(as_json: bool) -> None:
+    from worthwhile.report.status import spelled
+    from worthwhile.study.chemistry import BLIND_LIMIT, RUNS, TRUE_SHARE, run_chemistry
+    from worthwhile.study.wording import money
+
+    with progress_bar(RUNS) as progress:
+        result = run_chemistry(Path(), progress)
+    plot, first = result.study.with_suffix(".png"), result.aware[0]
+    with ww.Study.open(result.study) as study:
+        ww.plot(study, plot)
+    rows = [
+        {
+            "policy": policy,
+            "experiments": fmean(len(trial.steps) for trial in trials),
+            "spent": fmean(trial.spent for trial in trials),
+            "payoff": fmean(trial.payoff for trial in trials),
+            "net": fmean(trial.payoff - trial.spent for trial in trials),
+            "total_error": stdev(trial.payoff - trial.spent for trial in trials) / RUNS**0.5,
+        }
+        for policy, trials in (("Worthwhile", result.aware), ("Cost-blind", result.blind))
+    ]
+    steps = [
+        [
+            q.id,
+            *(f"{v:.2f}" for v in q.x.values()),
+            money(q.value, "$"),
+            money(q.cost, "$"),
+            f"{y:.2f}",
+        ]
+        for q, y in first.steps
+    ]
+    share = first.setting["x1"] / sum(first.setting.values())
+    lines = [
+        "Two ingredients give a yield only near one proportion. The full yield pays $100, a unit",
+        "of either costs $10, and topping up the last mixture costs only what is added. The",
+        "laboratory is simulated, and its measurements are noisy.",
+        "",
+        *aligned([["", "x1", "x2", "Worth", "Cost", "Yield"], *steps]),
+        "",
+        f"Stop. {first.reason}",
+        f"Adopt {spelled(first.setting)}: a share of {share:.3f}, where the truth is {TRUE_SHARE}.",
+        "",
+        f"Means over {RUNS} such studies, and {RUNS} that take {BLIND_LIMIT} experiments for free:",
+        "",
+        *payoffs(rows, "$"),
+        "",
+        f"Plot:  {plot}",
+        f"Study: {result.study}  (try: worthwhile decide {result.study})",
+    ]
+    files = {"study": str(result.study), "plot": str(plot)}
+    answer(as_json, {"policies": rows, "reason": first.reason, **files}, lines)
+
+
+def _cancer(as_json: bool) -> None:
     from worthwhile.report.plots import plot_replay
     from worthwhile.study.demo import SPLITS, run_demo
 

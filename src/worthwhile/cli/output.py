@@ -6,9 +6,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's TOML file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -21,10 +24,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
-def say(*lines: str) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
+def say(*lines: str, to: TextIO | None = None) -> None:
+    encoding = (to or sys.stdout).encoding or "utf-8"
     for line in lines:
-        print(printable(line).encode(encoding, "replace").decode(encoding))
+        print(printable(line).encode(encoding, "replace").decode(encoding), file=to, flush=True)
 
 
 def answer(as_json: bool, data: Any, lines: Iterable[str]) -> None:
@@ -47,9 +50,29 @@ def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
     ]
 
 
+def show_table(frame: "pd.DataFrame", as_json: bool, most: int | None = None) -> None:
+    """As JSON, as its first `most` rows in a terminal, and otherwise as CSV."""
+    from worthwhile.inputs.sheets import write_delimited
+
+    cells = frame.astype(object).where(frame.notna(), None)
+    if as_json:
+        answer(True, cells.to_dict("records"), [])
+    elif sys.stdout.isatty():
+        rows = [[*map(_shown, row)] for row in cells[:most].to_numpy().tolist()]
+        say(*aligned([list(frame.columns), *rows], left=2))
+    else:
+        write_delimited(frame, sys.stdout, line_end="\n")
+
+
+def _shown(cell: Any) -> str:
+    if isinstance(cell, float):
+        return f"{cell:,.0f}" if 1e5 <= abs(cell) < 1e15 else f"{cell:,.5g}"
+    return "" if cell is None else str(cell)
+
+
 @contextmanager
 def progress_bar(runs: int) -> Iterator[Callable[[str, int], None]]:
-    """Yields a function to call, after each label, with the policy and the run's position."""
+    """Yields a function to call, after each answer, with the policy and the run's position."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
@@ -62,6 +85,6 @@ def progress_bar(runs: int) -> Iterator[Callable[[str, int], None]]:
 
         def advance(policy: str, run: int) -> None:
             labels[run] += 1
-            bar.update(task, completed=run, description=f"{policy:<14} label {labels[run]:<4}")
+            bar.update(task, completed=run, description=f"{policy:<14} answer {labels[run]:<4}")
 
         yield advance

@@ -2,19 +2,19 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import worthwhile as ww
 from worthwhile.cli.output import AsJson, StudyFile, answer, say
+from worthwhile.errors import listed
 
 QueryId = Annotated[str, typer.Argument(metavar="QUERY_ID", help="As `ask` printed it: q1.")]
 QueryIds = Annotated[
     list[str], typer.Argument(metavar="QUERY_ID...", help="As `ask` printed them.")
 ]
 Cost = Annotated[float | None, typer.Option(help="What it really cost, if not the quoted price.")]
-SHOWN_INPUTS = 30
 
 
 def ask(
@@ -35,8 +35,8 @@ def ask(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Choose the next rows worth labelling, and reserve their cost."""
-    from worthwhile.report.status import why_nothing_asked
+    """Choose the next rows to label or experiments to run, and reserve their cost."""
+    from worthwhile.report.status import spelled, why_nothing_asked
     from worthwhile.study.wording import counted, money
 
     if pending and (n != 1 or force or audit):
@@ -57,17 +57,16 @@ def ask(
         if not queries:
             return say("Nothing is pending." if pending else why_nothing_asked(opened.status()))
         others = len(opened.pending()) - len(queries)
-    unit = opened.unit
+    unit, noun = opened.unit, "row" if opened.kind == "label" else "experiment"
     for query in [] if out else queries:
         worth = f"worth {money(query.value, unit)}, costs {money(query.cost, unit)}"
-        say(
-            f"{query.id}  item {query.item}  {worth}  ask {query.source}", f"    {_inputs(query.x)}"
-        )
+        item = "" if query.item is None else f"  item {query.item}"
+        say(f"{query.id}{item}  {worth}  ask {query.source}", f"    {spelled(query.x)}")
     if out or len(queries) > 1:
         value, cost = sum(q.value for q in queries), sum(q.cost for q in queries)
-        say(f"{counted(len(queries), 'row')}, worth {money(value, unit)} for {money(cost, unit)}.")
+        say(f"{counted(len(queries), noun)}, worth {money(value, unit)} for {money(cost, unit)}.")
     if len(queries) < n and not pending:
-        limits = "the budget or the pool"
+        limits = "the budget or the pool" if noun == "row" else "the study's limits"
         say(
             f"More would not fit {limits}."
             if force or audit
@@ -76,7 +75,8 @@ def ask(
     if others > 0 and not pending:
         say(f"Still pending from before: {others}. `ask --pending` lists them.")
     if out:
-        say(f"Fill in the answer column of {out}, then: worthwhile tell {study} --file {out}")
+        cells = "answer column of" if noun == "row" else "results in"
+        say(f"Fill in the {cells} {out}, then: worthwhile tell {study} --file {out}")
     else:
         say(f"Answer with: worthwhile tell {study} {queries[0].id} ANSWER")
 
@@ -84,35 +84,47 @@ def ask(
 def tell(
     study: StudyFile,
     query_id: Annotated[str | None, typer.Argument(help="As `ask` printed it: q1.")] = None,
-    label: Annotated[str | None, typer.Argument(metavar="[ANSWER]", help="An outcome.")] = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ANSWER]", help="An outcome, a number, or yield=71 purity=0.9."),
+    ] = None,
     file: Annotated[Path | None, typer.Option("--file", help="A filled sheet.")] = None,
     cost: Cost = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="An input that differed from the one asked."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Record one answer, or all of a filled sheet's. A sheet with a mistake records nothing."""
     from worthwhile.study.wording import counted
 
-    if file and query_id is None and cost is None:
+    if file and query_id is None and cost is None and not at:
         with ww.Study.open(study) as opened:
             told = opened.tell_sheet(file)
         notes = [f" Already told: {told.repeated}."] * bool(told.repeated)
         notes += [f" Left blank: {told.blank}."] * bool(told.blank)
         line = f"Recorded {counted(told.new, 'answer')}.{''.join(notes)}"
         return answer(as_json, asdict(told), [line])
-    if file or query_id is None or label is None:
+    if file or query_id is None or not label:
         raise ww.WorthwhileError(
             "Give a query id and its answer, or --file alone (a sheet can have a `cost` column)."
         )
+    pairs = [*(at or []), *label * (len(label) > 1)]
+    if loose := [word for word in pairs if "=" not in word]:
+        raise ww.WorthwhileError(
+            f"Cannot place {listed(loose)}. Give one answer, in quotation marks if it has spaces, "
+            "or NAME=VALUE for each outcome and after --at."
+        )
+    typed, moved = " ".join(label), dict(pair.split("=", 1) for pair in at or [])
     with ww.Study.open(study) as opened:
-        opened.tell(query_id, label, cost=cost)
-    answer(as_json, {"id": query_id, "answer": label}, [f"Recorded {query_id}: {label}"])
+        opened.tell(query_id, typed, cost=cost, at=moved or None)
+    answer(as_json, {"id": query_id, "answer": typed}, [f"Recorded {query_id}: {typed}"])
 
 
 def add(
     study: StudyFile,
-    file: Annotated[
-        Path, typer.Argument(help="A table of ids, or inputs, with an `answer` column.")
-    ],
+    file: Annotated[Path, typer.Argument(help="A table of ids or inputs, with their answers.")],
     cost: Annotated[float | None, typer.Option(help="What each answer cost.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -144,9 +156,3 @@ def undo(study: StudyFile, query_id: QueryId, as_json: AsJson = False) -> None:
     answer(
         as_json, {"id": query_id}, [f"Forgot {query_id}. It can be told again at no new charge."]
     )
-
-
-def _inputs(x: dict[str, Any]) -> str:
-    shown = [f"{name}={'' if cell is None else cell}" for name, cell in x.items()]
-    rest = f", and {len(shown) - SHOWN_INPUTS} more" if len(shown) > SHOWN_INPUTS else ""
-    return ", ".join(shown[:SHOWN_INPUTS]) + rest

@@ -1,16 +1,20 @@
-"""Plots of replays."""
+"""Plots of replays, and what all plots share."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from worthwhile.errors import InputError
 from worthwhile.inputs.files import replacing
-from worthwhile.study.replay import Point, Replay, Trace
 from worthwhile.study.wording import money
+
+if TYPE_CHECKING:
+    from worthwhile.study.replay import Point, Replay, Trace
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]  # Okabe and Ito's
 
@@ -23,7 +27,26 @@ def check_plot_path(path: Path) -> None:
         pass
 
 
-def plot_replay(replay: Replay, path: Path, everything: Point | None = None) -> None:
+def in_money(unit: str) -> FuncFormatter:
+    return FuncFormatter(lambda amount, _: literal(money(amount, unit)))
+
+
+def literal(text: str) -> str:
+    """Matplotlib would read text between two dollar signs as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def plain(axes: Axes) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+
+
+def save(figure: Figure, path: Path) -> None:
+    with replacing(path) as draft:
+        figure.savefig(draft)
+
+
+def plot_replay(replay: "Replay", path: Path, everything: "Point | None" = None) -> None:
     """Loss against spend, and beside it their sum, which is lowest at the best place to stop."""
     figure = Figure(figsize=(10, 4.2), dpi=130, layout="constrained")
     left, right = figure.subplots(1, 2, sharex=True, sharey=True)
@@ -42,24 +65,21 @@ def plot_replay(replay: Replay, path: Path, everything: Point | None = None) -> 
     if everything is not None:
         left.axhline(everything.loss, color="0.5", linestyle="--", label="labelling everything")
         right.axhline(everything.total, color="0.5", linestyle="--")
-    # Matplotlib would read text between two dollar signs as mathematics.
-    as_money = FuncFormatter(lambda amount, _: money(amount, replay.unit).replace("$", r"\$"))
-    for axes, title in ((left, "Loss from wrong decisions"), (right, "Loss plus spend")):
-        axes.set(title=title, xlabel="Spent on labels")
-        axes.xaxis.set(major_formatter=as_money, major_locator=MaxNLocator(5))
-        axes.yaxis.set_major_formatter(as_money)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(alpha=0.25)
+    lost = "Loss from wrong decisions" if replay.best is None else "Loss against the best row"
+    for axes, title in ((left, lost), (right, "Loss plus spend")):
+        axes.set(title=title, xlabel=f"Spent on {replay.noun}s")
+        axes.xaxis.set(major_formatter=in_money(replay.unit), major_locator=MaxNLocator(5))
+        axes.yaxis.set_major_formatter(in_money(replay.unit))
+        plain(axes)
     left.set_ylim(bottom=0)
     left.set_xlim(left=0)
     figure.legend(
         *left.get_legend_handles_labels(), frameon=False, loc="outside lower center", ncols=4
     )
-    with replacing(path) as draft:
-        figure.savefig(draft)
+    save(figure, path)
 
 
-def _mean_curve(traces: list[Trace]) -> tuple[np.ndarray, np.ndarray]:
+def _mean_curve(traces: list["Trace"]) -> tuple[np.ndarray, np.ndarray]:
     """A run that has ended keeps its last loss."""
     spend = np.linspace(0, 1.03 * max(trace.points[-1].spent for trace in traces), 200)
     losses = [

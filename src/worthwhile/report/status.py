@@ -1,8 +1,13 @@
 """A study's status in plain words."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from worthwhile.jobs.base import Audit
 from worthwhile.study.results import Status
 from worthwhile.study.wording import counted, money
+
+SHOWN_INPUTS = 30
 
 
 def headline(status: Status) -> str:
@@ -27,15 +32,54 @@ def status_lines(status: Status) -> list[str]:
         f"Spent            {money(status.spent, unit)}{budget}",
         f"Expected payoff  {money(status.expected_payoff, unit)} over the whole end use, "
         "by the model's own account",
-        "",
-        *_audit_lines(status.audit, status),
+        *(_audit_lines(status.audit, status) if status.kind == "label" else _best_lines(status)),
         *(f"Warning: {warning}" for warning in status.warnings),
     ]
 
 
+def adoption_lines(row: Mapping[str, Any], unit: str) -> list[str]:
+    """The one row that `decide` gives in an optimize study."""
+    paid, low, high = (
+        money(row[n], unit) for n in ("expected_payoff", "payoff_low", "payoff_high")
+    )
+    if not row["adopt"]:
+        return [f"Keep the fallback, which pays {paid}. No setting is expected to pay more."]
+    names = list(row)
+    inputs, results = (
+        names[: names.index("expected_payoff")],
+        names[names.index("payoff_high") + 1 : -2],
+    )
+    return [
+        f"Adopt {spelled({name: row[name] for name in inputs})}",
+        f"It is expected to pay {paid} (90% interval {low} to {high}).",
+        *(
+            f"{mean.removesuffix('_mean')}: {row[mean]:.5g} ± {row[sd]:.2g}"
+            for mean, sd in zip(results[::2], results[1::2], strict=True)
+        ),
+        *["This setting has not been tried."] * (not row["tried"]),
+    ]
+
+
+def spelled(x: Mapping[str, Any]) -> str:
+    """A row's inputs, or a setting, on one line."""
+    shown = [f"{name}={'' if cell is None else cell}" for name, cell in x.items()]
+    rest = f", and {len(shown) - SHOWN_INPUTS} more" if len(shown) > SHOWN_INPUTS else ""
+    return ", ".join(shown[:SHOWN_INPUTS]) + rest
+
+
+def _best_lines(status: Status) -> list[str]:
+    best = "none: the fallback pays more" if status.setting is None else spelled(status.setting)
+    ranked = sorted(status.classes.items(), key=lambda entry: -entry[1])
+    classes = ", ".join(f"{name} {chance:.1%}" for name, chance in ranked)
+    return [f"Best setting     {best}", *[f"Classes          {classes}"] * bool(classes)]
+
+
 def _audit_lines(audit: Audit | None, status: Status) -> list[str]:
     if audit is None:
-        return ["No audit yet. `ask --audit` draws rows at random, to check the model's account."]
+        return [
+            "",
+            "No audit yet. `ask --audit` draws rows at random, to check the model's account.",
+        ]
     paid, low, high, forecast = (
         money(amount, status.unit)
         for amount in (audit.payoff, audit.low, audit.high, audit.forecast)
@@ -43,6 +87,7 @@ def _audit_lines(audit: Audit | None, status: Status) -> list[str]:
     fewest, most = audit.answers
     answers = counted(most, "answer") if fewest == most else f"{fewest:,} to {most:,} answers"
     lines = [
+        "",
         f"Audit: on {counted(audit.rows, 'random row')}, a decision paid {paid} on average "
         f"({audit.confidence:.0%} interval {low} to {high}).",
         f"Those decisions rested on {answers}, and the model expected {forecast} of them.",

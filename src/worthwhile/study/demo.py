@@ -1,6 +1,5 @@
 """The demo: a real study of scikit-learn's breast cancer data, with invented prices."""
 
-import itertools
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,9 +10,10 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
 from worthwhile.decisions import PayoffTable
-from worthwhile.errors import WorthwhileError
 from worthwhile.study.file import read_study_file
-from worthwhile.study.replay import Exam, Point, Progress, Replay, follow, lead
+from worthwhile.study.folder import new_folder
+from worthwhile.study.holdout import Exam
+from worthwhile.study.replay import Point, Progress, Replay, follow, lead
 from worthwhile.study.study import Study
 
 SPLITS = 8
@@ -88,12 +88,7 @@ def run_demo(parent: Path, progress: Progress) -> Demo:
 
 
 def _write_study(parent: Path, pool: pd.DataFrame) -> Path:
-    names = ("worthwhile-demo" + (f"-{n}" if n > 1 else "") for n in itertools.count(1))
-    folder = next(parent / name for name in names if not (parent / name).exists())
-    try:
-        folder.mkdir()
+    with new_folder(parent) as folder:
         pool.to_csv(folder / "samples.csv", index=False)
         (folder / "cancer.toml").write_text(STUDY_FILE, encoding="utf-8")
-    except OSError as error:
-        raise WorthwhileError(f"{folder}: cannot write here ({error.strerror}).") from None
     return folder / "cancer.toml"

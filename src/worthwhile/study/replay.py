@@ -1,45 +1,30 @@
-"""Run a label study against answers that are already known, to see what each policy would cost."""
+"""Run a study against answers that are already known, to see what each policy would cost."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Floats, Ints
-from worthwhile.decisions import PayoffTable
-from worthwhile.errors import InputError, quoted
-from worthwhile.inputs.tables import Table, as_table
-from worthwhile.jobs.label import LabelJob
-from worthwhile.jobs.settings import LabelSettings, checked
+from worthwhile.errors import InputError
+from worthwhile.jobs.kinds import kind_of
+from worthwhile.jobs.optimize.job import check_policy as check_experiment_policy
+from worthwhile.study.holdout import HoldOut
+from worthwhile.study.lookup import LookUp
 from worthwhile.study.study import Study
 from worthwhile.value.policies import check_policy
 
-MOST_HELD_OUT = 2000
 OVERRUN = 1.5  # curves go on past the stop, to show whether it came too soon
 MEASURING_GROWTH = 1.08
 
 Progress = Callable[[str, int], None]
 
 
-@dataclass(frozen=True, eq=False)
-class Exam:
-    """Rows whose answers are known, each standing for `weights` decisions.
-
-    With no `rows` they are the study's own pool.
-    """
-
-    decision: PayoffTable
-    rows: pd.DataFrame | None
-    answers: Ints
-    weights: Floats
-
+class Exam(Protocol):
     def loss(self, study: Study) -> float:
         """What the study's decisions earn less than decisions made knowing every answer."""
-        taken = pd.Index(self.decision.actions).get_indexer(study.decide(self.rows)["action"])
-        payoffs = self.decision.payoffs[:, self.answers]
-        return float(self.weights @ (payoffs.max(axis=0) - payoffs[taken, np.arange(len(taken))]))
+        ...
 
 
 @dataclass(frozen=True)
@@ -64,10 +49,18 @@ class Trace:
 
 @dataclass(frozen=True)
 class Replay:
-    """Each policy's runs, one for each seed. The first policy's stop sets the spend for all."""
+    """Each policy's runs, one for each seed. The first policy's stop sets the spend for all.
+
+    In an optimize study, `best` is the payoff from which losses are counted.
+    """
 
     traces: dict[str, list[Trace]]
     unit: str
+    best: float | None = None
+
+    @property
+    def noun(self) -> str:
+        return "label" if self.best is None else "experiment"
 
     def summary(self) -> list[dict[str, Any]]:
         """Each policy's means over seeds at the mark, and the standard error of its total."""
@@ -75,12 +68,15 @@ class Replay:
         for policy, traces in self.traces.items():
             marks = pd.DataFrame([{**vars(t.mark), "total": t.mark.total} for t in traces])
             error = float(marks["total"].sem()) if len(marks) > 1 else None
-            rows.append({"policy": policy, **marks.mean().to_dict(), "total_error": error})
+            means = marks.mean().rename({"labels": f"{self.noun}s"}).to_dict()
+            if self.best is not None:
+                means |= {"payoff": self.best - means["loss"], "net": self.best - means["total"]}
+            rows.append({"policy": policy, **means, "total_error": error})
         return rows
 
 
 def lead(
-    study: Study, truth: Mapping[str, str], exam: Exam, most: int, step: Callable[[], None]
+    study: Study, truth: Mapping[str, Any], exam: Exam, most: int, step: Callable[[], None]
 ) -> Trace:
     """Run until the study stops by itself or has bought `most` labels."""
     points = list(
@@ -90,7 +86,7 @@ def lead(
 
 
 def follow(
-    study: Study, truth: Mapping[str, str], exam: Exam, leader: Trace, step: Callable[[], None]
+    study: Study, truth: Mapping[str, Any], exam: Exam, leader: Trace, step: Callable[[], None]
 ) -> Trace:
     """Run until the study has spent what the leader had at its mark, whatever its own verdict."""
     points = _until(study, truth, exam, Point(0, 0, 0), leader.mark, step)
@@ -107,12 +103,19 @@ def replay(
     progress: Progress,
 ) -> Replay:
     """Replay the study `declared` in memory. `progress` hears each label's policy and run."""
-    names = list(dict.fromkeys(check_policy(name, "--policies") for name in policies))
-    settings = checked(LabelSettings, declared, origin)
-    truth = truth or settings.data.known
-    if truth is None or not names:
-        raise InputError("Name the column of true answers with --truth, and at least one policy.")
-    stage = _Stage(declared, settings, origin, truth)
+    kind = kind_of(declared, origin)
+    declared = {**declared, "kind": kind}
+    stage: HoldOut | LookUp
+    if kind == "label":
+        names = [check_policy(name, "--policies") for name in policies]
+        stage, best = HoldOut(declared, origin, truth), None
+    else:
+        names = [check_experiment_policy(name, "--policies") for name in policies]
+        stage = LookUp(declared, origin, truth)
+        best = stage.payoffs.best
+    names, settings = list(dict.fromkeys(names)), stage.settings
+    if not names:
+        raise InputError("Name at least one policy.")
     traces: dict[str, list[Trace]] = {name: [] for name in names}
     for seed in range(seeds):
         keys, answers, exam = stage.split(settings.seed + seed)
@@ -133,12 +136,12 @@ def replay(
                     end = Point(labels, spent, 0)
                     trace.points.extend(_until(study, answers, exam, trace.mark, end, step)[1:])
             traces[name].append(trace)
-    return Replay(traces, settings.unit)
+    return Replay(traces, settings.unit, best)
 
 
 def _until(
     study: Study,
-    truth: Mapping[str, str],
+    truth: Mapping[str, Any],
     exam: Exam,
     start: Point,
     end: Point,
@@ -152,7 +155,7 @@ def _until(
 
 def _run(
     study: Study,
-    truth: Mapping[str, str],
+    truth: Mapping[str, Any],
     exam: Exam,
     at: Point,
     goes_on: Callable[[Point], bool],
@@ -173,60 +176,3 @@ def _run(
             yield Point(at.labels, at.spent, exam.loss(study))
     if at.labels > measured:
         yield Point(at.labels, at.spent, exam.loss(study))
-
-
-class _Stage:
-    """Splits a study's rows into a pool whose answers are hidden, and an exam."""
-
-    def __init__(
-        self, declared: Mapping[str, Any], settings: LabelSettings, origin: str, truth: str
-    ) -> None:
-        self._declared = declared
-        table = as_table(settings.data.pool, "the pool")
-        self._truth = table.column(truth, "named by --truth")
-        hidden = {"pool": table, "ignore": [*settings.data.ignore, self._truth]}
-        data = settings.data.model_copy(update=hidden)
-        self._job = LabelJob(settings.model_copy(update={"data": data}), origin)
-        self._answers = self._true_answers(table)
-
-    def split(self, seed: int) -> tuple[dict[str, Any], dict[str, str], Exam]:
-        """The keys of a fresh study, the answer for each of its items, and its exam."""
-        job, pool, use = self._job, self._job.pool, self._job.end_use
-        cells = pool.table.cells.assign(**pool.inputs).drop(columns=self._truth)
-        rows = examined = self._answers.index.to_numpy()
-        answers, exam_rows, targets = self._answers, None, None
-        if use.locked is not None:
-            answers = self._true_answers(use.locked)
-            targets = use.locked.cells.assign(**pool.inputs_of(use.locked))
-            examined, exam_rows = answers.index.to_numpy(), targets.loc[answers.index]
-        elif not use.settles:
-            shuffled = np.random.default_rng(seed).permutation(rows)
-            examined, rows = map(np.sort, np.split(shuffled, [min(len(rows) // 3, MOST_HELD_OUT)]))
-            exam_rows = cells.loc[examined]
-        share = 1 if use.settles else len(use.weights) / len(examined)
-        exam = Exam(
-            job.decision, exam_rows, answers[examined].to_numpy(), share * use.weights[examined]
-        )
-        data = {
-            "pool": cells.loc[rows],
-            "targets": targets,
-            "id": pool.id,
-            "known": None if pool.known == self._truth else pool.known,
-            "ignore": [name for name in pool.ignored if name != self._truth],
-            "categories": [name for name, kind in pool.kinds.items() if kind == "category"],
-            "text": [name for name, kind in pool.kinds.items() if kind == "text"],
-            "decimal": pool.conventions.decimal,
-            "day_first": pool.conventions.day_first,
-        }
-        items = [pool.items[row] if pool.id else str(n) for n, row in enumerate(rows, start=1)]
-        names = np.take(job.decision.outcomes, self._answers[rows]).tolist()
-        keys = {**self._declared, "data": data, "seed": seed, "ledger": None}
-        return keys, dict(zip(items, names, strict=True)), exam
-
-    def _true_answers(self, table: Table) -> pd.Series:
-        answers = self._job.book.column(table, table.column(self._truth, "named by --truth"))
-        if len(answers) < 10:
-            raise InputError(
-                f"{table.name}: a replay needs at least 10 answers in {quoted(self._truth)}."
-            )
-        return pd.Series(answers)

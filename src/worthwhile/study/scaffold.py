@@ -6,12 +6,16 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from worthwhile.errors import InputError, quoted
 from worthwhile.inputs.cells import key, text
 from worthwhile.inputs.columns import MISSING
 from worthwhile.inputs.tables import Table, read_table
 from worthwhile.jobs.label import LabelJob
+from worthwhile.jobs.optimize.job import OptimizeJob
+from worthwhile.jobs.optimize.settings import OptimizeSettings
+from worthwhile.jobs.pool import Pool
 from worthwhile.jobs.settings import LabelSettings, checked
 from worthwhile.study.file import parse_study_file
 
@@ -43,6 +47,31 @@ pool = {pool}
 {cost}
 """
 
+EXPERIMENTS = """\
+# A Worthwhile study. Edit the payoff and prices at any time: no result is lost.
+kind = "optimize"
+seed = 0
+unit = "$"               # what payoffs and costs are counted in
+{budget}
+
+[data]                   # each row is an experiment that could be run
+pool = {pool}
+{data}
+
+[belief]
+{outcomes}
+# range = [0, 100]       # the plausible outcomes: without it, five experiments go to find a scale
+
+[decision]
+# What it pays to adopt a row with this outcome. Negate it to minimise.
+# THIS IS A PLACEHOLDER, by which a unit of the outcome is worth 1. Put in your own money.
+payoff = {payoff}
+# fallback = 0           # what it pays to adopt none
+
+[sources.bench]
+{cost}
+"""
+
 
 @dataclass(frozen=True)
 class Wishes:
@@ -54,40 +83,76 @@ class Wishes:
     ignore: list[str] = field(default_factory=list)
     outcomes: list[str] = field(default_factory=list)
     uses: float | None = None
-    cost: float = 1
+    cost: float | None = None
     budget: float | None = None
     decimal: str | None = None
     day_first: bool | None = None
 
 
-def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, LabelJob]:
-    """The text of a study file to be kept at `study`, and the job that proves it valid."""
+def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[str]]:
+    """The text of a label study's file to be kept at `study`, with its pool and its outcomes."""
     table = read_table(pool)
+    shared, answers = _shared_lines(table, pool, study, wishes)
+    outcomes = wishes.outcomes or _outcomes(table, answers)
+    price = 1 if wishes.cost is None else wishes.cost
+    content = TEMPLATE.format(
+        **shared,
+        uses="# uses = 20000" if wishes.uses is None else f"uses = {_toml(wishes.uses)}",
+        payoff="\n".join(_payoff_line(action, outcomes) for action in outcomes),
+        cost=_line("cost", price, "", "a label's price: a number, or a formula of the columns"),
+    )
+    job = LabelJob(checked(LabelSettings, _declared(content, study, table), str(study)), str(study))
+    return content, job.pool, job.choices
+
+
+def scaffold_experiments(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[str]]:
+    """Likewise for an optimize study whose candidates are the rows."""
+    if wishes.day_first is not None:
+        raise InputError("An optimize study has no dates, so it takes no date order.")
+    table = read_table(pool)
+    shared, answers = _shared_lines(table, pool, study, wishes)
+    outcomes = wishes.outcomes or [answers or "result"]
+    price = (table.find("cost") or 1) if wishes.cost is None else wishes.cost
+    content = EXPERIMENTS.format(
+        **shared,
+        outcomes=_line("outcomes", outcomes, "", "what an experiment measures"),
+        payoff=_toml(" + ".join(f"1 * `{name}`" for name in outcomes))
+        + ("" if wishes.uses is None else f"\nuses = {_toml(wishes.uses)}"),
+        cost=_line("cost", price, "", "an experiment's price: a number, a column or a formula"),
+    )
+    settings = checked(OptimizeSettings, _declared(content, study, table), str(study))
+    candidates = OptimizeJob(settings, str(study)).table
+    assert candidates is not None
+    return content, candidates.pool, outcomes
+
+
+def _shared_lines(
+    table: Table, pool: Path, study: Path, wishes: Wishes
+) -> tuple[dict[str, str], str | None]:
+    """The parts that both templates have, and the column that holds answers."""
     known = table.column(wishes.known, "--known") if wishes.known else None
     truth = table.column(wishes.truth, "--truth") if wishes.truth else None
     ignore = [*(table.column(name, "--ignore") for name in wishes.ignore), *filter(None, [truth])]
     id_ = table.column(wishes.id, "--id") if wishes.id else _id_column(table, {known, *ignore})
-    outcomes = wishes.outcomes or _outcomes(table, truth or known)
     data = [
         _line("id", id_, '"id"', "names each row; without it, the row number does"),
-        _line("known", known, '"label"', "answers already in hand, blank where there is none"),
+        _line("known", known, '"answer"', "answers already in hand, blank where there is none"),
         _line("ignore", ignore or None, '["notes"]', "columns that the model must not see"),
     ]
     for name, value in (("decimal", wishes.decimal), ("day_first", wishes.day_first)):
         data += [] if value is None else [f"{name} = {_toml(value)}"]
-    content = TEMPLATE.format(
-        budget=_line("budget", wishes.budget, "5000", "a cap on spend"),
-        pool=_toml(Path(os.path.relpath(pool.resolve(), study.resolve().parent)).as_posix()),
-        data="\n".join(data),
-        uses="# uses = 20000" if wishes.uses is None else f"uses = {_toml(wishes.uses)}",
-        payoff="\n".join(_payoff_line(action, outcomes) for action in outcomes),
-        cost=_line(
-            "cost", wishes.cost, "", "a label's price: a number, or a formula of the columns"
-        ),
-    )
+    shared = {
+        "budget": _line("budget", wishes.budget, "5000", "a cap on spend"),
+        "pool": _toml(Path(os.path.relpath(pool.resolve(), study.resolve().parent)).as_posix()),
+        "data": "\n".join(data),
+    }
+    return shared, truth or known
+
+
+def _declared(content: str, study: Path, table: Table) -> dict[str, Any]:
     declared = parse_study_file(content, study)
     declared["data"]["pool"] = table
-    return content, LabelJob(checked(LabelSettings, declared, str(study)), str(study))
+    return declared
 
 
 def _id_column(table: Table, taken: set[str | None]) -> str | None:

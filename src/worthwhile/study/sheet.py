@@ -41,7 +41,8 @@ def read_sheet(path: Path, history: History, job: Job) -> tuple[list[Reply], int
     ids = next(filter(None, map(table.find, _ID_NAMES)), None) or table.column(
         "id", "the query ids"
     )
-    items, priced = table.find("item"), table.find("cost")
+    items = table.find("item")
+    priced = None if "cost" in map(key, job.answer_columns) else table.find("cost")
     newest = history.records[len(history.records)].opening.inputs if history.records else None
     inputs = {name: found for name in newest or {} if (found := table.find(_heading(name)))}
     entries = job.entries(table, inputs)

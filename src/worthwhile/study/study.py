@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import pandas as pd
 
@@ -26,6 +26,10 @@ from worthwhile.study.ledger import Ledger
 from worthwhile.study.results import Query, Status, Told
 from worthwhile.study.sheet import check_replaceable, read_sheet, sheet_of
 from worthwhile.study.wording import verdict
+
+if TYPE_CHECKING:
+    from worthwhile.jobs.optimize.job import OptimizeJob
+    from worthwhile.jobs.optimize.picture import Picture
 
 
 class Study:
@@ -58,6 +62,11 @@ class Study:
     def unit(self) -> str:
         """What payoffs, values and costs are counted in."""
         return self._settings.unit
+
+    @property
+    def kind(self) -> str:
+        """Either "label" or "optimize"."""
+        return self._settings.kind
 
     def ask(
         self, n: int = 1, *, source: str | None = None, force: bool = False, audit: bool = False
@@ -190,6 +199,18 @@ class Study:
         with self._books() as ledger:
             return self._job.decide(ledger.read(), frame)
 
+    def optimum(self) -> pd.DataFrame:
+        """Where the best setting may be: settings in contention, each with its `chance_best`."""
+        with self._books() as ledger:
+            return _optimizing(self, "optimum").optimum(ledger.read())
+
+    def experiments(self) -> pd.DataFrame:
+        """An optimize study's notebook: each query's `state`, setting, result and money."""
+        with self._books():
+            books, measured = _optimizing(self, "experiments").notebook.listing(self._now())
+        measured = measured.rename(columns={name: f"{name} (measured)" for name in books})
+        return pd.concat([books.iloc[:, :2], measured, books.iloc[:, 2:]], axis=1)
+
     def close(self) -> None:
         """Let go of the ledger. Everything told is already in it."""
         with self._lock:
@@ -251,6 +272,23 @@ class Study:
             value = (asked.forecast or {})["value"]
             queries.append(Query(record.id, item, x, asked.source or "", value, asked.cost))
         return queries
+
+
+def input_names(study: Study) -> list[str]:
+    return _optimizing(study, "run").space.names
+
+
+def picture(study: Study, first: Sequence[str]) -> "Picture":
+    with study._books():
+        return _optimizing(study, "plot").picture(study._now(), first)
+
+
+def _optimizing(study: Study, what: str) -> "OptimizeJob":
+    if study.kind != "optimize":
+        raise WorthwhileError(
+            f"`{what}` is for optimize studies, and this is a {study.kind} study."
+        )
+    return cast("OptimizeJob", study._job)
 
 
 def _count(n: Any) -> int:

@@ -35,6 +35,8 @@ def outcome_names(keys: Belief, space: Space, origin: str) -> list[str]:
             f"{origin}: belief.outcomes: {listed(names)} must differ from each other and from "
             "the inputs."
         )
+    if taken := [name for name in names if key(name) in ("id", "item", "source")]:
+        raise InputError(f"{origin}: belief.outcomes: sheets use {listed(taken)}. Rename it.")
     return names
 
 

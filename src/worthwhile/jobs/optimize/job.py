@@ -1,7 +1,7 @@
 """The optimize job: it assembles a bench from the settings and the ledger."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from worthwhile.jobs.optimize.belief import outcome_names, prior_belief
 from worthwhile.jobs.optimize.box import box
 from worthwhile.jobs.optimize.notebook import MAX_ANSWERS, Notebook
 from worthwhile.jobs.optimize.outlook import Outlook, adoption, reported_names
+from worthwhile.jobs.optimize.picture import Picture, picture
 from worthwhile.jobs.optimize.prices import PriceList
 from worthwhile.jobs.optimize.readings import Readings
 from worthwhile.jobs.optimize.settings import OptimizeSettings
@@ -183,14 +184,23 @@ class OptimizeJob:
         bench = self.stand(history)[1]
         with threads_for(len(bench.answered)):
             settings, chances = optimum(bench, self._rng(history))
-        return self._frame(settings).assign(chance_best=chances)
+        return self.notebook.frame(settings).assign(chance_best=chances)
+
+    def picture(self, history: History, first: Sequence[str]) -> Picture:
+        outlook, bench = self.stand(history)
+        names = [self.readings.input_name(name, "the plot") for name in first]
+        judged = functools.partial(self.judged, outlook, bench)
+        with threads_for(len(bench.answered)):
+            best, _ = best_setting(bench, self._rng(history))
+            runs = self.notebook.listing(history)
+            return picture(self.space, self.outcomes, best, judged, names, *runs)
 
     def judged(self, outlook: Outlook, bench: Bench, settings: Floats) -> pd.DataFrame:
         """The settings, with what each is expected to pay and to give."""
         parts = [outlook.report(bench, settings[part]) for part in blocks(len(settings), 8192)]
         names = reported_names(self.outcomes)
         report = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=names)
-        return pd.concat([self._frame(settings), report], axis=1)
+        return pd.concat([self.notebook.frame(settings), report], axis=1)
 
     def stand(
         self, history: History, room: float = np.inf, source: str | None = None
@@ -224,12 +234,6 @@ class OptimizeJob:
     def _rng(self, history: History) -> np.random.Generator:
         """By the answers alone, so that asking does not move the decision."""
         return np.random.default_rng([self._settings.seed, len(history.having("answered")), 9])
-
-    def _frame(self, settings: Floats) -> pd.DataFrame:
-        frame = pd.DataFrame([*map(self.space.cells, settings)], columns=self.space.names)
-        if self.table and "item" not in self.space.names:
-            frame["item"] = [*map(self.space.item, settings)]
-        return frame
 
 
 def check_policy(name: str, place: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from worthwhile.arrays import Floats
 from worthwhile.errors import InputError, listed, quoted
@@ -65,6 +66,30 @@ class Notebook:
             len(asked),
         )
 
+    def listing(self, history: History) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Each query's entry in the books, and its inputs and outcomes. Known results are first."""
+        records, outcomes = list(history.records.values()), self._readings.outcomes
+        settings = np.vstack([self.known[0], self.settings(records)])
+        books: list[tuple[Any, ...]] = [(None, "answered", None, np.nan, 0.0)] * len(self.known[0])
+        y = self.known[1].T.tolist()
+        for record in records:
+            asked, is_answered = record.opening, record.state == "answered"
+            cost = asked.cost if record.state == "pending" else record.charged
+            value = (asked.forecast or {}).get("value", np.nan)
+            books.append((record.id, record.state, asked.source, value, cost))
+            blank = [np.nan] * len(outcomes)
+            y.append(self._readings.stored(record.answer, record.id) if is_answered else blank)
+        inputs = self.frame(settings)
+        return (
+            pd.DataFrame(books, columns=["id", "state", "source", "value", "cost"]),
+            inputs.join(pd.DataFrame(y, columns=outcomes, dtype=float)),
+        )
+
+    def frame(self, settings: Floats) -> pd.DataFrame:
+        """The settings' inputs and, in a table, their items."""
+        frame = pd.DataFrame([*map(self._space.cells, settings)], columns=self._space.names)
+        return frame.assign(item=[*map(self._space.item, settings)]) if self._table else frame
+
     def settings(self, records: Sequence[Record]) -> Floats:
         """Where each was really run."""
         cells = [{**(r.opening.inputs or {}), **(r.moved or {})} for r in records]
@@ -88,7 +113,7 @@ class Notebook:
                 f"{table.name}: there is no column for {listed(missing)}. "
                 f"It has {listed(table.cells)}."
             )
-        is_price_list = any(key(name) == "cost" for name in space.readable)
+        is_price_list = any(key(name) == "cost" for name in (*space.readable, *readings.outcomes))
         priced = None if is_price_list or cost is not None else table.find("cost")
         costs = read_costs(table, priced, readings.conventions) if priced else [cost] * len(table)
         entries = readings.entries(

@@ -73,13 +73,14 @@ class Readings:
             )
         return [by_key[key(name)] for name in self.outcomes]
 
+    def input_name(self, typed: Any, place: str) -> str:
+        return _match(typed, self.space.names, "input", place)
+
     def inputs(self, given: Mapping[str, Any], place: str) -> dict[str, Any]:
         """Some of a setting's inputs, as the ledger holds them."""
         cells = {}
         for name, cell in given.items():
-            axis = self.space.axes[
-                self.space.names.index(_match(name, self.space.names, "input", place))
-            ]
+            axis = self.space.axes[self.space.names.index(self.input_name(name, place))]
             cells[axis.name] = axis.cell(axis.read(cell, place))
         return cells
 

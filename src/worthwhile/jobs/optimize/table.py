@@ -43,6 +43,8 @@ class CandidateTable:
             )
         )
         check_input_count(len(pool.kinds), table.name)
+        if "item" in pool.kinds:
+            raise InputError(f"{table.name}: name the column 'item' under `id`, or rename it.")
         blanks = np.argwhere(pool.inputs.isna().to_numpy())
         if len(blanks):
             raise InputError(

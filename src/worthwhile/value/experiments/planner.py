@@ -7,7 +7,7 @@ import numpy as np
 
 from worthwhile.arrays import Floats
 from worthwhile.value.experiments.bench import Bench
-from worthwhile.value.experiments.proposal import Proposal, merit
+from worthwhile.value.experiments.proposal import Proposal
 from worthwhile.value.plans import Plan, near_plans, paying_length
 
 HORIZON = 8
@@ -104,7 +104,7 @@ class ExperimentPlanner:
             prices = first.costs_after(first.candidates, first.candidates[picks])
             usable, values = free & (prices <= room[:, None]), first.worth(runs)
             going &= usable.any(axis=1)
-            picks = np.where(usable, merit(values, prices), -np.inf).argmax(axis=1)
+            picks = np.where(usable, first.merit(values, prices), -np.inf).argmax(axis=1)
             gains.append(values[every, picks] * going)
             costs.append(prices[every, picks] * going)
             room = room - costs[-1]

@@ -17,16 +17,8 @@ SHORTLIST = 32
 TARGETS = 24
 ROUNDS = 4
 NEGLIGIBLE = 1e-5  # of the payoff's spread: a gain below this is none, even for a free experiment
+SLOT_SHARE, MOST_SLOTS = 0.5, 40  # see `Proposal.merit`
 _CLOSED = -1e200
-
-
-def merit(values: Floats, costs: Floats) -> Floats:
-    """Value ÷ √cost, with the free first, by value.
-
-    Value ÷ cost would be right if an experiment could be bought by the gram, and value − cost if
-    it were the last. This lies between them, and nets more than either.
-    """
-    return values / np.sqrt(np.where(costs > 0, costs, 1e-60))
 
 
 class Proposal:
@@ -58,7 +50,17 @@ class Proposal:
     @cached_property
     def pick(self) -> int:
         """The position of the candidate to ask about."""
-        return int(merit(self.values, self.costs).argmax()) if self._policy == "evsi" else 0
+        return int(self.merit(self.values, self.costs).argmax()) if self._policy == "evsi" else 0
+
+    def merit(self, values: Floats, costs: Floats) -> Floats:
+        """The return for the money, with the experiments that pay above 0 and the others below.
+
+        Those that pay are also charged for their place in the queue: a share of what there is to
+        learn (the EVPI), over the experiments left. Without that, the limit on their number would
+        be used up on ones that are nearly free and nearly worthless.
+        """
+        alone = values / np.maximum(costs, 1e-150) - 1
+        return np.where(values > costs, values / (costs + self._slot_price), alone)
 
     def repeated(self, times: int) -> Floats:
         """The value of running each candidate that many times."""
@@ -84,6 +86,12 @@ class Proposal:
         """Pandora's expected improvement over the best that is in hand."""
         gains = gittins.improvement(*self._boxes(settings), 0) * self.bench.success(settings)
         return np.where(gains > NEGLIGIBLE * self._spread, gains, 0)
+
+    @cached_property
+    def _slot_price(self) -> float:
+        forecast = self._route.forecast(self.targets, True, self._rng)
+        evpi = forecast.weights @ forecast.payoffs.max(axis=1) - forecast.expected.max()
+        return max(SLOT_SHARE * float(evpi) / min(self.bench.slots, MOST_SLOTS), 1e-150)
 
     @cached_property
     def _runs(self) -> Runs:
@@ -121,7 +129,7 @@ class Proposal:
         bench = self.bench
         costs, success = self.costs_after(settings, bench.previous), bench.success(settings)
         if self._policy == "evsi":
-            scores = merit(self._route.screen(settings, self.targets) * success, costs)
+            scores = self.merit(self._route.screen(settings, self.targets) * success, costs)
         elif self._policy == "gittins":
             least = np.maximum(costs, 10 * NEGLIGIBLE * self._spread)
             scores = gittins.index(*self._boxes(settings), least / np.maximum(success, 1e-9))

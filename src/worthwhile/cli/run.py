@@ -1,0 +1,64 @@
+"""The `run` command."""
+
+import itertools
+import sys
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+import worthwhile as ww
+from worthwhile.cli.output import AsJson, StudyFile, answer, say
+
+MOST_FAILURES = 3  # in a row from the start, which points to the program and not to the settings
+
+
+def run(
+    study: StudyFile,
+    command: Annotated[
+        list[str] | None, typer.Argument(metavar="-- COMMAND...", help="A program and arguments.")
+    ] = None,
+    source: Annotated[str | None, typer.Option(help="The source that the program is.")] = None,
+    most: Annotated[
+        int | None, typer.Option("--max-experiments", min=0, help="Pause after this many.")
+    ] = None,
+    timeout: Annotated[
+        float | None, typer.Option(min=0, max=1e9, help="Seconds until an experiment has failed.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Let a program run the experiments until the stop. Run it again to resume.
+
+    Each input is appended as `--name=value`, or takes the place of `{name}` in an argument. The
+    last line that it prints is the result. An exit status other than 0 is a failed experiment.
+    """
+    from worthwhile.report.status import spelled, status_lines
+    from worthwhile.study import running
+    from worthwhile.study.program import Program
+    from worthwhile.study.study import input_names
+    from worthwhile.study.wording import money
+
+    with ww.Study.open(study) as opened:
+        program = Program(command or [], input_names(opened), timeout)
+        failed, has_worked = [], (opened.experiments()["state"] == "answered").any()
+        try:
+            for query, result in itertools.islice(running.run(opened, program, source), most):
+                shown = f"failed: {program.trouble}" if result is None else result
+                worth, cost = (money(amount, opened.unit) for amount in (query.value, query.cost))
+                line = f"{query.id}  {spelled(query.x)}  worth {worth}, costs {cost}  ->  {shown}"
+                say(line, to=sys.stderr if as_json else sys.stdout)
+                has_worked |= result is not None
+                failed += [query.id] * (result is None)
+                if not has_worked and len(failed) == MOST_FAILURES:
+                    break
+        except ww.WorthwhileError as error:
+            raise ww.WorthwhileError(
+                f"{error} The results before it are kept, and `run` resumes from here."
+            ) from None
+        if not has_worked and len(failed) == MOST_FAILURES:
+            raise ww.WorthwhileError(
+                f"The program has failed on {', '.join(failed)} and has never worked. If the fault "
+                "is its own, mend it and `undo` those. Otherwise `run` again."
+            )
+        found = opened.status()
+    answer(as_json, asdict(found), ["", *status_lines(found)])

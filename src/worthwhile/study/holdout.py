@@ -1,0 +1,96 @@
+"""A label study's known answers, split into those to be bought and those that mark it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.arrays import Floats, Ints
+from worthwhile.decisions import PayoffTable
+from worthwhile.errors import InputError, quoted
+from worthwhile.inputs.tables import Table, as_table
+from worthwhile.jobs.label import LabelJob
+from worthwhile.jobs.settings import LabelSettings, checked
+from worthwhile.study.study import Study
+
+MOST_HELD_OUT = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Exam:
+    """Rows whose answers are known, each standing for `weights` decisions.
+
+    With no `rows` they are the study's own pool.
+    """
+
+    decision: PayoffTable
+    rows: pd.DataFrame | None
+    answers: Ints
+    weights: Floats
+
+    def loss(self, study: Study) -> float:
+        """What the study's decisions earn less than decisions made knowing every answer."""
+        taken = pd.Index(self.decision.actions).get_indexer(study.decide(self.rows)["action"])
+        payoffs = self.decision.payoffs[:, self.answers]
+        return float(self.weights @ (payoffs.max(axis=0) - payoffs[taken, np.arange(len(taken))]))
+
+
+class HoldOut:
+    """Splits a study's rows into a pool whose answers are hidden, and an exam."""
+
+    def __init__(self, declared: Mapping[str, Any], origin: str, truth: str | None) -> None:
+        self._declared = declared
+        self.settings = settings = checked(LabelSettings, declared, origin)
+        truth = truth or settings.data.known
+        if truth is None:
+            raise InputError("Name the column of true answers with --truth.")
+        table = as_table(settings.data.pool, "the pool")
+        self._truth = table.column(truth, "named by --truth")
+        hidden = {"pool": table, "ignore": [*settings.data.ignore, self._truth]}
+        data = settings.data.model_copy(update=hidden)
+        self._job = LabelJob(settings.model_copy(update={"data": data}), origin)
+        self._answers = self._true_answers(table)
+
+    def split(self, seed: int) -> tuple[dict[str, Any], dict[str, str], Exam]:
+        """The keys of a fresh study, the answer for each of its items, and its exam."""
+        job, pool, use = self._job, self._job.pool, self._job.end_use
+        cells = pool.table.cells.assign(**pool.inputs).drop(columns=self._truth)
+        rows = examined = self._answers.index.to_numpy()
+        answers, exam_rows, targets = self._answers, None, None
+        if use.locked is not None:
+            answers = self._true_answers(use.locked)
+            targets = use.locked.cells.assign(**pool.inputs_of(use.locked))
+            examined, exam_rows = answers.index.to_numpy(), targets.loc[answers.index]
+        elif not use.settles:
+            shuffled = np.random.default_rng(seed).permutation(rows)
+            examined, rows = map(np.sort, np.split(shuffled, [min(len(rows) // 3, MOST_HELD_OUT)]))
+            exam_rows = cells.loc[examined]
+        share = 1 if use.settles else len(use.weights) / len(examined)
+        exam = Exam(
+            job.decision, exam_rows, answers[examined].to_numpy(), share * use.weights[examined]
+        )
+        data = {
+            "pool": cells.loc[rows],
+            "targets": targets,
+            "id": pool.id,
+            "known": None if pool.known == self._truth else pool.known,
+            "ignore": [name for name in pool.ignored if name != self._truth],
+            "categories": [name for name, kind in pool.kinds.items() if kind == "category"],
+            "text": [name for name, kind in pool.kinds.items() if kind == "text"],
+            "decimal": pool.conventions.decimal,
+            "day_first": pool.conventions.day_first,
+        }
+        items = [pool.items[row] if pool.id else str(n) for n, row in enumerate(rows, start=1)]
+        names = np.take(job.decision.outcomes, self._answers[rows]).tolist()
+        keys = {**self._declared, "data": data, "seed": seed, "ledger": None}
+        return keys, dict(zip(items, names, strict=True)), exam
+
+    def _true_answers(self, table: Table) -> pd.Series:
+        answers = self._job.book.column(table, table.column(self._truth, "named by --truth"))
+        if len(answers) < 10:
+            raise InputError(
+                f"{table.name}: a replay needs at least 10 answers in {quoted(self._truth)}."
+            )
+        return pd.Series(answers)

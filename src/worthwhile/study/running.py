@@ -1,0 +1,104 @@
+"""Let a function or a program run a study's experiments until the stop."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from worthwhile.errors import InputError, WorthwhileError
+from worthwhile.inputs.expressions import by_name
+from worthwhile.study.results import Query, Status
+from worthwhile.study.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Optimized:
+    """The `setting` to adopt, or None if the fallback pays more, and how the `study` got there.
+
+    `expected_payoff` is gross of `spent`. The study is still open, to ask more or to `plot`.
+    """
+
+    setting: dict[str, Any] | None
+    expected_payoff: float
+    spent: float
+    status: Status = field(repr=False)
+    experiments: pd.DataFrame = field(repr=False)
+    study: Study = field(repr=False)
+
+
+def run(
+    study: Study, measure: Callable[[Query], Any], source: str | None = None
+) -> Iterator[tuple[Query, Any]]:
+    """Each query with its answer, once that is recorded. None stands for a failed experiment.
+
+    Those left pending come first, so an interrupted run goes on as if it had not been.
+    """
+    asked = itertools.chain.from_iterable(iter(lambda: study.ask(source=source), []))
+    for query in itertools.chain(study.pending(source=source), asked):
+        answer = measure(query)
+        if answer is None:
+            study.fail(query.id)
+        else:
+            study.tell(query.id, answer)
+        yield query, answer
+
+
+def optimize(
+    function: Callable[..., Any],
+    space: Mapping[str, Any] | pd.DataFrame | str | os.PathLike[str],
+    *,
+    cost: Any = None,
+    payoff: Any = None,
+    range: Any = None,
+    **settings: Any,
+) -> Optimized:
+    """Call `function` at the settings worth their `cost`, until none is.
+
+    `space` is a study's [space], or a table of candidates. `function` takes the inputs by name, or
+    as one dict, and returns a number, a mapping of the named outcomes, or None if it failed.
+    `payoff` and `range` are the keys of those names, and `settings` any others of a study.
+
+    With `ledger="file.db"` a second call resumes. Any exception carries the study as `.study`.
+    """
+    if not callable(function):
+        raise InputError("optimize takes the function first, and then the space.")
+    if "sources" not in settings:
+        settings["sources"] = {"function": {"cost": cost}}
+    elif cost is not None:
+        raise InputError("Give `cost` or `sources`, not both.")
+    if isinstance(space, Mapping):
+        settings["space"] = space
+    else:
+        _place(settings, "data", "pool", space)
+    _place(settings, "decision", "payoff", payoff)
+    _place(settings, "belief", "range", range)
+    study = Study(**{**settings, "kind": "optimize"})
+    try:
+        for _ in run(study, lambda query: _call(function, query)):
+            pass
+    except BaseException as error:
+        error.study = study  # type: ignore[attr-defined]
+        error.add_note("The results so far are in this exception's `study`.")
+        if isinstance(error, WorthwhileError):
+            error.add_note("The function may return None for an experiment that failed.")
+        raise
+    status = study.status()
+    return Optimized(
+        status.setting, status.expected_payoff, status.spent, status, study.experiments(), study
+    )
+
+
+def _call(function: Callable[..., Any], query: Query) -> Any:
+    return by_name(function, query.x)[1](query.x)
+
+
+def _place(settings: dict[str, Any], section: str, name: str, value: Any) -> None:
+    if value is None:
+        return
+    given = settings.get(section, {})
+    if not isinstance(given, Mapping) or name in given:
+        raise InputError(f"`{section}` must be a dict, and `{name}` be given once.")
+    settings[section] = {**given, name: value}
