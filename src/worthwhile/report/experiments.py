@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from worthwhile.inputs.axes import Axis, Choice
@@ -71,7 +72,9 @@ def _path(axes: Axes, seen: Picture, books: pd.DataFrame, runs: pd.DataFrame, un
         star = _places(across, seen.best), _places(up, seen.best)
         axes.scatter(*star, 240, ORANGE, marker="*", ec="white", zorder=4, label="best to adopt")
     _trail(axes, x, y, books)
-    axes.legend(loc="upper left", fontsize=8)
+    axes.figure.legend(
+        *axes.get_legend_handles_labels(), loc="outside lower left", ncols=4, frameon=False
+    )
     spots = _spots(axes, x, y)
     if len(spots) > 3 and np.ptp(spots, axis=0).max() < CLOSE_UP_BELOW:
         left, low = np.where(spots.mean(axis=0) < 0.5, [0.55, 0.06], [0.08, 0.35])
@@ -107,7 +110,8 @@ def _number(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
     for n, spot in enumerate(_spots(axes, x, y)[:MOST_NUMBERED]):
         if np.isfinite(spot).all() and not (np.abs(taken - spot).max(axis=1) < 0.04).any():
             taken = np.vstack([taken, spot])
-            axes.annotate(str(n + 1), (x[n], y[n]), (4, 4), textcoords="offset points", size=8)
+            text = axes.annotate(str(n + 1), (x[n], y[n]), (4, 4), textcoords="offset points")
+            text.set(size=8, path_effects=[withStroke(linewidth=2, foreground="white")])
 
 
 def _map(axes: Axes, seen: Picture, unit: str) -> None:
