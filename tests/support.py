@@ -1,5 +1,6 @@
-"""Synthetic loans, and a finite belief whose every value can be worked out by hand."""
+"""Synthetic loans, a simulated reaction, and a finite belief that can be worked out by hand."""
 
+import tomllib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -102,3 +103,40 @@ def situation(belief, decision, x, candidates, targets, settles=False, pending=(
         pending=np.array(pending, dtype=int),
         settles=np.isin(np.arange(len(x)), targets) * float(settles),
     )
+
+
+BENCH_FILE = """\
+kind = "optimize"
+
+[space]
+heat = { low = 20, high = 120, step = 0.5 }
+solvent = ["water", "ethanol"]
+
+[belief]
+range = [0, 100]
+
+[decision]
+payoff = "10 * y"
+
+[sources.bench]
+cost = 5
+"""
+
+
+def reaction(heat, solvent):
+    """A simulated yield, which is 90 at its best: 80 degrees in ethanol."""
+    return float((90 if solvent == "ethanol" else 50) * np.exp(-(((heat - 80) / 30) ** 2)))
+
+
+def make_bench(cost=5, **settings):
+    keys = tomllib.loads(BENCH_FILE) | {"sources": {"bench": {"cost": cost}}}
+    return ww.Study(**(keys | settings))
+
+
+def experiment(study, count, function=reaction):
+    """Run `count` experiments one at a time, and return their queries."""
+    asked = []
+    for _ in range(count):
+        asked += study.ask(force=True)
+        study.tell(asked[-1].id, function(**asked[-1].x))
+    return asked

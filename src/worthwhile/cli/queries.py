@@ -37,6 +37,7 @@ def ask(
 ) -> None:
     """Choose the next rows to label or experiments to run, and reserve their cost."""
     from worthwhile.report.status import spelled, why_nothing_asked
+    from worthwhile.study.study import answer_form
     from worthwhile.study.wording import counted, money
 
     if pending and (n != 1 or force or audit):
@@ -78,7 +79,7 @@ def ask(
         cells = "answer column of" if noun == "row" else "results in"
         say(f"Fill in the {cells} {out}, then: worthwhile tell {study} --file {out}")
     else:
-        say(f"Answer with: worthwhile tell {study} {queries[0].id} ANSWER")
+        say(f"Answer with: worthwhile tell {study} {queries[0].id} {answer_form(opened)}")
 
 
 def tell(

@@ -66,7 +66,7 @@ def optimize(
     if not callable(function):
         raise InputError("optimize takes the function first, and then the space.")
     if "sources" not in settings:
-        settings["sources"] = {"function": {"cost": cost}}
+        settings["sources"] = {"function": {} if cost is None else {"cost": cost}}
     elif cost is not None:
         raise InputError("Give `cost` or `sources`, not both.")
     if isinstance(space, Mapping):

@@ -278,6 +278,12 @@ def input_names(study: Study) -> list[str]:
     return _optimizing(study, "run").space.names
 
 
+def answer_form(study: Study) -> str:
+    """How an answer is typed."""
+    names = list(study._job.answer_columns)
+    return "ANSWER" if len(names) == 1 else " ".join(f"{name}=…" for name in names)
+
+
 def picture(study: Study, first: Sequence[str]) -> "Picture":
     with study._books():
         return _optimizing(study, "plot").picture(study._now(), first)
