@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 from support import experiment, make_bench, reaction
@@ -52,10 +53,55 @@ def test_a_failed_experiment_is_charged_and_never_asked_or_adopted():
     assert (study.status().observations, study.status().spent) == (4, 25)
 
 
+def test_a_best_setting_that_fails_is_given_up():
+    study = make_bench()
+    study.add(pd.DataFrame({"heat": [40, 60, 80, 100], "solvent": "water", "y": [30, 50, 70, 85]}))
+    best = study.decide()[["heat", "solvent"]]
+    assert best["heat"].iat[0] > 100
+    study.add(best.assign(y="failed"))
+    assert study.status().setting["heat"] < best["heat"].iat[0]
+    assert study.decide(best)["adopt"].tolist() == [False]
+
+
+def test_a_log_that_lists_a_told_result_does_not_count_it_twice():
+    study = make_bench()
+    (query,) = study.ask()
+    study.tell(query.id, 40)
+    assert study.add(pd.DataFrame([{**query.x, "y": 40}] * 2)) == ["q1", "q2"]
+    study.write_sheet("todo.csv", study.ask(force=True))
+    with pytest.raises(ww.WorthwhileError, match="tell --file"):
+        study.add(pd.read_csv("todo.csv").assign(answer=1))
+
+
+def test_a_percentage_in_a_workbook_is_the_result_that_was_typed():
+    book = openpyxl.Workbook()
+    for row in (["heat", "solvent", "y"], [30, "water", 0.62], [40, "water", 0.62]):
+        book.active.append(row)
+    book.active["C2"].number_format = "0%"
+    book.save("past.xlsx")
+    study = make_bench()
+    study.add("past.xlsx")
+    assert study.experiments()["y"].tolist() == [62, 0.62]
+
+
+def test_a_mixture_that_does_not_add_up_is_warned_of():
+    study = make_bench(space={"mix": {"components": ["a", "b"], "total": 100}})
+    study.add(pd.DataFrame({"a": [50, 0.5], "b": [50.3, 0.5], "y": 1}))
+    (warning,) = study.status().warnings
+    assert "In 1 of the results" in warning
+
+
+def test_optimize_gives_up_on_a_function_that_never_works():
+    with pytest.raises(ww.WorthwhileError, match="never worked"):
+        ww.optimize(lambda x: None, {"x": (0, 1)}, cost=0.001, range=[0, 100], fallback=1)
+
+
 def test_a_result_is_learned_where_it_was_really_run():
     moved, exact = make_bench(), make_bench()
     (query,) = moved.ask()
-    moved.tell(query.id, 61, at={"heat": 77.3})
+    moved.tell(query.id, 610, at={"heat": 77.3})
+    moved.undo(query.id)
+    moved.tell(query.id, 61)
     exact.add(pd.DataFrame([{**query.x, "heat": 77.3, "y": 61}]))
     assert moved.experiments()["heat"].tolist() == [77.3]
     pd.testing.assert_frame_equal(moved.decide(), exact.decide())

@@ -69,6 +69,9 @@ def test_run_gives_up_on_a_program_that_has_never_worked(cli, bench):
     result = cli("run", bench, *PYTHON, "-c", "raise SystemExit(3)")
     assert (result.status, result.out.count("exit status 3")) == (2, 3)
     assert "never worked" in result.err
+    cli("undo", bench, "q1", "q2", "q3")
+    status = cli("run", bench, "--json", "--max-experiments", 3, *PYTHON, "lab.py").json
+    assert (status["observations"], status["spent"]) == (3, 15)
 
 
 def test_run_fails_an_experiment_that_takes_too_long(cli, bench):

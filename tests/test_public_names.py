@@ -24,7 +24,7 @@ SIGNATURES = {
     "Study.add": "(self, frame, *, cost=None)",
     "Study.cancel": "(self, id, *more)",
     "Study.fail": "(self, id, *, cost=None)",
-    "Study.undo": "(self, id)",
+    "Study.undo": "(self, id, *more)",
     "Study.pending": "(self, *, source=None)",
     "Study.write_sheet": "(self, path, queries)",
     "Study.tell_sheet": "(self, path)",
@@ -62,7 +62,7 @@ FIELDS = {
     "audit warnings kind setting classes",
     "Audit": "rows payoff low high confidence forecast answers",
     "Optimized": "setting expected_payoff spent status experiments study",
-    "Told": "new repeated blank",
+    "Told": "new repeated blank moved",
 }
 COMMANDS = {
     "demo": "name",
@@ -79,7 +79,7 @@ COMMANDS = {
     "add": "study file --cost",
     "cancel": "study query_ids",
     "fail": "study query_id --cost",
-    "undo": "study query_id",
+    "undo": "study query_id more",
 }
 
 

@@ -25,6 +25,7 @@ def decide(
     from worthwhile.inputs.files import replacing
     from worthwhile.inputs.sheets import check_ending, write_table
     from worthwhile.report.status import adoption_lines
+    from worthwhile.study.study import cautions
     from worthwhile.study.wording import counted
 
     if optimum and rows:
@@ -34,6 +35,8 @@ def decide(
         _check_replaceable(out)
     with ww.Study.open(study) as opened:
         decided = opened.optimum() if optimum else opened.decide(rows)
+        for caution in cautions(opened) if opened.kind == "optimize" else ():
+            say(f"Warning: {caution}", to=sys.stderr)
     counts = f"{len(decided):,} rows"
     if opened.kind == "label":
         decided = decided.reset_index()

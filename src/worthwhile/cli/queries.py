@@ -105,6 +105,7 @@ def tell(
             told = opened.tell_sheet(file)
         notes = [f" Already told: {told.repeated}."] * bool(told.repeated)
         notes += [f" Left blank: {told.blank}."] * bool(told.blank)
+        notes += [f" Run at other inputs than asked: {', '.join(told.moved)}."] * bool(told.moved)
         line = f"Recorded {counted(told.new, 'answer')}.{''.join(notes)}"
         return answer(as_json, asdict(told), [line])
     if file or query_id is None or not label:
@@ -130,10 +131,16 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Record answers that were never asked for."""
+    from worthwhile.study.study import query_count
+
     with ww.Study.open(study) as opened:
+        before = query_count(opened)
         ids = opened.add(file, cost=cost)
-    shown = ", ".join(ids) if len(ids) < 6 else f"{ids[0]} … {ids[-1]}"
-    answer(as_json, ids, [f"Recorded {len(ids)}: {shown}" if ids else "The table has no answers."])
+    new = [id_ for id_ in ids if int(id_[1:]) > before]
+    shown = ", ".join(new) if len(new) < 6 else f"{new[0]} … {new[-1]}"
+    lines = [f"Recorded {len(new)}: {shown}"] * bool(new)
+    lines += [f"Already recorded, and left as they are: {len(ids) - len(new)}"] * (new != ids)
+    answer(as_json, ids, lines or ["The table has no answers."])
 
 
 def cancel(study: StudyFile, query_ids: QueryIds, as_json: AsJson = False) -> None:
@@ -150,10 +157,15 @@ def fail(study: StudyFile, query_id: QueryId, cost: Cost = None, as_json: AsJson
     answer(as_json, {"id": query_id}, [f"Recorded {query_id} as failed."])
 
 
-def undo(study: StudyFile, query_id: QueryId, as_json: AsJson = False) -> None:
-    """Forget an answer. It stays charged, and can be told again for free."""
+def undo(
+    study: StudyFile,
+    query_id: QueryId,
+    more: Annotated[list[str] | None, typer.Argument(metavar="[QUERY_ID]...")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Forget answers. They stay charged, and can be told again for free."""
+    ids = [query_id, *(more or [])]
     with ww.Study.open(study) as opened:
-        opened.undo(query_id)
-    answer(
-        as_json, {"id": query_id}, [f"Forgot {query_id}. It can be told again at no new charge."]
-    )
+        opened.undo(*ids)
+    line = f"Forgot {', '.join(ids)}. Telling {'them' if more else 'it'} again is free."
+    answer(as_json, {"id": query_id, "ids": ids}, [line])

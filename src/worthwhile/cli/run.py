@@ -1,6 +1,7 @@
 """The `run` command."""
 
 import itertools
+import signal
 import sys
 from dataclasses import asdict
 from typing import Annotated
@@ -9,8 +10,6 @@ import typer
 
 import worthwhile as ww
 from worthwhile.cli.output import AsJson, StudyFile, answer, say
-
-MOST_FAILURES = 3  # in a row from the start, which points to the program and not to the settings
 
 
 def run(
@@ -40,25 +39,19 @@ def run(
 
     with ww.Study.open(study) as opened:
         program = Program(command or [], input_names(opened), timeout)
-        failed, has_worked = [], (opened.experiments()["state"] == "answered").any()
+        # As an exception, so that the program is ended too and cannot overlap a resumed run.
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             for query, result in itertools.islice(running.run(opened, program, source), most):
                 shown = f"failed: {program.trouble}" if result is None else result
                 worth, cost = (money(amount, opened.unit) for amount in (query.value, query.cost))
                 line = f"{query.id}  {spelled(query.x)}  worth {worth}, costs {cost}  ->  {shown}"
                 say(line, to=sys.stderr if as_json else sys.stdout)
-                has_worked |= result is not None
-                failed += [query.id] * (result is None)
-                if not has_worked and len(failed) == MOST_FAILURES:
-                    break
         except ww.WorthwhileError as error:
             raise ww.WorthwhileError(
                 f"{error} The results before it are kept, and `run` resumes from here."
             ) from None
-        if not has_worked and len(failed) == MOST_FAILURES:
-            raise ww.WorthwhileError(
-                f"The program has failed on {', '.join(failed)} and has never worked. If the fault "
-                "is its own, mend it and `undo` those. Otherwise `run` again."
-            )
+        finally:
+            signal.signal(signal.SIGTERM, before)
         found = opened.status()
     answer(as_json, asdict(found), ["", *status_lines(found)])

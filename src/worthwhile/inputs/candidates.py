@@ -42,7 +42,7 @@ class Candidates(Space):
         self._sorted = _likeness(self.rows[self._order])
 
     def constrain(self, constraints: Sequence[Expression]) -> None:
-        self.open_rows = self.rows[meets(constraints, self, self.rows)]
+        self.open_rows = self.rows[meets([*map(self.checked, constraints)], self, self.rows)]
         if not len(self.open_rows):
             raise impossible(constraints, self, self.rows)
 

@@ -23,6 +23,7 @@ class Expression:
     place: str
     names: frozenset[str]
     evaluate: Callable[[Arrays], Any]
+    comparisons: tuple[tuple[str, str], ...] = ()
 
     def __call__(self, arrays: Arrays, shape: tuple[int, ...]) -> Floats:
         """A read-only result of this shape."""
@@ -46,7 +47,8 @@ def expression(
         return Expression(f"{declared:g}", place, frozenset(), lambda _: declared)
     is_column = key(declared) in map(key, columns) and not declared.strip().isidentifier()
     formula = parse_formula(f"`{declared}`" if is_column else declared, columns, place, own)
-    return Expression(declared, place, frozenset(formula.uses.values()), formula.evaluate)
+    names = frozenset(formula.uses.values())
+    return Expression(declared, place, names, formula.evaluate, formula.comparisons)
 
 
 class Named(dict[str, Any]):

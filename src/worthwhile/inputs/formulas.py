@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import itertools
 import keyword
 import operator
 import re
@@ -119,6 +120,19 @@ class Formula:
     tree: ast.expr
     uses: dict[str, str]
 
+    @property
+    def comparisons(self) -> tuple[tuple[str, str], ...]:
+        """Each column that is compared with quoted text, and that text."""
+        return tuple(
+            (self.uses.get(name.id, name.id), other.value)
+            for node in ast.walk(self.tree)
+            if isinstance(node, ast.Compare)
+            for name, other in itertools.permutations([node.left, *node.comparators], 2)
+            if isinstance(name, ast.Name)
+            and isinstance(other, ast.Constant)
+            and isinstance(other.value, str)
+        )
+
     def __call__(self, columns: Mapping[str, Any], rows: int) -> Floats:
         """The formula's value on each of `rows` rows, given the columns that it uses."""
         return np.broadcast_to(self.evaluate(columns), rows).copy()
@@ -151,7 +165,7 @@ def parse_formula(
     ticked: dict[str, str] = {}
 
     def rewrite(token: re.Match[str]) -> str:
-        is_column = token[0] in _PYTHON_ONLY and key(token[0]) in by_key  # as `yield` can be
+        is_column = token[0] in _PYTHON_ONLY and (key(token[0]) in by_key or token[0] == "yield")
         if token[1] is None and not is_column:
             return "**" if token[0] == "^" else token[0]
         name = f"_backticks_{len(ticked)}"

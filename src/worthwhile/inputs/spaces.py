@@ -20,6 +20,8 @@ SMALLEST_MOVE, LARGEST_MOVE = 0.002, 0.4
 class Space(ABC):
     """What the search needs of a box of inputs and of a table of candidates alike."""
 
+    mixtures: Sequence[Mixture] = ()
+
     def __init__(self, axes: Sequence[Axis]) -> None:
         self.axes = tuple(axes)
         self.names = [axis.name for axis in axes]
@@ -27,6 +29,14 @@ class Space(ABC):
         self.width = len(axes)
         self.readable = list(self.names)
         """The columns that formulas may name."""
+
+    def checked(self, formula: Expression) -> Expression:
+        """Refuse a formula that compares a category with a value that it cannot have."""
+        for axis in self.axes:
+            for name, value in formula.comparisons if isinstance(axis, Choice) else ():
+                if value and name in (axis.name, f"prev_{axis.name}"):
+                    axis.read(value, formula.place)
+        return formula
 
     @abstractmethod
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
@@ -100,7 +110,7 @@ class Box(Space):
         constraints: Sequence[Expression] = (),
     ) -> None:
         super().__init__(axes)
-        self._mixtures, self._constraints = mixtures, constraints
+        self.mixtures, self._constraints = mixtures, [*map(self.checked, constraints)]
         self._found = self._first_allowed() if constraints else None
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
@@ -135,12 +145,12 @@ class Box(Space):
 
     def _at(self, unit: Floats, rng: np.random.Generator) -> Floats:
         settings = np.column_stack([axis.at(unit[:, n]) for n, axis in enumerate(self.axes)])
-        for mixture in self._mixtures:
+        for mixture in self.mixtures:
             settings[:, mixture.positions] = mixture.sample(len(settings), rng)
         return settings
 
     def _repaired(self, settings: Floats) -> Floats:
-        for mixture in self._mixtures:
+        for mixture in self.mixtures:
             settings[:, mixture.positions] = mixture.repaired(settings[:, mixture.positions])
         return settings
 

@@ -7,7 +7,7 @@ import os
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -140,13 +140,36 @@ def _sheet_rows(content: bytes, path: Path) -> Lines:
             if sheet.sheet_state != "visible":
                 continue
             sheet.reset_dimensions()  # the stated extent is often wrong
-            rows: Lines = list(enumerate(sheet.iter_rows(values_only=True), start=1))
+            rows: Lines = [(n, [*map(_value, row)]) for n, row in enumerate(sheet.rows, start=1)]
             if sum(_filled(cells) > 1 for _, cells in rows[:HEADER_SAMPLE]) > 1:
                 return rows
             best = max(best, rows, key=len)
         return best
     except Exception as error:  # openpyxl lets its zip and XML readers' many errors through
         raise InputError(f"{path}: cannot read the workbook ({error}).") from None
+
+
+class _Percent(float):
+    """A fraction that a workbook shows as a percentage."""
+
+
+def _value(cell: Any) -> Any:
+    is_percent = type(cell.value) in (int, float) and cell.number_format.endswith("%")
+    return _Percent(cell.value) if is_percent and "\\" not in cell.number_format else cell.value
+
+
+def as_shown(table: Table, columns: Sequence[str]) -> Table:
+    """The table with these columns' percentages as they were typed: 62% is 62, and not 0.62."""
+    shown = {
+        name: pd.Series(
+            [round(100 * c, 12) if isinstance(c, _Percent) else c for c in table.cells[name]],
+            table.cells.index,
+            dtype=object,
+        )
+        for name in columns
+        if table.cells[name].dtype == object
+    }
+    return replace(table, cells=table.cells.assign(**shown))
 
 
 def _parquet(content: bytes, path: Path) -> pd.DataFrame:

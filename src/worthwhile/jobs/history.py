@@ -128,6 +128,6 @@ def _advance(record: Record | None, event: Event) -> Record:
         state=_STATE_AFTER[event.kind],
         answer=event.answer,
         answered_at=event.time,
-        moved=event.inputs,
+        moved=record.moved if event.kind == "undone" else event.inputs,
         charged=record.charged + event.cost,
     )

@@ -26,11 +26,15 @@ class Query:
 
 @dataclass(frozen=True)
 class Told:
-    """How many of a sheet's answers were `new`, how many `repeated`, and how many left `blank`."""
+    """How many of a sheet's answers were `new`, how many `repeated`, and how many left `blank`.
+
+    `moved` are the queries whose row on the sheet has other inputs than were asked for.
+    """
 
     new: int
     repeated: int
     blank: int
+    moved: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

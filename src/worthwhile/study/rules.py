@@ -46,7 +46,7 @@ def _telling(record: Record, job: Job, reply: Reply, prefix: str, now: float) ->
     if reply.entry.answer is FAILED:
         return failure(record, reply.cost, now)
     entry = job.entry(record, reply.entry, reply.place or reply.id)
-    moved = dict(entry.at) if entry.at else None
+    moved = record.moved if entry.at is None else dict(entry.at) or None
     if record.state != "answered":
         cost = _charge(record, reply.cost)
         return [

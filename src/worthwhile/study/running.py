@@ -11,7 +11,10 @@ import pandas as pd
 from worthwhile.errors import InputError, WorthwhileError
 from worthwhile.inputs.expressions import by_name
 from worthwhile.study.results import Query, Status
-from worthwhile.study.study import Study
+from worthwhile.study.study import Study, undone
+
+FUNCTION_PATIENCE = 10  # more than a program's, since a call with no ledger cannot be resumed
+_SECTIONS = {"fallback": "decision", "uses": "decision", "outcomes": "belief"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,20 +33,29 @@ class Optimized:
 
 
 def run(
-    study: Study, measure: Callable[[Query], Any], source: str | None = None
+    study: Study, measure: Callable[[Query], Any], source: str | None = None, patience: int = 3
 ) -> Iterator[tuple[Query, Any]]:
     """Each query with its answer, once that is recorded. None stands for a failed experiment.
+    It gives up if the first `patience` all fail.
 
-    Those left pending come first, so an interrupted run goes on as if it had not been.
+    Those undone or left pending come first, so an interrupted run goes on as if it had not been.
     """
+    has_worked, failed = (study.experiments()["state"] == "answered").any(), []
     asked = itertools.chain.from_iterable(iter(lambda: study.ask(source=source), []))
-    for query in itertools.chain(study.pending(source=source), asked):
+    for query in itertools.chain(undone(study, source), study.pending(source=source), asked):
         answer = measure(query)
         if answer is None:
             study.fail(query.id)
+            failed.append(query.id)
         else:
             study.tell(query.id, answer)
         yield query, answer
+        has_worked |= answer is not None
+        if not has_worked and len(failed) == patience:
+            raise WorthwhileError(
+                f"It has failed on {' '.join(failed)} and has never worked. If the fault is not in "
+                "the settings, mend it and `undo` those: they are then run again at no charge."
+            )
 
 
 def optimize(
@@ -59,7 +71,8 @@ def optimize(
 
     `space` is a study's [space], or a table of candidates. `function` takes the inputs by name, or
     as one dict, and returns a number, a mapping of the named outcomes, or None if it failed.
-    `payoff` and `range` are the keys of those names, and `settings` any others of a study.
+    `payoff`, `range`, `outcomes`, `fallback` and `uses` are the keys of those names. Other
+    `settings` are as for `Study`.
 
     With `ledger="file.db"` a second call resumes. Any exception carries the study as `.study`.
     """
@@ -75,15 +88,17 @@ def optimize(
         _place(settings, "data", "pool", space)
     _place(settings, "decision", "payoff", payoff)
     _place(settings, "belief", "range", range)
+    for name, section in _SECTIONS.items():
+        _place(settings, section, name, settings.pop(name, None))
     study = Study(**{**settings, "kind": "optimize"})
     try:
-        for _ in run(study, lambda query: _call(function, query)):
+        for _ in run(study, lambda query: _call(function, query), None, FUNCTION_PATIENCE):
             pass
     except BaseException as error:
         error.study = study  # type: ignore[attr-defined]
         error.add_note("The results so far are in this exception's `study`.")
         if isinstance(error, WorthwhileError):
-            error.add_note("The function may return None for an experiment that failed.")
+            error.add_note("The function returns its result, or None if the experiment failed.")
         raise
     status = study.status()
     return Optimized(

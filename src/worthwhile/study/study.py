@@ -121,8 +121,9 @@ class Study:
         """Record all of a filled sheet's answers, or none. Blank rows stay pending."""
         with self._books() as ledger:
             replies, blank = read_sheet(Path(path), ledger.read(), self._job)
-        new = self._tell_all(replies)
-        return Told(new, len(replies) - new, blank)
+        events = self._tell_all(replies)
+        moved = tuple(Record(event, "answered").id for event in events if event.inputs)
+        return Told(len(events), len(replies) - len(events), blank, moved)
 
     def add(
         self, frame: pd.DataFrame | str | os.PathLike[str], *, cost: float | None = None
@@ -154,9 +155,9 @@ class Study:
         price = _cost(cost)
         self._apply(lambda record, now: rules.failure(record, price, now), [id])
 
-    def undo(self, id: str) -> None:
+    def undo(self, id: str, *more: str) -> None:
         """Forget an answer. It stays charged, and can be told again at no new charge."""
-        self._apply(rules.undoing, [id])
+        self._apply(rules.undoing, [id, *more])
 
     def pending(self, *, source: str | None = None) -> list[Query]:
         """The queries that still await an answer, from anyone or from `source`, oldest first."""
@@ -230,12 +231,10 @@ class Study:
                 raise WorthwhileError("This study was kept in memory and has been closed.")
             yield self._ledger
 
-    def _tell_all(self, replies: Sequence[rules.Reply]) -> int:
-        """Record every reply or none. Returns how many were new."""
+    def _tell_all(self, replies: Sequence[rules.Reply]) -> Sequence[Event]:
+        """Record every reply or none. Returns the events of those that were new."""
         with self._books() as ledger:
-            return len(
-                ledger.write(lambda seen: rules.tellings(seen, self._job, replies, time.time()))
-            )
+            return ledger.write(lambda seen: rules.tellings(seen, self._job, replies, time.time()))
 
     def _apply(self, rule: Callable[[Record, float], list[Event]], ids: Sequence[str]) -> None:
         def propose(history: History) -> list[Event]:
@@ -276,6 +275,25 @@ class Study:
 
 def input_names(study: Study) -> list[str]:
     return _optimizing(study, "run").space.names
+
+
+def undone(study: Study, source: str | None) -> list[Query]:
+    """The queries that are paid for and have lost their answer."""
+    source = study._source(source)
+    with study._books() as ledger:
+        asked = [r for r in ledger.read().having("undone") if r.opening.kind == "asked"]
+        return study._queries([r for r in asked if source in (None, r.opening.source)])
+
+
+def query_count(study: Study) -> int:
+    with study._books() as ledger:
+        return len(ledger.read().records)
+
+
+def cautions(study: Study) -> list[str]:
+    """An optimize study's warnings, without the rest of its status."""
+    with study._books() as ledger:
+        return _optimizing(study, "decide").warnings(ledger.read())
 
 
 def answer_form(study: Study) -> str:

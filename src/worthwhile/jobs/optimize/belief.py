@@ -90,7 +90,7 @@ def _function_class(
         each = _per_outcome(given, outcomes, f"{place}.{what}", shared=what == "noise")
         if not all(isinstance(f, str | Real) or callable(f) for f in each):
             raise InputError(f"{place}.{what} must be a number or a formula.")
-        return [expression(f, space.names, f"{place}.{what}", list(priors)) for f in each]
+        return [space.checked(expression(f, space.names, f"{place}.{what}", priors)) for f in each]
 
     means = formulas("mean", own.mean)
     noises = formulas("noise", shared.noise if own.noise is None else own.noise)

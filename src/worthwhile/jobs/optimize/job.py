@@ -30,6 +30,7 @@ from worthwhile.value.experiments.proposal import POLICIES
 from worthwhile.value.plans import Plan
 
 MAX_BATCH = 384
+MIXTURE_TOLERANCE = 0.02
 
 
 class OptimizeJob:
@@ -152,7 +153,7 @@ class OptimizeJob:
                     forced = outlook.is_opening(bench), "The scale of the outcome is not known yet."
                 else:
                     plan = planner.outlook()
-            warnings = outlook.warnings()
+            warnings = self._warnings(outlook, bench)
         adopts = payoff > bench.adoption.floor
         return Assessment(
             plan,
@@ -173,7 +174,7 @@ class OptimizeJob:
                 judged = self.judged(outlook, bench, settings)
                 return judged.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else judged
             best = self.judged(outlook, bench, best_setting(bench, self._rng(history))[0][None])
-        if best["adopt"].iat[0]:
+        if best["expected_payoff"].iat[0] > self.adoption.fallback:
             return best
         kept = dict.fromkeys(
             ("expected_payoff", "payoff_low", "payoff_high"), self.adoption.fallback
@@ -226,6 +227,22 @@ class OptimizeJob:
             room=room,
             slots=slots if cap is None else min(slots, cap - page.run),
         )
+
+    def warnings(self, history: History) -> list[str]:
+        return self._warnings(*self.stand(history))
+
+    def _warnings(self, outlook: Outlook, bench: Bench) -> list[str]:
+        found = outlook.warnings()
+        if not len(bench.answered):
+            found.append("There is no result yet, so the best setting is the prior's guess.")
+        for mixture in self.space.mixtures:
+            sums = bench.answered[:, mixture.positions].sum(axis=1)
+            if len(odd := sums[np.abs(sums / mixture.total - 1) > MIXTURE_TOLERANCE]):
+                found.append(
+                    f"In {len(odd)} of the results a mixture does not add up to {mixture.total:g}: "
+                    f"the first comes to {odd[0]:g}. If that is a slip, `undo` them."
+                )
+        return found
 
     def _planner(self, history: History, outlook: Outlook, bench: Bench) -> ExperimentPlanner:
         policy = "spread" if outlook.lacks_scale and self._policy != "random" else self._policy

@@ -119,7 +119,8 @@ class Notebook:
         entries = readings.entries(
             table, self._answer_columns(table, {*inputs.values(), ids}), inputs
         )
-        standing = {r.opening.fingerprint: r for r in history.having("answered", "failed")}
+        _refuse_asked(history, table)
+        standing = self._standing(history)
         number, seen, count = history.next_query, Counter[str](), len(self.read(history).answered)
         for row, entry in enumerate(entries):
             if entry is None:
@@ -128,10 +129,7 @@ class Notebook:
             item = text(table.cells[ids].iat[row]) if ids else ""
             cells, item = self._subject(readings.inputs(entry.at or {}, place), item, place)
             answer = None if failed else readings.answer(entry.answer, place)
-            # Replicates can agree exactly, so a row is known by how many like it come before.
-            spelled = ascii([_rounded(cells), _rounded(answer)])
-            seen[spelled] += 1
-            digest = hashlib.sha256(f"{spelled}{seen[spelled]}".encode()).hexdigest()[:16]
+            digest = _digest(cells, answer, seen)
             if digest in standing:
                 yield standing[digest].opening
                 continue
@@ -150,6 +148,16 @@ class Notebook:
             if failed:
                 yield Event("failed", number, now)
             number += 1
+
+    def _standing(self, history: History) -> dict[str, Record]:
+        """The results in the ledger by their digests, since a log may list told ones too."""
+        records, seen = history.having("answered", "failed"), Counter[str]()
+        told = {
+            _digest({**(r.opening.inputs or {}), **(r.moved or {})}, r.answer, seen): r
+            for r in records
+            if r.opening.kind == "asked"
+        }
+        return told | {r.opening.fingerprint or "": r for r in records}
 
     def _is_known(self, settings: Floats) -> np.ndarray:
         return np.isin(settings[:, -1], self.known[0][:, -1])
@@ -200,6 +208,23 @@ def _column(table: Table, name: str, names: Sequence[str]) -> str | None:
     """An input's column, which is not that of another input spelt in another letter case."""
     found = table.find(f"{name} (input)") or table.find(name)
     return None if found != name and found in names else found
+
+
+def _refuse_asked(history: History, table: Table) -> None:
+    pending = {record.id for record in history.having("pending")}
+    ids = table.find("id")
+    if ids and table.find("source") and (open_ := pending & {*map(key, table.cells[ids])}):
+        raise InputError(
+            f"{table.name}: this is a sheet of the open queries {listed(sorted(open_))}. Use "
+            "`tell --file`, or `tell_sheet` in Python."
+        )
+
+
+def _digest(cells: dict[str, Any], answer: Any, seen: Counter[str]) -> str:
+    """Replicates can agree exactly, so a row is known by how many like it have been `seen`."""
+    spelled = ascii([_rounded(cells), _rounded(answer)])
+    seen[spelled] += 1
+    return hashlib.sha256(f"{spelled}{seen[spelled]}".encode()).hexdigest()[:16]
 
 
 def _rounded(value: Any) -> Any:

@@ -35,6 +35,7 @@ def adoption(keys: Decision, space: Space, outcomes: list[str], origin: str) -> 
         place,
         [*outcomes, *_alias(outcomes, space)],
     )
+    space.checked(payoff)
     if "y" in payoff.names and _alias(outcomes, space):
         named = payoff.evaluate
         payoff = Expression(
@@ -144,7 +145,7 @@ class Outlook:
             *forecast.quantiles(forecast.payoffs, INTERVAL),
             *moments,
             tried,
-            expected > self._declared.fallback,
+            (expected > self._declared.fallback) & bench.is_adoptable(settings),
         ]
         return pd.DataFrame(
             dict(zip(reported_names(list(self._declared.outcomes)), columns, strict=True))

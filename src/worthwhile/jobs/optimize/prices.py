@@ -33,7 +33,7 @@ class PriceList:
             )
             if rule is None:
                 raise InputError(f"{place} is missing. Give a number or a formula of the inputs.")
-            self._rules[name] = expression(rule, space.readable, place, self._own)
+            self._rules[name] = space.checked(expression(rule, space.readable, place, self._own))
 
     def check(self, sample: Floats) -> None:
         """Refuse now a cost that would be refused in the middle of the study."""

@@ -15,7 +15,7 @@ from worthwhile.inputs.cells import key, text
 from worthwhile.inputs.columns import Conventions, type_columns
 from worthwhile.inputs.numbers import read_number
 from worthwhile.inputs.spaces import Space
-from worthwhile.inputs.tables import Table
+from worthwhile.inputs.tables import Table, as_shown
 from worthwhile.jobs.base import FAILED, Entry
 
 _PAIR = re.compile(r"\s*([^=]+?)\s*=\s*(\S+?)(?:\s*[,;]?\s+|[,;](?=[^\d=][^=]*=)|$)")
@@ -39,6 +39,8 @@ class Readings:
         """From a number, a mapping, or text such as "yield=71 purity=0.9"."""
         if isinstance(typed, str) and {"=", "{"} & set(typed):
             typed = _pairs(typed, place)
+        if isinstance(typed, str) and key(typed) == "failed":
+            raise InputError(f"{place}: for an experiment that gave no result, use `fail`.")
         if not isinstance(typed, Mapping | pd.Series):
             if len(self.outcomes) > 1:
                 example = " ".join(f"{name}=…" for name in self.outcomes)
@@ -57,7 +59,10 @@ class Readings:
                 for name in self.outcomes
             }
         except InputError as error:
-            raise InputError(f"{error} If the experiment gave no result, use `fail`.") from None
+            raise InputError(
+                f"{error} Every outcome is needed. If the experiment gave no result, use `fail`, "
+                "or write failed in a sheet."
+            ) from None
         return y if self.is_named else y[self.outcomes[0]]
 
     def stored(self, answer: Any, place: str) -> list[float]:
@@ -88,7 +93,7 @@ class Readings:
         self, table: Table, answers: Sequence[str], inputs: Mapping[str, str]
     ) -> list[Entry | None]:
         """Each row's entry, or None if it has no answer. `inputs` maps them to their columns."""
-        cells = table.cells[list(answers)]
+        cells = as_shown(table, answers).cells[list(answers)]
         failed = cells.map(key).isin(["failed", "fail"]).any(axis=1).to_numpy()
         filled = np.flatnonzero((cells.map(text) != "").any(axis=1))
         numeric = [

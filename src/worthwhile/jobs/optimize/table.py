@@ -8,7 +8,7 @@ from worthwhile.arrays import Floats
 from worthwhile.errors import InputError, listed
 from worthwhile.inputs.candidates import Candidates
 from worthwhile.inputs.columns import type_columns
-from worthwhile.inputs.tables import as_table
+from worthwhile.inputs.tables import as_shown, as_table
 from worthwhile.jobs.optimize.box import check_input_count, constraints
 from worthwhile.jobs.optimize.settings import OptimizeSettings
 from worthwhile.jobs.pool import Pool
@@ -60,7 +60,7 @@ class CandidateTable:
 
     def results(self, columns: list[str]) -> Floats:
         """The numbers in these columns, with NaN for a row that has none: (columns, rows)."""
-        table = self.pool.table
+        table = as_shown(self.pool.table, columns)
         typed = type_columns(table, dict.fromkeys(columns, "number"), self.pool.conventions)
         y = typed.values[columns].to_numpy(dtype=float).T
         partial = np.flatnonzero(np.isnan(y).any(axis=0) & ~np.isnan(y).all(axis=0))

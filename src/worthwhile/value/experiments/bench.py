@@ -16,6 +16,7 @@ Prices = Callable[[Floats, Floats | None, Callable[[], Floats]], Floats]
 gives each setting's shortfall. It is called only if the cost depends on it."""
 
 FAILURE_REACH = 0.2  # of a typical distance between two settings
+SAFETY = 3
 BENEFIT_OF_DOUBT = 0.2  # successes, assumed at every setting
 
 
@@ -58,14 +59,27 @@ class Bench:
         if not len(self.failed):
             return chances
         tried = self.space.unit(np.vstack([self.failed, self.answered]))
-        reach = FAILURE_REACH * np.sqrt(len(self.space.axes))
         for part in blocks(len(settings), tried.size):
             gaps = distances(self.space, self.space.unit(settings[part]), tried)
-            nearness = np.exp(-((gaps / reach) ** 2))
+            nearness = np.exp(-((gaps / self._reach) ** 2))
             failures = nearness[:, : len(self.failed)].sum(axis=1)
             chances[part] = 1 - failures / (BENEFIT_OF_DOUBT + nearness.sum(axis=1))
         return chances
 
     def is_adoptable(self, settings: Floats) -> Flags:
-        """A setting that would probably fail is not one to adopt, unless it has worked."""
-        return (self.success(settings) >= 0.5) | np.isin(keys(settings), keys(self.answered))
+        """A setting near a failure is not one to adopt, unless it is much nearer to a success."""
+        if not len(self.failed):
+            return np.ones(len(settings), bool)
+        to_failure, to_success = (self._gaps(settings, to) for to in (self.failed, self.answered))
+        return (to_failure > self._reach) | (SAFETY * to_success <= to_failure)
+
+    @property
+    def _reach(self) -> float:
+        return FAILURE_REACH * len(self.space.axes) ** 0.5
+
+    def _gaps(self, settings: Floats, others: Floats) -> Floats:
+        """From each setting to the nearest of the others."""
+        space, gaps, unit = self.space, np.empty(len(settings)), self.space.unit(others)
+        for part in blocks(len(settings), unit.size):
+            gaps[part] = distances(space, space.unit(settings[part]), unit).min(1, initial=np.inf)
+        return gaps

@@ -13,7 +13,7 @@ from worthwhile.value.experiments.route import Route, Runs
 from worthwhile.value.experiments.search import apart, climb, distances
 
 POLICIES = ("evsi", "gittins", "random")
-SHORTLIST = 32
+SHORTLIST, BY_INDEX = 32, 8
 TARGETS = 24
 ROUNDS = 4
 NEGLIGIBLE = 1e-5  # of the payoff's spread: a gain below this is none, even for a free experiment
@@ -49,8 +49,18 @@ class Proposal:
 
     @cached_property
     def pick(self) -> int:
-        """The position of the candidate to ask about."""
-        return int(self.merit(self.values, self.costs).argmax()) if self._policy == "evsi" else 0
+        """The position of the candidate to ask about.
+
+        One step's value favours refining the best so far, which later finds often make moot. Where
+        the Gittins index holds, it allows for that, so it orders the candidates that pay.
+        """
+        if self._policy != "evsi":
+            return 0
+        pays = self.values > self.costs
+        if self._route.is_local and pays.any():
+            index = self._index(self.candidates, self.costs + self._slot_price, self._success)
+            return int(np.where(pays, index, -np.inf).argmax())
+        return int(self.merit(self.values, self.costs).argmax())
 
     def merit(self, values: Floats, costs: Floats) -> Floats:
         """The return for the money, with the experiments that pay above 0 and the others below.
@@ -117,28 +127,40 @@ class Proposal:
                         np.vstack([around, starts[0][: count // 4]]), bench.previous, rng
                     ),
                 ]
-        settings, (scores,) = climb(
+        settings, (scores, *index) = climb(
             space, self._scores, np.vstack(starts), rounds, count // 2, rng, elite=8
         )
         is_short = bool((scores > -np.inf).any())
         scores = np.where(scores > _CLOSED, scores, -np.inf)
-        return apart(space, settings, scores, SHORTLIST), is_short
+        best = apart(space, settings, scores, SHORTLIST - BY_INDEX * len(index))
+        if index:
+            boldest = apart(space, settings, np.where(scores > -np.inf, index[0], scores), BY_INDEX)
+            best = distinct(np.vstack([best, boldest]))
+        return best, is_short
 
     def _scores(self, settings: Floats) -> Floats:
-        """A setting beyond the budget scores less the dearer it is, which leads to cheaper ones."""
+        """The policy's scores and, in a second row if `pick` uses it, the index.
+
+        A setting beyond the budget scores less the dearer it is, which leads to cheaper ones.
+        """
         bench = self.bench
         costs, success = self.costs_after(settings, bench.previous), bench.success(settings)
         if self._policy == "evsi":
             scores = self.merit(self._route.screen(settings, self.targets) * success, costs)
         elif self._policy == "gittins":
-            least = np.maximum(costs, 10 * NEGLIGIBLE * self._spread)
-            scores = gittins.index(*self._boxes(settings), least / np.maximum(success, 1e-9))
+            scores = self._index(settings, costs, success)
         elif self._policy == "spread":
             scores = self._novelty(settings) * success / np.sqrt(costs + 1e-12)
         else:
             scores = np.zeros(len(settings))  # so the order of the random sample stands
+        if self._policy == "evsi" and self._route.is_local:
+            scores = np.vstack([scores, self._index(settings, costs + self._slot_price, success)])
         scores = np.where(costs <= bench.room, scores, _CLOSED * (1 + costs))
-        return np.where(bench.is_open(settings), scores, -np.inf)[None]
+        return np.atleast_2d(np.where(bench.is_open(settings), scores, -np.inf))
+
+    def _index(self, settings: Floats, costs: Floats, success: Floats) -> Floats:
+        least = np.maximum(costs, 10 * NEGLIGIBLE * self._spread)
+        return gittins.index(*self._boxes(settings), least / np.maximum(success, 1e-9))
 
     def _boxes(self, settings: Floats) -> tuple[Floats, Floats]:
         """Prospects above what is in hand, and their weights: each (cases, settings)."""

@@ -39,6 +39,7 @@ class ReweightingRoute:
     weights: Floats
     truths: Ints | None = None
     sweep: int = 96
+    is_local: bool = False
 
     @classmethod
     def of(

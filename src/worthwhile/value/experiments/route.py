@@ -56,6 +56,11 @@ class Route(Protocol):
         """How many settings it can screen at a time."""
         ...
 
+    @property
+    def is_local(self) -> bool:
+        """Whether the best way to learn of a setting is, by and large, to run that setting."""
+        ...
+
     def after(self, pending: Floats, rng: np.random.Generator) -> "Route":
         """With answers imagined for these settings too."""
         ...

@@ -33,6 +33,7 @@ class ShiftRoute:
     processes: Processes
     adoption: Adoption
     sweep: int = 256
+    is_local: bool = True
 
     def after(self, pending: Floats, rng: np.random.Generator) -> "ShiftRoute":
         return replace(self, processes=self.processes.imagined(pending, rng))
