@@ -12,9 +12,9 @@ from worthwhile.cli import app
 
 EXPORTS = {
     "": "Audit Optimized Query Status Study Told WorthwhileError optimize plot",
-    "beliefs": "Belief Categorical Observations ProbitProcess",
+    "beliefs": "BCMAC Belief Categorical LinearGaussian Mixture Normal Observations ProbitProcess",
     "decisions": "PayoffTable",
-    "estimators": "BayesianClassifier",
+    "estimators": "BCMACClassifier BCMACRegressor BayesianClassifier BayesianMixture CMACRegressor",
 }
 SIGNATURES = {
     "Study": "(**settings)",
@@ -37,7 +37,7 @@ SIGNATURES = {
     "Study.experiments": "(self)",
     "optimize": "(function, space, *, cost=None, payoff=None, range=None, **settings)",
     "plot": "(study, path=None, *, inputs=())",
-    "beliefs.Observations": "(x, y, chosen=None)",
+    "beliefs.Observations": "(x, y, chosen=None, time=None)",
     "beliefs.Categorical": "(outcomes, probabilities)",
     "beliefs.ProbitProcess": "(rows, outcomes, *, kinds=None)",
     "beliefs.ProbitProcess.encode": "(self, frame)",

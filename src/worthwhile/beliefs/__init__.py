@@ -1,6 +1,18 @@
 """What is believed. A belief is a value that learns from answers and never sees a payoff."""
 
-from worthwhile.beliefs.base import Belief, Categorical, Observations
+from worthwhile.beliefs.base import Belief, Categorical, Normal, Observations
+from worthwhile.beliefs.cmac.belief import BCMAC
+from worthwhile.beliefs.linear import LinearGaussian
+from worthwhile.beliefs.mixture import Mixture
 from worthwhile.beliefs.probit_process import ProbitProcess
 
-__all__ = ["Belief", "Categorical", "Observations", "ProbitProcess"]
+__all__ = [
+    "BCMAC",
+    "Belief",
+    "Categorical",
+    "LinearGaussian",
+    "Mixture",
+    "Normal",
+    "Observations",
+    "ProbitProcess",
+]

@@ -3,20 +3,22 @@
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
-from worthwhile.arrays import Flags, Floats, Ints
+from worthwhile.arrays import Flags, Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """Answers in the order they came: rows `x`, and `y`, positions in the belief's `outcomes`.
+    """Answers in the order they came: rows `x`, and `y`, positions in the belief's `outcomes` or,
+    if it has none, numbers.
 
     `chosen` marks the rows that were picked for what earlier answers had shown. None means that
-    no row was.
+    no row was. `time` is when each was given, for a belief that drifts.
     """
 
     x: Any
-    y: Ints
+    y: Any
     chosen: Flags | None = None
+    time: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +29,17 @@ class Categorical:
     probabilities: Floats
 
 
+@dataclass(frozen=True, eq=False)
+class Normal:
+    """A normal distribution for each row: `mean` and `sd` are (rows,)."""
+
+    mean: Floats
+    sd: Floats
+
+
 @runtime_checkable
 class Belief(Protocol):
-    """A prior or a posterior over functions from rows to outcomes.
+    """A prior or a posterior over functions from rows to outcomes, or, with none, to numbers.
 
     Rows `x` are a DataFrame of inputs. A belief that works on some other form also has
     `encode(frame)`; a study calls that once, and passes on what `.take(positions)` picks from it.
@@ -42,6 +52,6 @@ class Belief(Protocol):
         """The belief after these further answers. This one is left as it was."""
         ...
 
-    def predict(self, x: Any) -> Categorical:
-        """The distribution of the answer at each row."""
+    def predict(self, x: Any) -> Any:
+        """The distribution of the answer at each row: a `Categorical` or a `Normal`."""
         ...

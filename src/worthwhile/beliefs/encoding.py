@@ -56,7 +56,12 @@ class Encoder:
     """Fitted on unlabelled rows, so that no answer ever changes a row's vector."""
 
     def __init__(self, rows: Typed) -> None:
-        fitters = {"number": _number, "date": _date, "category": _category, "text": _text}
+        fitters: dict[str, Callable[..., Iterator[Transform]]] = {
+            "number": _number,
+            "date": _date,
+            "category": _category,
+            "text": text_terms,
+        }
         self._transforms = [
             (name, transform)
             for name, kind in rows.kinds.items()
@@ -84,7 +89,7 @@ class _Scores:
     scores: Floats
 
     def __call__(self, cells: pd.Series) -> Block:
-        return np.nan_to_num(np.interp(_floats(cells), self.points, self.scores))[:, None]
+        return np.nan_to_num(np.interp(as_floats(cells), self.points, self.scores))[:, None]
 
 
 @dataclass(frozen=True)
@@ -94,7 +99,7 @@ class _Cycle:
     days: float
 
     def __call__(self, cells: pd.Series) -> Block:
-        angle = 2 * np.pi * _floats(cells) / self.days
+        angle = 2 * np.pi * as_floats(cells) / self.days
         return CYCLE_WEIGHT * np.nan_to_num(np.column_stack([np.sin(angle), np.cos(angle)]))
 
 
@@ -103,7 +108,7 @@ class _OneHot:
     levels: pd.Index
 
     def __call__(self, cells: pd.Series) -> Block:
-        codes = self.levels.get_indexer(_levels(cells))
+        codes = self.levels.get_indexer(as_levels(cells))
         rows = np.flatnonzero(codes >= 0)
         entries = (np.full(len(rows), np.sqrt(2)), (rows, codes[rows]))
         return sparse.csr_array(entries, shape=(len(cells), len(self.levels)))
@@ -121,20 +126,20 @@ def _blank(cells: pd.Series) -> Block:
     return np.sqrt(2) * cells.isna().to_numpy()[:, None]
 
 
-def _floats(cells: pd.Series) -> Floats:
+def as_floats(cells: pd.Series) -> Floats:
     """Numbers as they are, and dates as days since 1970."""
     if cells.dtype.kind == "M":
         cells = (cells - pd.Timestamp(0).as_unit("us")) / pd.Timedelta(days=1)
     return cells.to_numpy(dtype=float)
 
 
-def _levels(cells: pd.Series) -> np.ndarray:
+def as_levels(cells: pd.Series) -> np.ndarray:
     codes, spellings = pd.factorize(cells)
     return np.array([k if k not in MISSING else "" for k in map(key, spellings)], object)[codes]
 
 
 def _number(cells: pd.Series) -> Iterator[Transform]:
-    values = _floats(cells)
+    values = as_floats(cells)
     points, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if len(points) > 1:
         ranks = _standard(counts.cumsum() - counts / 2, counts)
@@ -153,21 +158,21 @@ def _standard(values: Floats, counts: np.ndarray) -> Floats:
 
 def _date(cells: pd.Series) -> Iterator[Transform]:
     yield from _number(cells)
-    days = _floats(cells.dropna())
+    days = as_floats(cells.dropna())
     for period in (1, 7, 365.2425):
         if len(days) and np.ptp(days) > period and np.ptp(days % period) > 0:
             yield _Cycle(period)
 
 
 def _category(cells: pd.Series) -> Iterator[Transform]:
-    counts = pd.Series(_levels(cells)).value_counts().sort_index()
+    counts = pd.Series(as_levels(cells)).value_counts().sort_index()
     # Among many levels, one that a single row has (a name, a serial number) teaches nothing.
     levels = counts.index[(counts > 1) | (len(counts) <= 20)]
     if len(counts) > 1 and len(levels):
         yield _OneHot(levels)
 
 
-def _text(cells: pd.Series) -> Iterator[Transform]:
+def text_terms(cells: pd.Series, most: int = MAX_TERMS) -> Iterator[Transform]:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     sample = cells[:: -(-len(cells) // VOCABULARY_ROWS)].str[:MAX_TEXT]
@@ -176,7 +181,7 @@ def _text(cells: pd.Series) -> Iterator[Transform]:
         analyzer="char_wb",
         ngram_range=(2, 4),
         min_df=2 if len(sample) > 50 else 1,
-        max_features=MAX_TERMS,
+        max_features=most,
         sublinear_tf=True,
         dtype=np.float32,
     )

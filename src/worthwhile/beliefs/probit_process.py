@@ -11,6 +11,7 @@ import pandas as pd
 
 from worthwhile.arrays import Floats, Ints, threads_for
 from worthwhile.beliefs.base import Categorical, Observations
+from worthwhile.beliefs.columns import Columns
 from worthwhile.beliefs.encoding import Encoder
 from worthwhile.beliefs.fitting import Fit, fit_answers
 from worthwhile.beliefs.geometry import Geometry, Points, anchor_rows
@@ -18,8 +19,7 @@ from worthwhile.beliefs.kernel import Kernel
 from worthwhile.beliefs.shift import GaussianShift
 from worthwhile.beliefs.tuning import fit_kernel
 from worthwhile.errors import InputError
-from worthwhile.inputs.columns import Kind, spread_vectors, type_columns
-from worthwhile.inputs.tables import as_table
+from worthwhile.inputs.columns import Kind
 
 MAX_ANSWERS = 200_000
 RETUNE_GROWTH = 1.12
@@ -43,9 +43,7 @@ class ProbitProcess:
         self.outcomes = tuple(outcomes)
         if len(self.outcomes) < 2 or not len(rows):
             raise InputError("A belief needs at least one row and two outcomes.")
-        table = spread_vectors(as_table(rows))
-        typed = type_columns(table, {name: (kinds or {}).get(name) for name in table.cells})
-        self._kinds = typed.kinds
+        self._columns, typed = Columns.of(rows, kinds)
         self._encoder = Encoder(typed)
         vectors = self._encoder(typed.values.take(anchor_rows(len(rows))))
         with threads_for(0):
@@ -59,11 +57,9 @@ class ProbitProcess:
         """Rows in the form that the other methods work on. They also take the frame itself."""
         if isinstance(frame, Points):
             return frame
-        table = spread_vectors(as_table(frame))
-        cells = {name: table.cells[table.column(name, "an input")] for name in self._kinds}
-        typed = type_columns(as_table(pd.DataFrame(cells, index=table.cells.index)), self._kinds)
-        with threads_for(len(typed.values) // 100):
-            return self._geometry.place(self._encoder(typed.values))
+        values = self._columns(frame)
+        with threads_for(len(values) // 100):
+            return self._geometry.place(self._encoder(values))
 
     def update(self, observations: Observations) -> "ProbitProcess":
         """The belief after these further answers. The fit waits until it is needed."""

@@ -12,7 +12,17 @@ from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 from worthwhile.arrays import Floats, Ints
-from worthwhile.beliefs.probit import ProbitLink
+
+Covariance = Callable[[Ints], Callable[[Ints], Floats]]
+
+
+@dataclass(frozen=True, eq=False)
+class NormalLink:
+    """An answer is its row's `offsets` + `scale` × (the latent + normal `noise`)."""
+
+    offsets: Floats
+    scale: float
+    noise: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +36,8 @@ class GaussianShift:
 
     mean: Floats
     variance: Floats
-    covariance: Callable[[Ints], Callable[[Ints], Floats]]
-    link: ProbitLink
+    covariance: Covariance
+    link: Any  # a `ProbitLink` or a `NormalLink`
 
 
 @runtime_checkable

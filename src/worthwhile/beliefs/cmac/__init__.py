@@ -1,0 +1,1 @@
+"""The CMAC and its Bayesian forms (ch. 8)."""

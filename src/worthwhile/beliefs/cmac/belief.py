@@ -1,0 +1,244 @@
+"""The Bayesian CMAC as a belief about a number, or about a class."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs.base import Categorical, Normal, Observations
+from worthwhile.beliefs.cmac.coordinates import Coordinates, Spots
+from worthwhile.beliefs.cmac.growth import LAST_STEPS, Fit, Readings, fitted
+from worthwhile.beliefs.cmac.options import Options
+from worthwhile.beliefs.cmac.tiles import Layout
+from worthwhile.beliefs.cmac.variances import Variances
+from worthwhile.beliefs.columns import Columns
+from worthwhile.beliefs.evidence import MOST_ROWS
+from worthwhile.beliefs.probit import ProbitLink, signs
+from worthwhile.beliefs.propagation import matched_sites
+from worthwhile.beliefs.shift import GaussianShift, NormalLink
+from worthwhile.errors import InputError
+from worthwhile.inputs.columns import Kind
+
+KEPT_ROWS = 5000
+ANSWERS_FOR_A_SCALE = 5
+WIDE = 100.0  # times the outcome's variance
+LATENT_VARIANCE = 4.0
+SITE_BLOCK = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class _Model:
+    """An outcome is the expert's offset + `centre` + `scale` × the first fit's function."""
+
+    fits: list[Fit]
+    variances: Variances
+    centre: float
+    scale: float
+
+
+class BCMAC:
+    """A belief with no answers yet: about a number or, with `outcomes`, about a class.
+
+    `rows` are unlabelled examples, which fix how columns are read and where tiles lie. `options`
+    are the parameters of `estimators.BCMACRegressor`, and `range`: the plausible outcomes.
+
+    Up to 5,000 answers are kept, and the tiles and the prior are chosen afresh from them. Past that
+    the tiles stay, and answers are only summed. With `half_life`, the latest 4,000 are kept.
+    """
+
+    def __init__(
+        self,
+        rows: pd.DataFrame,
+        outcomes: Sequence[str] = (),
+        *,
+        kinds: Mapping[str, Kind] | None = None,
+        **options: Any,
+    ) -> None:
+        self.outcomes, self._options = tuple(outcomes), Options.of(options)
+        if len(self.outcomes) == 1 or not len(rows):
+            raise InputError("A belief needs at least one row, and two outcomes or none.")
+        for name in ("noise", "range", "expert") if self.outcomes else ():
+            if options.get(name) is not None:
+                raise InputError(f"`{name}` is for a numeric outcome, not for classes.")
+        self._columns, typed = Columns.of(rows, kinds)
+        self._coordinates = Coordinates(typed, self._options.spans(typed.kinds))
+        first = self.encode(rows[:1])
+        self._layout = Layout(self._coordinates, (), self._options.says, True, first.terms.shape[1])
+        if self._options.is_tiled:
+            self._layout = self._options.layout(self._coordinates)
+        self._x, self._y, self._times = first.take(slice(0)), np.empty(0), np.empty(0)
+        self._now: float | None = None
+        self._summed: _Model | None = None
+
+    def encode(self, frame: Any) -> Any:
+        """Rows in the form that the other methods work on. They also take the frame itself."""
+        if isinstance(frame, Spots):
+            return frame
+        values, expert = self._columns(frame), self._options.expert
+        try:
+            expected = np.asarray(expert(values) if expert else 0, dtype=float)
+            offsets = np.broadcast_to(expected, len(values))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"`expert` must give a number for each row: {error}") from error
+        if not np.isfinite(offsets).all():
+            raise InputError("`expert` is not a finite number for every row. Look for blank cells.")
+        return self._coordinates(values, offsets)
+
+    def update(self, observations: Observations) -> "BCMAC":
+        """The belief after these further answers. The fit waits until it is needed."""
+        x, y = self.encode(observations.x), np.asarray(observations.y, dtype=float)
+        usable = np.isin(y, range(len(self.outcomes))) if self.outcomes else np.abs(y) <= 1e100
+        if y.shape != (len(x),) or not usable.all():
+            kind = "its position in `outcomes`" if self.outcomes else "a finite number"
+            raise InputError(f"Give one answer for each row, as {kind}.")
+        y = y - x.offsets
+        if self._summed is not None:
+            return self._with(_summed=self._absorbed(self._summed, x, y))
+        times = np.broadcast_to(
+            self._time if observations.time is None else observations.time, len(y)
+        )
+        if not np.isfinite(times).all():
+            raise InputError("The time of an answer must be a finite number.")
+        x, y, times = self._x.plus(x), np.append(self._y, y), np.append(self._times, times)
+        if self._options.half_life:
+            kept = np.sort(np.argsort(times, kind="stable")[-MOST_ROWS:])
+            return self._with(_x=x.take(kept), _y=y[kept], _times=times[kept])
+        if len(y) <= KEPT_ROWS:
+            return self._with(_x=x, _y=y, _times=times)
+        some, rest = np.split(np.random.default_rng(0).permutation(len(y)), [KEPT_ROWS])
+        kept_belief = self._with(_x=x.take(some), _y=y[some], _times=times[some])
+        rest.sort()
+        model = kept_belief._fitted(LAST_STEPS if self.outcomes or self._layout.trend else 0)
+        return kept_belief._with(_summed=self._absorbed(model, x.take(rest), y[rest]))
+
+    def at(self, time: float) -> "BCMAC":
+        """The belief about the function at this time, in the unit of `half_life`.
+
+        Until this is called, it is about the time of the latest answer.
+        """
+        return self._with(_now=float(time)) if self._options.half_life else self
+
+    def predict(self, x: Any) -> Categorical | Normal:
+        """The distribution of the answer at each row."""
+        x, model = self.encode(x), self._model
+        mean, sd = np.empty((2, len(model.fits), len(x)))
+        for n, fit in enumerate(model.fits):
+            for part, design in fit.layout.designs(x):
+                found = fit.posterior.predict(design, noisy=not self.outcomes)
+                mean[n, part], sd[n, part] = found.mean, found.sd
+        if self.outcomes:
+            link = ProbitLink(len(self.outcomes))
+            return Categorical(self.outcomes, link.probabilities(mean, sd**2))
+        return Normal(x.offsets + model.centre + model.scale * mean[0], model.scale * sd[0])
+
+    def gaussian_shift(self, x: Any) -> GaussianShift:
+        """The preview that the value layer sweeps. Its form is internal."""
+        x, model = self.encode(x), self._model
+        means, variances, covariances = zip(
+            *(fit.posterior._joint(fit.layout.design(x)) for fit in model.fits), strict=True
+        )
+
+        def covariance(columns: Ints) -> Any:
+            each = [of(columns) for of in covariances]
+            return lambda rows: np.array([of(rows) for of in each], dtype=np.float32)
+
+        link: Any = ProbitLink(len(self.outcomes))
+        if not self.outcomes:
+            link = NormalLink(x.offsets + model.centre, model.scale, model.fits[0].posterior.noise)
+        return GaussianShift(np.array(means), np.maximum(variances, 1e-12), covariance, link)
+
+    @property
+    def half_life(self) -> float | None:
+        """None if the function does not drift."""
+        return self._options.half_life
+
+    @property
+    def has_scale(self) -> bool:
+        """Whether it knows roughly how far outcomes vary. Until then its forecasts are guesses."""
+        options = self._options
+        told = len(self._y) >= ANSWERS_FOR_A_SCALE and np.ptp(self._y) > 0
+        return bool(told or self.outcomes or options.range or options.expert_sd)
+
+    def _means(self, x: Any) -> Floats:
+        """The forecasts' means alone, which are much quicker."""
+        x, model = self.encode(x), self._model
+        fit, mean = model.fits[0], np.empty(len(x))
+        for part, design in fit.layout.designs(x):
+            mean[part] = design @ fit.posterior.mean
+        return x.offsets + model.centre + model.scale * mean
+
+    @cached_property
+    def _model(self) -> _Model:
+        if self._summed is None:
+            return self._fitted(LAST_STEPS)
+        if self.outcomes:
+            return self._summed
+        fits = [fit.tuned(self._summed.variances, LAST_STEPS) for fit in self._summed.fits]
+        return replace(self._summed, fits=fits)
+
+    @property
+    def _time(self) -> float:
+        latest = float(self._times.max()) if len(self._times) else 0.0
+        return latest if self._now is None else self._now
+
+    def _fitted(self, steps: int) -> _Model:
+        (centre, scale), options = self._standard(), self._options
+        each = isinstance(options.prior, tuple)
+        total = {"empirical": 1.0, "wide": WIDE}.get(str(options.prior))
+        variances = Variances(
+            total=(options.expert_sd / scale) ** 2 if options.expert_sd else total,
+            each=float(options.prior[1]) / scale**2 if each else None,
+            mean=float(options.prior[0]) / scale if each else 0.0,
+            noise=1.0 if self.outcomes else options.noise and (options.noise / scale) ** 2,
+            scale=LATENT_VARIANCE if self.outcomes else 1.0,
+        )
+        ages = np.maximum(self._time - self._times, 0) / (options.half_life or np.inf)
+        if self.outcomes:
+            told = signs(self._y.astype(int), len(self.outcomes))
+            readings = [Readings.of_signs(own, ages) for own in told]
+        else:
+            readings = [Readings((self._y - centre) / scale, np.ones(len(ages)), ages)]
+        fits = [fitted(self._layout, variances, self._x, own, steps) for own in readings]
+        return _Model(fits, variances, centre, scale)
+
+    def _standard(self) -> tuple[float, float]:
+        """The outcomes' centre and spread. A declared range counts as two answers."""
+        options, y = self._options, self._y
+        if self.outcomes:
+            return 0.0, 1.0
+        is_centred = not (options.expert or isinstance(options.prior, tuple))
+        if options.range:
+            middle, quarter = np.mean(options.range) * is_centred, np.ptp(options.range) / 4
+            y = np.append(y, [middle - quarter, middle + quarter])
+        y = np.append(y, [options.expert_sd, -options.expert_sd] if options.expert_sd else [])
+        centre = float(y.mean()) if len(y) and is_centred else 0.0
+        spread = float(np.sqrt(np.mean((y - centre) ** 2))) if len(y) else 0.0
+        return centre, spread if spread > 1e-13 * abs(centre) else abs(centre) or 1.0
+
+    def _absorbed(self, model: _Model, x: Spots, y: Floats) -> _Model:
+        """One pass. A class is read against the belief that the blocks before it have left."""
+        fits = []
+        for n, fit in enumerate(model.fits):
+            posterior = fit.posterior
+            for part, design in fit.layout.designs(x, SITE_BLOCK if self.outcomes else 0):
+                if not self.outcomes:
+                    posterior = posterior.update(design, (y[part] - model.centre) / model.scale)
+                    continue
+                before = posterior.predict(design, noisy=False)
+                told = signs(y[part].astype(int), len(self.outcomes))[n]
+                sites = matched_sites(before.mean, before.sd**2, told)
+                readings = sites.shift / sites.precision
+                posterior = posterior.update(design, readings, weight=sites.precision)
+            fits.append(replace(fit, posterior=posterior))
+        return replace(model, fits=fits)
+
+    def _with(self, **changes: Any) -> "BCMAC":
+        changed = copy.copy(self)
+        changed.__dict__.pop("_model", None)
+        changed.__dict__.update(changes)
+        return changed

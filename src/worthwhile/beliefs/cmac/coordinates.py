@@ -1,0 +1,151 @@
+"""Turn typed columns into the coordinates that tiles are laid over."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from worthwhile.arrays import Floats
+from worthwhile.beliefs.encoding import as_floats, as_levels, text_terms
+from worthwhile.errors import InputError, quoted
+from worthwhile.inputs.columns import Typed
+
+KNOTS = 9
+MOST_LEVELS = 200
+MOST_TERMS = 1000
+FARTHEST = 6  # standard deviations, beyond which a slope stops
+
+
+@dataclass(frozen=True, eq=False)
+class Spots:
+    """Rows as a CMAC takes them. `values`, (rows, inputs), holds numbers and the codes of levels,
+    `terms` the text, and `offsets` what an expert expects.
+    """
+
+    values: Floats
+    terms: sparse.csr_array
+    offsets: Floats
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Any) -> "Spots":
+        values = self.values[rows]
+        terms = self.terms[rows] if self.terms.shape[1] else sparse.csr_array((len(values), 0))
+        return Spots(values, terms, self.offsets[rows])
+
+    def plus(self, more: "Spots") -> "Spots":
+        if not len(self):
+            return more
+        terms = sparse.vstack([self.terms, more.terms], format="csr")
+        return Spots(
+            np.vstack([self.values, more.values]), terms, np.r_[self.offsets, more.offsets]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Ruler:
+    """A number, which runs from 0 to 1 by way of the `marks` at the `knots`."""
+
+    name: str
+    knots: Floats
+    marks: Floats
+    centre: float
+    spread: float
+    has_blanks: bool
+
+    def read(self, cells: pd.Series) -> Floats:
+        return as_floats(cells)
+
+    def unit(self, values: Floats) -> Floats:
+        """A blank stays NaN if it has tiles of its own, and otherwise is the mean."""
+        filled = values if self.has_blanks else np.where(np.isnan(values), self.centre, values)
+        return np.interp(filled, self.knots, self.marks)
+
+    def size(self, values: Floats) -> Floats:
+        return np.nan_to_num(np.clip((values - self.centre) / self.spread, -FARTHEST, FARTHEST))
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """A category. Rare and new levels share the code after the last."""
+
+    name: str
+    levels: pd.Index
+
+    def read(self, cells: pd.Series) -> Floats:
+        return self.levels.get_indexer(as_levels(cells)) % (len(self.levels) + 1.0)
+
+    def unit(self, values: Floats) -> Floats:
+        return values
+
+
+Input = Ruler | Levels
+
+
+class Coordinates:
+    """Fitted on unlabelled rows. A number with `bounds` is tiled evenly between them. Any other is
+    tiled half evenly and half by rank, so that a long tail does not take most of the tiles.
+    """
+
+    def __init__(self, rows: Typed, bounds: Mapping[str, Sequence[float]]) -> None:
+        for name in bounds:
+            if rows.kinds[name] != "number":
+                raise InputError(f"`bounds` are for numbers, and {quoted(name)} is not one.")
+        self.inputs: list[Input] = [
+            _levels(name, rows.values[name])
+            if kind == "category"
+            else _ruler(name, as_floats(rows.values[name]), bounds.get(name))
+            for name, kind in rows.kinds.items()
+            if kind != "text"
+        ]
+        self._texts = [
+            (name, terms)
+            for name, kind in rows.kinds.items()
+            if kind == "text"
+            for terms in text_terms(rows.values[name], MOST_TERMS)
+        ]
+
+    def __call__(self, values: pd.DataFrame, offsets: Floats) -> Spots:
+        columns = [own.read(values[own.name]) for own in self.inputs]
+        terms = [terms(values[name]) for name, terms in self._texts if len(values)]
+        return Spots(
+            np.reshape(columns, (len(columns), len(values))).T,
+            sparse.hstack(terms, "csr", float) if terms else sparse.csr_array((len(values), 0)),
+            offsets,
+        )
+
+    def units(self, spots: Spots) -> Floats:
+        """(inputs, rows)."""
+        units = [own.unit(v) for own, v in zip(self.inputs, spots.values.T, strict=True)]
+        return np.reshape(units, spots.values.T.shape)
+
+    def sizes(self, spots: Spots) -> Floats:
+        """The numbers in standard deviations: (rows, numbers)."""
+        pairs = zip(self.inputs, spots.values.T, strict=True)
+        sizes = [own.size(values) for own, values in pairs if isinstance(own, Ruler)]
+        return np.reshape(sizes, (len(sizes), len(spots))).T
+
+
+def _ruler(name: str, values: Floats, bounds: Sequence[float] | None) -> Ruler:
+    known, has_blanks = values[~np.isnan(values)], bool(np.isnan(values).any())
+    if bounds is not None:
+        low, high = bounds
+        spread = (high - low) / 12**0.5
+        return Ruler(name, np.array(bounds), np.r_[0.0, 1], (low + high) / 2, spread, has_blanks)
+    if not len(known) or not np.ptp(known):
+        return Ruler(name, np.zeros(1), np.full(1, 0.5), 0, np.inf, has_blanks)
+    known = np.sort(known)
+    knots = np.unique(np.quantile(known, np.linspace(0, 1, KNOTS)))
+    ranks = np.searchsorted(known, knots) + np.searchsorted(known, knots, "right")
+    marks = sum((a - a[0]) / np.ptp(a) for a in (knots, ranks)) / 2
+    return Ruler(name, knots, np.asarray(marks), known.mean(), known.std(), has_blanks)
+
+
+def _levels(name: str, cells: pd.Series) -> Levels:
+    counts = pd.Series(as_levels(cells)).value_counts().sort_index()
+    counts = counts[(counts > 1) | (len(counts) <= 20)].nlargest(MOST_LEVELS)
+    return Levels(name, counts.index)

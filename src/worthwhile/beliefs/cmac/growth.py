@@ -1,0 +1,199 @@
+"""Fit one function: choose its tiles, and their variances.
+
+Tiling all the inputs together is hopeless past three or four. So the fit starts from a slope and
+coarse tiles for each input. In a few rounds it adds the finer tilings, pairs and triples that best
+explain what is left, within a budget of weights.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from worthwhile.arrays import Floats
+from worthwhile.beliefs.cmac.coordinates import Levels, Spots
+from worthwhile.beliefs.cmac.tiles import Layout, Tiling
+from worthwhile.beliefs.cmac.variances import Variances, spread
+from worthwhile.beliefs.linear import LinearGaussian
+from worthwhile.beliefs.probit import moves
+from worthwhile.beliefs.propagation import Sites, matched_sites
+
+COARSEST = 3
+ROUNDS, STEPS, LAST_STEPS = 3, 3, 10
+MOST_PAIRED = 32
+LEAST_GAIN = -0.2  # below 0, since the estimate of a gain is on the low side
+_TRIED_VARIANCES = np.array([0.003, 0.02, 0.1, 0.5])[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """Answers as Gaussian readings `y` of the function, with these `weights` and `ages`.
+
+    If they are yes or no, `signs` says which, and the readings are expectation propagation's sites.
+    """
+
+    y: Floats
+    weights: Floats
+    ages: Floats
+    signs: Floats | None = None
+
+    @classmethod
+    def of_signs(cls, signs: Floats, ages: Floats) -> "Readings":
+        return cls(1.5 * signs, np.full(len(signs), 0.3), ages, signs)
+
+    def told(self, prior: LinearGaussian, design: sparse.csr_array) -> LinearGaussian:
+        return prior.update(design, self.y, weight=self.weights, age=self.ages)
+
+    def left_out(
+        self, posterior: LinearGaussian, design: sparse.csr_array
+    ) -> tuple[Floats, Floats]:
+        """The function's mean and variance at each answer, given the other answers."""
+        mean, variance = posterior._fitted(design, self.weights)
+        precision = self.weights / posterior.noise**2
+        kept = np.maximum(1 - variance * precision, 1e-9)
+        return (mean - variance * precision * self.y) / kept, variance / kept
+
+    def refined(self, posterior: LinearGaussian, design: sparse.csr_array) -> "Readings":
+        assert self.signs is not None
+        matched = matched_sites(*self.left_out(posterior, design), self.signs)
+        sites = Sites(self.weights, self.weights * self.y).toward(matched, 0.7)
+        return replace(self, y=sites.shift / sites.precision, weights=sites.precision)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    layout: Layout
+    logs: Floats
+    posterior: LinearGaussian
+
+    def tuned(self, variances: Variances, steps: int) -> "Fit":
+        """With the variances that the answers in the posterior favour."""
+        fit = self
+        for _ in range(steps):
+            if (logs := variances.step(fit.layout, fit.logs, fit.posterior)) is None:
+                break
+            fit = Fit(fit.layout, logs, fit.posterior.with_prior(*spread(fit.layout, logs)))
+        return fit
+
+
+def fitted(layout: Layout, variances: Variances, x: Spots, readings: Readings, steps: int) -> Fit:
+    """A layout with a trend grows tiles, and any other is taken as it is."""
+    if layout.trend:
+        singles = [_tiling(layout, (n,), COARSEST) for n in range(len(layout.coordinates.inputs))]
+        if len(singles) > MOST_PAIRED:
+            singles = [t for t in singles if not _has_numbers(layout, t.positions)][:MOST_PAIRED]
+        layout = replace(layout, tilings=tuple(singles))
+    logs = variances.start(layout)
+    if not len(x):
+        return Fit(layout, logs, variances.prior(layout, logs))
+    for left in range(ROUNDS * layout.trend, -1, -1):
+        design = layout.design(x)
+        fit, readings = _settled(
+            layout, logs, variances, design, readings, STEPS if left else steps
+        )
+        if not left:
+            break
+        grown = _grown(fit, x, design, readings, left)
+        start = dict(zip(layout.tilings, fit.logs[3:], strict=False))
+        layout, logs = grown, variances.start(grown)
+        if variances.total is None:
+            logs[3:-1] = [
+                start.get(t, log) for t, log in zip(grown.tilings, logs[3:], strict=False)
+            ]
+            logs[:3] = fit.logs[:3]
+        logs[-1] = fit.logs[-1]
+    return fit
+
+
+def _settled(
+    layout: Layout,
+    logs: Floats,
+    variances: Variances,
+    design: sparse.csr_array,
+    readings: Readings,
+    steps: int,
+) -> tuple[Fit, Readings]:
+    fit = Fit(layout, logs, readings.told(variances.prior(layout, logs), design))
+    if readings.signs is None:
+        return fit.tuned(variances, steps), readings
+    for _ in range(steps):
+        logs, readings = fit.tuned(variances, 1).logs, readings.refined(fit.posterior, design)
+        fit = Fit(layout, logs, readings.told(variances.prior(layout, logs), design))
+    return fit, readings
+
+
+def _grown(fit: Fit, x: Spots, design: sparse.csr_array, readings: Readings, rounds: int) -> Layout:
+    """With this round's share of the budget spent on the most promising tilings."""
+    layout, inputs = fit.layout, fit.layout.coordinates.inputs
+    mean, variance = readings.left_out(fit.posterior, design)
+    if readings.signs is None:
+        pulls, weights = np.array([readings.y - mean, np.ones(len(x))]) / (
+            variance + fit.posterior.noise**2
+        )
+    else:
+        pulls, weights = moves(mean, variance, readings.signs)
+    units, scale = layout.coordinates.units(x), weights.mean() ** 0.5
+    gains = {t: _gain(layout, t, units, pulls / scale, weights / scale**2) for t in _offers(fit)}
+    room, tilings = (_budget(len(x)) - sum(layout.sizes)) / rounds**0.5, list(layout.tilings)
+    for tiling in sorted(gains, key=lambda t: -gains[t]):
+        size = math.prod(tiling.shape(inputs))
+        if gains[tiling] >= LEAST_GAIN and size <= room:
+            tilings.append(tiling)
+            room -= size
+    return replace(layout, tilings=tuple(tilings))
+
+
+def _budget(answers: int) -> int:
+    """A fit takes time in the weights times the square of the lesser of weights and answers."""
+    return int(min(600 + 4 * answers, max(2000, 4e9 / answers**2)))
+
+
+def _offers(fit: Fit) -> list[Tiling]:
+    """Each tiling made finer, and each with one more of the inputs that matter most."""
+    layout, count = fit.layout, len(fit.layout.coordinates.inputs)
+    strength = np.zeros(count)
+    slopes = [n for n in range(count) if _has_numbers(layout, (n,))]
+    strength[slopes] = fit.posterior.mean[1 : 1 + len(slopes)] ** 2
+    for tiling, log in zip(layout.tilings, fit.logs[3:], strict=False):
+        strength[list(tiling.positions)] += np.exp(log)
+    leading = np.argsort(-strength, kind="stable")[:MOST_PAIRED].tolist()
+    pairs = [t.positions for t in layout.tilings if len(t.positions) == 2][:MOST_PAIRED]
+    groups = [
+        *((n,) for n in range(count)),
+        *itertools.combinations(leading, 2),
+        *((*pair, n) for pair in pairs for n in leading[:12] if n not in pair),
+    ]
+    offers = [_tiling(layout, tuple(sorted(group)), COARSEST) for group in groups]
+    finest = {t.positions: t.tiles for t in [*offers[:count], *layout.tilings]}
+    offers += [
+        _tiling(layout, positions, (tiles - 1) * factor + 1)
+        for positions, tiles in finest.items()
+        if _has_numbers(layout, positions)
+        for factor in ((2, 4, 16) if len(positions) == 1 else (2, 4))
+    ]
+    return [tiling for tiling in dict.fromkeys(offers) if tiling not in layout.tilings]
+
+
+def _tiling(layout: Layout, positions: tuple[int, ...], tiles: int) -> Tiling:
+    """Tiles need layers to be smooth, and a kernel is smooth by itself."""
+    layers = 16 if len(positions) == 1 and tiles < 10 else 8
+    return Tiling(positions, tiles, layers if layout.kernel is None else 1)
+
+
+def _has_numbers(layout: Layout, positions: tuple[int, ...]) -> bool:
+    return not all(isinstance(layout.coordinates.inputs[n], Levels) for n in positions)
+
+
+def _gain(layout: Layout, tiling: Tiling, units: Floats, pulls: Floats, weights: Floats) -> float:
+    """About how much log evidence a tiling would add: that of one layer's tiles for the errors."""
+    index, _ = replace(tiling, layers=2).cells(layout.coordinates.inputs, units, None)
+    if index.max() > 2 * (len(pulls) + 100):  # more tiles than rows
+        return -np.inf
+    sums, counts = (
+        np.bincount(index.ravel(), np.repeat(a, index.shape[1])) for a in (pulls, weights)
+    )
+    shrunk = 1 + counts * _TRIED_VARIANCES
+    gains = (sums**2 * _TRIED_VARIANCES / shrunk - np.log(shrunk)).sum(axis=1)
+    return float(gains.max() / 2 / index.shape[1])

@@ -1,0 +1,150 @@
+"""Layers of tiles over a few inputs, and the design matrix H that they give (§8.2, §8.3)."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from worthwhile.arrays import BLOCK_CELLS, Floats, Ints, blocks
+from worthwhile.beliefs.cmac.coordinates import Coordinates, Input, Levels, Spots
+from worthwhile.errors import InputError
+
+Kernel = Callable[[Floats], Floats]
+"""From the distance to a tile's centre, in tiles, to that tile's say."""
+
+GAUSSIAN_WIDTH = 0.75
+REACH = 2  # tiles on each side of a row's own, beyond which a kernel is cut off
+
+
+def gaussian(distance: Floats) -> Floats:
+    return np.exp(-((distance / GAUSSIAN_WIDTH) ** 2) / 2)
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """`layers` grids over the inputs at these `positions`, each shifted against the others.
+
+    A grid has `tiles` along each number, one more for its blanks if it has any, and one for each
+    level of a category.
+    """
+
+    positions: tuple[int, ...]
+    tiles: int
+    layers: int
+
+    def shape(self, inputs: Sequence[Input]) -> tuple[int, ...]:
+        own = [inputs[n] for n in self.positions]
+        sides = [
+            len(i.levels) + 1 if isinstance(i, Levels) else self.tiles + i.has_blanks for i in own
+        ]
+        return (self.layers if any(not isinstance(i, Levels) for i in own) else 1, *sides)
+
+    def cells(
+        self, inputs: Sequence[Input], units: Floats, kernel: Kernel | None
+    ) -> tuple[Ints, Floats]:
+        """The tiles that each row touches, and their say: each (rows, touched)."""
+        layers, *sides = self.shape(inputs)
+        rows = units.shape[1]
+        index = np.broadcast_to(np.arange(layers)[:, None], (rows, layers, 1))
+        squares = np.zeros((rows, layers, 1))
+        # Each input shifts by its own stride, so the layers do not all lie along one diagonal.
+        strides = (n for n in itertools.count(1) if math.gcd(n, layers) == 1)
+        for position, side in zip(self.positions, sides, strict=True):
+            unit = units[position][:, None, None]
+            if isinstance(inputs[position], Levels):
+                index = index * side + unit.astype(int)
+                continue
+            shifts = (np.arange(layers) * next(strides) % layers + 0.5) / layers
+            place = np.nan_to_num(unit) * (self.tiles - 1) + shifts[:, None]
+            if kernel is None:
+                index = index * side + np.where(np.isnan(unit), side - 1, place.astype(int))
+                continue
+            span = min(2 * REACH + 1, self.tiles)
+            near = np.clip(place.astype(int) - REACH, 0, self.tiles - span) + np.arange(span)
+            gaps = np.where(np.isnan(unit), np.r_[0, [np.inf] * (span - 1)], near + 0.5 - place)
+            near = np.where(np.isnan(unit), side - 1, near)
+            index = (index[..., None] * side + near[:, :, None]).reshape(rows, layers, -1)
+            squares = (squares[..., None] + gaps[:, :, None] ** 2).reshape(rows, layers, -1)
+        says = np.ones(index.shape) if kernel is None else _says(kernel, np.sqrt(squares))
+        return index.reshape(rows, -1), says.reshape(rows, -1)
+
+
+def _says(kernel: Kernel, distances: Floats) -> Floats:
+    says, near = np.zeros(distances.shape), distances <= REACH + 0.5
+    says[near] = kernel(distances[near])
+    if not np.isfinite(says).all():
+        raise InputError("The kernel must give a finite number for each distance.")
+    return says
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The columns of H, in groups. With a `trend` the first three groups are a constant, a slope
+    for each number, and a weight for each of the text's `terms`. The others are the `tilings`.
+    """
+
+    coordinates: Coordinates
+    tilings: tuple[Tiling, ...]
+    kernel: Kernel | None
+    trend: bool = False
+    terms: int = 0
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        inputs = self.coordinates.inputs
+        trend = [1, sum(not isinstance(own, Levels) for own in inputs), self.terms] * self.trend
+        return [*trend, *(math.prod(tiling.shape(inputs)) for tiling in self.tilings)]
+
+    @cached_property
+    def groups(self) -> Ints:
+        """Each weight's group."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @cached_property
+    def masses(self) -> Floats:
+        """For each group, the function's variance if each of its weights has a variance of 1."""
+        inputs = self.coordinates.inputs
+        middles = np.tile([0.3, 0.45, 0.6], (len(inputs), 1))
+        says = [tiling.cells(inputs, middles, self.kernel)[1] for tiling in self.tilings]
+        trend = [1, self.sizes[1], 4] if self.trend else []
+        return np.maximum([*trend, *((say**2).sum(axis=1).mean() for say in says)], 1e-100)
+
+    @property
+    def touched(self) -> int:
+        """At most how many weights one row touches."""
+        inputs, span = self.coordinates.inputs, 1 if self.kernel is None else 2 * REACH + 1
+        numbers = [
+            sum(not isinstance(inputs[n], Levels) for n in t.positions) for t in self.tilings
+        ]
+        cells = (
+            t.layers * min(span, t.tiles) ** n for t, n in zip(self.tilings, numbers, strict=True)
+        )
+        return sum(cells) + sum(self.sizes[: 3 * self.trend])
+
+    def designs(self, spots: Spots, rows: int = 0) -> Iterator[tuple[slice, sparse.csr_array]]:
+        """The design in blocks that fit in memory, or of about so many `rows`."""
+        for part in blocks(len(spots), BLOCK_CELLS // rows if rows else self.touched // 2):
+            yield part, self.design(spots.take(part))
+
+    def design(self, spots: Spots) -> sparse.csr_array:
+        """(rows, weights)."""
+        inputs, rows, first = self.coordinates.inputs, len(spots), 3 * self.trend
+        if not rows:
+            return sparse.csr_array((0, sum(self.sizes)))
+        parts = []
+        if self.trend:
+            line = np.column_stack([np.ones(rows), self.coordinates.sizes(spots)])
+            parts = [sparse.csr_array(line), spots.terms]
+        if self.tilings:
+            units, starts = self.coordinates.units(spots), np.cumsum([0, *self.sizes[first:]])
+            cells = [tiling.cells(inputs, units, self.kernel) for tiling in self.tilings]
+            index = np.hstack([own + start for (own, _), start in zip(cells, starts, strict=False)])
+            entries = np.hstack([says for _, says in cells]).ravel(), index.ravel()
+            ends = np.arange(rows + 1) * index.shape[1]
+            parts.append(sparse.csr_array((*entries, ends), shape=(rows, starts[-1])))
+            parts[-1].eliminate_zeros()
+        return sparse.hstack(parts, format="csr")

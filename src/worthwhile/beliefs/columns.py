@@ -1,0 +1,28 @@
+"""The input columns that a belief was made for, to read any later rows in the same way."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from worthwhile.inputs.columns import Kind, Typed, spread_vectors, type_columns
+from worthwhile.inputs.tables import as_table
+
+
+@dataclass(frozen=True)
+class Columns:
+    kinds: dict[str, Kind]
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, kinds: Mapping[str, Kind] | None) -> tuple["Columns", Typed]:
+        """Also the `rows`, typed. `kinds` overrides what a column is taken for."""
+        table = spread_vectors(as_table(rows))
+        typed = type_columns(table, {name: (kinds or {}).get(name) for name in table.cells})
+        return cls(typed.kinds), typed
+
+    def __call__(self, frame: pd.DataFrame) -> pd.DataFrame:
+        table = spread_vectors(as_table(frame))
+        cells = {name: table.cells[table.column(name, "an input")] for name in self.kinds}
+        return type_columns(
+            as_table(pd.DataFrame(cells, index=table.cells.index)), self.kinds
+        ).values

@@ -1,0 +1,125 @@
+"""A generative belief, which learns from rows with no labels too (Eq. 2.1–2.7)."""
+
+import copy
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.arrays import Floats, Ints, blocks, threads_for
+from worthwhile.beliefs.base import Categorical, Observations
+from worthwhile.beliefs.cmac.coordinates import Coordinates, Levels
+from worthwhile.beliefs.columns import Columns
+from worthwhile.beliefs.mixture_sampler import Draws, Sample, Sampler
+from worthwhile.errors import InputError, listed
+from worthwhile.inputs.columns import Kind
+
+MOST_ROWS = 20_000
+MOST_NUMBERS = 25
+MAX_COMPONENTS = 100
+
+
+class Mixture:
+    """Each of the `outcomes` is `components` normal clouds of rows. It has seen the unlabelled
+    `rows`, or a sample of 20,000 of them, and no answers.
+
+    An answer about one of those rows tells it the class alone. The row itself has been counted
+    already, so choosing odd rows to ask about does not make them seem common (§6.5).
+    """
+
+    _columns: Columns
+    _coordinates: Coordinates
+    _components: int
+    _unlabelled: Sample
+    _x: Sample
+    _y: Ints
+
+    def __init__(
+        self,
+        rows: pd.DataFrame,
+        outcomes: Sequence[str],
+        *,
+        kinds: Mapping[str, Kind] | None = None,
+        components: int = 1,
+        seed: int = 0,
+    ) -> None:
+        self.outcomes, self._seed = tuple(outcomes), seed
+        if not self.outcomes or not len(rows):
+            raise InputError("A mixture needs at least one row and one outcome.")
+        most = MAX_COMPONENTS // len(self.outcomes)
+        if not (isinstance(components, Integral) and 1 <= components <= most):
+            raise InputError(f"`components` must be a whole number from 1 to {most}.")
+        self._components = int(components) * len(self.outcomes)
+        self._columns, typed = Columns.of(rows, kinds)
+        if texts := [name for name, kind in typed.kinds.items() if kind == "text"]:
+            raise InputError(f"A mixture cannot read text. Leave out {listed(texts)}.")
+        self._coordinates = Coordinates(typed, {})
+        self._axes: Floats | None = None
+        some = rows.take(np.sort(np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS]))
+        self._unlabelled = self.encode(some)
+        if self._unlabelled.numbers.shape[1] > MOST_NUMBERS:
+            numbers = self._unlabelled.numbers
+            self._axes = np.linalg.eigh(numbers.T @ numbers)[1][:, -MOST_NUMBERS:]
+            self._unlabelled = self.encode(some)
+        self._x, self._y = self._unlabelled.take(slice(0)), np.empty(0, int)
+
+    def encode(self, frame: Any) -> Any:
+        """Rows in the form that the other methods work on. They also take the frame itself."""
+        if isinstance(frame, Sample):
+            return frame
+        spots = self._coordinates(self._columns(frame), np.zeros(len(frame)))
+        numbers, levels = self._coordinates.sizes(spots), [np.empty((len(spots), 0))]
+        for own, codes in zip(self._coordinates.inputs, spots.values.T, strict=True):
+            if isinstance(own, Levels):
+                levels.append(np.eye(len(own.levels) + 1, dtype=np.float32)[codes.astype(int)])
+        numbers = numbers if self._axes is None else numbers @ self._axes
+        return Sample(numbers, np.hstack(levels, dtype=np.float32))
+
+    def update(self, observations: Observations) -> "Mixture":
+        """The belief after these further answers. The fit waits until it is needed."""
+        x, y = self.encode(observations.x), np.asarray(observations.y)
+        if y.shape != (len(x),) or not np.isin(y, range(len(self.outcomes))).all():
+            raise InputError("Give one answer for each row, as its position in `outcomes`.")
+        told, kept = Counter(_keys(x)), []
+        for row, key in enumerate(_keys(self._unlabelled)):
+            told[key] -= 1
+            kept += [row] * (told[key] < 0)
+        updated = copy.copy(self)
+        updated.__dict__.pop("_draws", None)
+        updated._unlabelled = self._unlabelled.take(np.array(kept, dtype=int))
+        updated._x, updated._y = self._x.plus(x), np.append(self._y, y).astype(int)
+        return updated
+
+    def predict(self, x: Any) -> Categorical:
+        """The distribution of the answer at each row (Eq. 2.7)."""
+        x = self.encode(x)
+        chances = np.empty((len(x), len(self.outcomes)))
+        for part in blocks(len(x), self._draws.owners.size):
+            chances[part] = self.hypotheses(x.take(part)).mean(axis=0)
+        return Categorical(self.outcomes, chances)
+
+    def hypotheses(self, x: Any) -> Floats:
+        """The answer's distribution under each of some equally likely draws of the function:
+        (draws, rows, outcomes).
+        """
+        return self._draws.class_chances(self.encode(x), len(self.outcomes))
+
+    @cached_property
+    def _draws(self) -> Draws:
+        rows, inputs = self._x.plus(self._unlabelled), self._coordinates.inputs
+        sizes = [len(own.levels) + 1 for own in inputs if isinstance(own, Levels)]
+        columns = np.repeat(np.arange(len(sizes)), sizes)
+        steps = [np.diff(np.unique(column)) for column in rows.numbers.T]
+        grain = np.array([step.min() ** 2 / 12 if len(step) else 1 for step in steps])
+        rng, classes = np.random.default_rng([self._seed, len(self._y)]), len(self.outcomes)
+        with threads_for(0):
+            return Sampler(rows, self._y, classes, self._components, columns, grain, rng).draws()
+
+
+def _keys(rows: Sample) -> list[bytes]:
+    cells = np.hstack([rows.numbers.round(9) + 0.0, rows.indicators])
+    return [row.tobytes() for row in cells]
