@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
+import numpy as np
+
 from worthwhile.arrays import Flags, Floats
 
 
@@ -55,3 +57,22 @@ class Belief(Protocol):
     def predict(self, x: Any) -> Any:
         """The distribution of the answer at each row: a `Categorical` or a `Normal`."""
         ...
+
+
+@runtime_checkable
+class Reweighting(Protocol):
+    """A belief that previews answers by reweighting its hypotheses."""
+
+    def hypotheses(self, x: Any) -> Floats:
+        """The answer's distribution under equally likely functions: (functions, rows, outcomes)."""
+        ...
+
+
+def forecasts(belief: Belief, x: Any) -> Floats:
+    """Predictions as an array: (rows, outcomes), or (rows, 2) for a number's mean and its sd."""
+    if not len(x):
+        return np.empty((0, len(belief.outcomes) or 2))
+    found = belief.predict(x)
+    if belief.outcomes:
+        return np.array(found.probabilities, dtype=float)
+    return np.column_stack([found.mean, found.sd]).astype(float)

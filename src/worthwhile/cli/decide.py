@@ -35,13 +35,15 @@ def decide(
         _check_replaceable(out)
     with ww.Study.open(study) as opened:
         decided = opened.optimum() if optimum else opened.decide(rows)
-        for caution in cautions(opened) if opened.kind == "optimize" else ():
+        for caution in cautions(opened):
             say(f"Warning: {caution}", to=sys.stderr)
     counts = f"{len(decided):,} rows"
     if opened.kind == "label":
         decided = decided.reset_index()
-        tally = ", ".join(f"{name} {n:,}" for name, n in decided["action"].value_counts().items())
-        counts, written = f"{counts}: {tally}", f"{len(decided):,} decisions to {out}: {tally}"
+        taken = decided["action"].value_counts().items()
+        tally = ": " + ", ".join(f"{name} {n:,}" for name, n in taken)
+        tally *= decided["action"].dtype.kind != "f"  # estimates are all different
+        counts, written = counts + tally, f"{len(decided):,} decisions to {out}{tally}"
     else:
         written = f"{counted(len(decided), 'setting')} to {out}"
     is_watched = sys.stdout.isatty() and not as_json
@@ -68,5 +70,5 @@ def _check_replaceable(path: Path) -> None:
     if columns[-2:] == ["tried", "adopt"] or columns[-1:] == ["chance_best"]:
         return
     added = [name for name in columns[3:] if not name.startswith(("p_", "chance_"))]
-    if columns[1:3] != ["action", "expected_payoff"] or added:
+    if columns[1:3] != ["action", "expected_payoff"] or added not in ([], ["mean", "sd"]):
         raise ww.WorthwhileError(f"{path} exists and holds more than decisions. Name another file.")

@@ -15,7 +15,7 @@ def init(
         Path | None, typer.Option("--out", "-o", help="The study file. Default: TABLE.toml, here.")
     ] = None,
     outcomes: Annotated[
-        str, typer.Option(help="The possible labels, or what is measured: good,bad.")
+        str, typer.Option(help="The possible labels (good,bad), `number`, or what is measured.")
     ] = "",
     id: Annotated[str | None, typer.Option(help="The column that names each row.")] = None,
     known: Annotated[str | None, typer.Option(help="A column of answers already in hand.")] = None,
@@ -63,7 +63,7 @@ def init(
     for sort in ("number", "category", "date", "text"):
         if columns := [name for name in pool.kinds if pool.kinds[name] == sort]:
             lines.append(f"  {sort + ':':<10}{listed(columns, most=30)}")
-    lines.append(f"  outcomes: {listed(names)}")
+    lines.append(f"  outcomes: {listed(names) or 'numbers'}")
     if not (known or truth):
         lines.append(
             "If one of those columns holds the answers, name it under `known` or `ignore`."

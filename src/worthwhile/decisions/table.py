@@ -50,8 +50,8 @@ class PayoffTable:
             raise InputError(
                 "give each action a table of payoffs: approve = { good = 0, bad = -5 }"
             )
-        actions = _distinct(table, "action", MAX_ACTIONS)
-        outcomes = _distinct(rows[0], "outcome", MAX_OUTCOMES)
+        actions = distinct_names(table, "action", MAX_ACTIONS)
+        outcomes = distinct_names(rows[0], "outcome", MAX_OUTCOMES)
         if len(outcomes) < 2:
             raise InputError("a decision needs at least two outcomes.")
         payoffs = []
@@ -123,7 +123,7 @@ class PayoffTable:
         return slopes @ (self.payoffs - floor) + floor
 
 
-def _distinct(names: Iterable[Any], noun: str, most: int) -> tuple[str, ...]:
+def distinct_names(names: Iterable[Any], noun: str, most: int) -> tuple[str, ...]:
     spelled = tuple(map(text, names))
     if len(spelled) > most:
         raise InputError(f"{len(spelled):,} {noun}s is past the limit of {most}.")

@@ -8,12 +8,16 @@ import pandas as pd
 
 from worthwhile.errors import InputError, WorthwhileError, listed, quoted
 from worthwhile.inputs.cells import key, plain, text
-from worthwhile.inputs.columns import spread_vectors
+from worthwhile.inputs.columns import spread_vectors, type_columns
 from worthwhile.inputs.tables import Table, as_table
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.labels import LabelBook
 from worthwhile.jobs.locator import Locator
 from worthwhile.jobs.pool import Pool, read_costs
+from worthwhile.jobs.settings import HOUR
+
+MEASURED = "measured_at"
+_NOT_ANSWERS = ("item", "cost", MEASURED)
 
 
 def additions(
@@ -21,29 +25,31 @@ def additions(
 ) -> Iterator[Event]:
     """An "added" event for each answered row of `frame`, or the event that it repeats."""
     table = as_table(frame, "the added table")
-    answers = book.column(table, _answer_column(pool, table))
+    answers = book.answers.column(table, _answer_column(pool, table))
     priced = None if pool.table.find("cost") or cost is not None else table.find("cost")
     costs = read_costs(table, priced, pool.conventions) if priced else [cost] * len(table)
-    live = history.having("answered", "pending")
-    inside = [record for record in live if book.locator.is_in_pool(record)]
-    standing: dict[Any, Record] = {r.opening.fingerprint: r for r in live if not r.opening.item}
-    standing |= dict(zip(book.locator.rows(inside), inside, strict=True))
+    times = _times(pool, table, now) if book.half_life else {}
+    standing = _standing(book, history, now)
+    known = book.known if book.is_fresh(book.known_since(history, now), now) else {}
     subjects, number = _Subjects(pool, book.locator, table, frame), history.next_query
     for position, answer in answers.items():
         (subject, fields), place = subjects.identify(position), table.place(position)
-        if subject in book.known and book.known[subject] != answer:
+        if position in times:
+            subject = subject, times[position]
+        if subject in known and known[subject] != answer:
             raise WorthwhileError(
                 f"{place}: the pool's column {quoted(pool.known)} has another answer for this "
                 "row. Correct it there."
             )
         if subject not in standing:
-            name, paid = book.outcomes[answer], costs[position] or 0.0
-            event = Event("added", number, now, cost=paid, answer=name, **fields)
+            name, paid = book.answers.spelled(answer), costs[position] or 0.0
+            time = times.get(position, now)
+            event = Event("added", number, time, cost=paid, answer=name, **fields)
             standing[subject], number = Record(event, "answered", name), number + 1
         record = standing[subject]
         if record.state == "pending":
             raise WorthwhileError(f"{place}: this row is pending as {record.id}. Use `tell`.")
-        if book.stored(record) != answer:
+        if book.answers.stored(record) != answer:
             raise WorthwhileError(
                 f"{place}: this row already has the answer {quoted(record.answer)}, as "
                 f"{record.id}. To change it, `undo` that first."
@@ -51,8 +57,32 @@ def additions(
         yield record.opening
 
 
+def _standing(book: LabelBook, history: History, now: float) -> dict[Any, Record]:
+    """The open and fresh records by their subject, and all by their subject and time."""
+    live = history.having("answered", "pending")
+    inside = [record for record in live if book.locator.is_in_pool(record)]
+    pairs: list[tuple[Any, Record]] = [
+        *((r.opening.fingerprint, r) for r in live if not r.opening.item),
+        *zip(book.locator.rows(inside), inside, strict=True),
+    ]
+    fresh = {s: r for s, r in pairs if r.state == "pending" or book.is_fresh(r.answered_at, now)}
+    return fresh | {(subject, record.answered_at): record for subject, record in pairs}
+
+
+def _times(pool: Pool, table: Table, now: float) -> dict[int, float]:
+    """When each row that says so was measured. A time with no zone is taken as UTC."""
+    column = table.find(MEASURED)
+    if column is None:
+        return {}
+    dates = type_columns(table, {column: "date"}, pool.conventions).values[column].dropna()
+    times = (dates - pd.Timestamp(0)).dt.total_seconds()
+    if len(late := times.index[times > now + 24 * HOUR]):
+        raise InputError(f"{table.place(late[0], column)}: that time has not come yet.")
+    return times.to_dict()
+
+
 def _answer_column(pool: Pool, table: Table) -> str:
-    spare = [n for n in table.cells if not pool.table.find(n) and key(n) not in ("item", "cost")]
+    spare = [n for n in table.cells if not pool.table.find(n) and key(n) not in _NOT_ANSWERS]
     named = next((name for name in spare if key(name) in ("answer", "y")), None)
     found = named or (pool.known and table.find(pool.known)) or (len(spare) == 1 and spare[0])
     if not found:

@@ -1,15 +1,21 @@
 """Audits: rows drawn at random, whose decisions are scored without trusting the belief."""
 
 from collections.abc import Container, Sequence
+from typing import Any
 
 import numpy as np
+from scipy.stats import sem
+from scipy.stats import t as student
 
 from worthwhile.arrays import Floats
 from worthwhile.decisions import PayoffTable
-from worthwhile.inputs.cells import key
+from worthwhile.decisions.numeric import Estimate, Formulas
+from worthwhile.jobs.actions import paid
+from worthwhile.jobs.answers import Answers
 from worthwhile.jobs.base import Audit
 from worthwhile.jobs.history import History, Record, State
 from worthwhile.value.interval import mean_interval
+from worthwhile.value.situation import Decision
 
 CONFIDENCE = 0.95
 
@@ -45,36 +51,43 @@ def in_audit(history: History, record: Record, *states: State) -> bool:
 
 
 def score_audit(
-    decision: PayoffTable,
+    decision: Decision,
+    form: Answers,
     records: Sequence[Record],
-    answers: Sequence[int],
+    answers: Sequence[Any],
+    seen: Sequence[Any],
     importance: Floats,
     possible: Floats,
 ) -> Audit | None:
     """Today's payoffs on the forecasts that were recorded when the rows were drawn.
 
     `importance` is each record's, and `possible` that of every row that could have been drawn.
+    `seen` are all the study's answers.
     """
-    if not records:
+    if len(records) < (2 if isinstance(decision, Estimate) else 1):
         return None
-    names = [*map(key, decision.outcomes)]
     recorded = [record.audit or {} for record in records]
-    by_name = [{key(name): p for name, p in audit["probabilities"].items()} for audit in recorded]
-    forecasts = np.array([[chances.get(name, 0.0) for name in names] for chances in by_name])
-    paid = importance * (decision.chances(forecasts) * decision.payoffs.T[list(answers)]).sum(
-        axis=1
-    )
-    weights = possible.min(), possible.max()
-    bounds = np.outer([decision.payoffs.min(), decision.payoffs.max()], weights)
-    low, high = mean_interval(paid, float(bounds.min()), float(bounds.max()), CONFIDENCE)
+    forecasts = np.array([*map(form.recall, recorded)])
+    each = paid(decision, forecasts, form.certain(answers))
+    payoffs = importance * each
+    if isinstance(decision, Estimate):
+        reach = student.ppf((1 + CONFIDENCE) / 2, len(each) - 1) * sem(payoffs)
+        low, high = payoffs.mean() - reach, min(payoffs.mean() + reach, 0)
+    else:
+        cases = np.append(each, _cases(decision, form, seen, len(records)))
+        bounds = np.outer([cases.min(), cases.max()], [possible.min(), possible.max()])
+        low, high = mean_interval(payoffs, float(bounds.min()), float(bounds.max()), CONFIDENCE)
     counts = [audit["answers"] for audit in recorded]
-    forecast = float((importance * decision.payoff(forecasts)).mean())
-    return Audit(
-        len(records),
-        float(paid.mean()),
-        low,
-        high,
-        CONFIDENCE,
-        forecast,
-        (min(counts), max(counts)),
-    )
+    mean, forecast = float(payoffs.mean()), float((importance * decision.payoff(forecasts)).mean())
+    span = min(counts), max(counts)
+    return Audit(len(records), mean, float(low), float(high), CONFIDENCE, forecast, span)
+
+
+def _cases(
+    decision: PayoffTable | Formulas, form: Answers, seen: Sequence[Any], rows: int
+) -> Floats:
+    """What any action could pay. A number is taken to stay within the answers seen."""
+    if isinstance(decision, PayoffTable):
+        return decision.payoffs
+    ends = np.quantile(seen, [0, 0.5, 1])
+    return np.array([decision.expected(form.certain([y] * rows)) for y in ends])

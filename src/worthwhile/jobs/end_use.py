@@ -1,15 +1,14 @@
-"""The end use of a label study: its payoffs, and the rows on which they will be earned."""
+"""The end use of a label study: the rows on which its payoffs will be earned."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
 from worthwhile.arrays import Floats
-from worthwhile.decisions import PayoffTable
 from worthwhile.errors import InputError
 from worthwhile.inputs.tables import Table, as_table
 from worthwhile.jobs.pool import Pool
-from worthwhile.jobs.settings import Decision, LabelSettings
+from worthwhile.jobs.settings import LabelSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +24,8 @@ class EndUse:
     inputs: pd.DataFrame | None = None
 
 
-def end_use(settings: LabelSettings, pool: Pool, origin: str) -> EndUse:
+def end_use(settings: LabelSettings, pool: Pool, drifts: bool, origin: str) -> EndUse:
+    """Where the function `drifts` no answer settles its row, so the pool stands as locked rows."""
     decision, targets = settings.decision, settings.data.targets
     locked = None if targets is None else as_table(targets, "the targets")
     if locked is not None and not len(locked):
@@ -33,28 +33,8 @@ def end_use(settings: LabelSettings, pool: Pool, origin: str) -> EndUse:
     weights = pool.amounts(decision.importance, f"{origin}: decision.importance", locked)
     if decision.uses is not None:
         weights = weights * decision.uses / len(weights)
+    if locked is None and drifts and decision.uses is None:
+        return EndUse(weights, False, inputs=pool.inputs)
     if locked is None:
         return EndUse(weights, settles=decision.uses is None)
     return EndUse(weights, False, locked, pool.inputs_of(locked))
-
-
-def payoff_table(decision: Decision, origin: str) -> PayoffTable:
-    """The declared table, or the average of the scenarios' tables."""
-    if (decision.payoff is None) == (not decision.scenarios):
-        raise InputError(
-            f"{origin}: give either a [decision.payoff] section, with a line such as "
-            "approve = { good = 0, bad = -500 } for each action, or [[decision.scenarios]]."
-        )
-    declared = {
-        f"decision.scenarios, number {number}": scenario.payoff
-        for number, scenario in enumerate(decision.scenarios, start=1)
-    } or {"decision.payoff": decision.payoff}
-    tables = []
-    try:
-        for place, payoff in declared.items():  # noqa: B007  (the message below uses `place`)
-            tables.append(payoff if isinstance(payoff, PayoffTable) else PayoffTable.of(payoff))
-        place = "decision.scenarios"
-        table = PayoffTable.average(tables, [s.weight for s in decision.scenarios] or [1])
-    except InputError as error:
-        raise InputError(f"{origin}: {place}: {error}") from None
-    return replace(table, strategy=decision.strategy or table.strategy)

@@ -1,5 +1,6 @@
-"""Label studies: a pool of rows, a payoff table, and sources that sell labels."""
+"""Label studies: a pool of rows, a decision, and sources that sell classes or numbers."""
 
+import time
 import zlib
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,25 +10,33 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Floats, threads_for
+from worthwhile.beliefs import Belief
+from worthwhile.decisions import PayoffTable
+from worthwhile.decisions.numeric import Estimate
 from worthwhile.errors import WorthwhileError, listed
-from worthwhile.inputs.cells import text
 from worthwhile.inputs.columns import Conventions
 from worthwhile.inputs.tables import Table, as_table
+from worthwhile.jobs.actions import act
 from worthwhile.jobs.additions import additions
+from worthwhile.jobs.answers import Answers, Classes, Numbers
 from worthwhile.jobs.audit import draw_audit, in_audit, score_audit
 from worthwhile.jobs.base import Assessment, Audit, Entry, Request
-from worthwhile.jobs.end_use import end_use, payoff_table
+from worthwhile.jobs.end_use import end_use
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.labels import LabelBook, Labels
-from worthwhile.jobs.learner import Learner, check_belief
+from worthwhile.jobs.learner import Learner
+from worthwhile.jobs.payoffs import decision_of, on_rows
 from worthwhile.jobs.pool import Pool, item_ids
+from worthwhile.jobs.priors import Prior
 from worthwhile.jobs.settings import LabelSettings
-from worthwhile.value.planner import Planner
+from worthwhile.value.planner import Pick, Planner
 from worthwhile.value.policies import check_policy
-from worthwhile.value.situation import Situation
+from worthwhile.value.situation import Decision, Situation
 
 MAX_BATCH = 1000
 ANSWERS_TO_MISS_AN_OUTCOME = 10
+MOST_OPENING = 10
+OPENING = "The first few labels show how far the outcome varies. Until then none can be valued."
 
 
 class LabelJob:
@@ -38,16 +47,23 @@ class LabelJob:
     def __init__(self, settings: LabelSettings, origin: str) -> None:
         self._settings, self._origin = settings, origin
         self._policy = check_policy(settings.policy, origin)
-        self.decision = payoff_table(settings.decision, origin)
-        if settings.belief is not None:
-            check_belief(settings.belief, self.decision.outcomes, origin)
-            self.decision = self.decision.ordered(settings.belief.outcomes)
-        self.choices = list(self.decision.outcomes)
-        self.answer_columns = {"answer": self.choices}
         self.conventions = Conventions(settings.data.decimal)
-        self.pool = Pool(settings.data)
-        self.book = LabelBook(self.pool, self.decision.outcomes)
-        self.end_use = end_use(settings, self.pool, origin)
+        self.pool = pool = Pool(settings.data)
+        self.decision = decision_of(settings.decision, pool, origin)
+        outcomes = self.decision.outcomes if isinstance(self.decision, PayoffTable) else ()
+        prior = Prior(settings.belief, pool, outcomes, settings.seed, origin)
+        self.answers: Answers = Numbers(self.conventions)
+        if isinstance(self.decision, PayoffTable):
+            self.decision = self.decision.ordered(prior.outcomes)
+            self.answers = Classes(self.decision.outcomes)
+        self.choices = list(self.answers.outcomes)
+        self.answer_columns = {"answer": self.choices}
+        self.book = LabelBook(pool, self.answers, prior.half_life)
+        self.end_use = use = end_use(settings, pool, prior.half_life is not None, origin)
+        self._targets = pool.table if use.locked is None else use.locked
+        self._on_x = on_rows(
+            self.decision, pool, pool.table, *[self._targets] * (use.inputs is not None)
+        )
         self._sources = list(settings.sources)
         self._prices = np.array(
             [
@@ -55,10 +71,10 @@ class LabelJob:
                 for name, source in settings.sources.items()
             ]
         )
-        self._learner = Learner(settings.belief, self.pool, self.end_use.inputs, self.choices)
+        self._learner = Learner(prior, pool, use.inputs)
 
     def ask(self, history: History, request: Request) -> list[Event]:
-        labels = self.book.read(history)
+        labels = self.book.read(history, request.now)
         prices = self._open_prices(history, labels, request.source)
         if request.audit:
             return self._audit(history, labels, prices, request)
@@ -70,35 +86,46 @@ class LabelJob:
     def entry(self, record: Record, typed: Entry, place: str) -> Entry:
         if typed.at:
             raise WorthwhileError(f"{place}: a label is about its row, so it takes no `at`.")
-        return Entry(self.decision.outcomes[self.book.position(typed.answer, place)])
+        return Entry(self.answers.spelled(self.answers.read(typed.answer, place)))
 
     def entries(self, table: Table, inputs: Mapping[str, str]) -> list[Entry | None]:
-        answers = table.cells[table.column("answer", "the answers")].tolist()
-        return [Entry(answer) if text(answer) else None for answer in answers]
+        replies = self.answers.replies(table, table.column("answer", "the answers"))
+        return [Entry(replies[row]) if row in replies else None for row in range(len(table))]
 
     def subjects(self, records: list[Record]) -> list[tuple[str | None, dict[str, Any]]]:
         return [(self.pool.items[row], self.pool.x(row)) for row in self.book.locator.rows(records)]
 
     def assess(self, history: History, room: float) -> Assessment:
-        labels = self.book.read(history)
+        labels = self.book.read(history, time.time())
         prices = self._open_prices(history, labels, None).min(axis=0)
         situation = self._situation(history, labels, prices, room)
-        with threads_for(len(labels.of_row)):
-            can_ask = len(situation.candidates) > 0
-            plan = self._planner(history, situation, self._policy).outlook if can_ask else None
+        can_ask, opening = len(situation.candidates) > 0, self._opening(situation, labels)
+        plan, forced = None, (opening > 0, OPENING) if can_ask and opening is not None else None
+        with threads_for(len(labels.inside)):
+            if can_ask and not forced:
+                plan = self._planner(history, situation, self._policy).outlook
             forecasts = self._target_forecasts(labels, self.end_use.settles)
-        payoff = self.end_use.weights @ self.decision.payoff(forecasts)
+        payoff = self.end_use.weights @ self.decision_on(self._targets).payoff(forecasts)
         audit = self._audit_result(history, labels)
         affordable = can_ask or not np.isfinite(prices).any()
-        return Assessment(
-            plan, affordable, labels.count, float(payoff), audit, self._warnings(labels)
-        )
+        warnings = self._warnings(labels)
+        return Assessment(plan, affordable, labels.count, float(payoff), audit, warnings, forced)
+
+    def belief(self, history: History) -> Belief:
+        return self._learner.belief(self.book.read(history, time.time()))
+
+    def warnings(self, history: History) -> list[str]:
+        """Those that bear on decisions."""
+        return self._guesses(self.book.read(history, time.time()))
+
+    def decision_on(self, table: Table) -> Decision:
+        return on_rows(self.decision, self.pool, table)
 
     def decide(self, history: History, frame: Any) -> pd.DataFrame:
-        labels, pool, decision = self.book.read(history), self.pool, self.decision
+        labels, pool, use = self.book.read(history, time.time()), self.pool, self.end_use
         if frame is None:
-            table = pool.table if self.end_use.locked is None else self.end_use.locked
-            forecasts = self._target_forecasts(labels, settled=self.end_use.locked is None)
+            table, is_lasting = self._targets, self.book.half_life is None
+            forecasts = self._target_forecasts(labels, settled=use.locked is None and is_lasting)
         else:
             table = as_table(frame, "the rows to decide")
             forecasts = self._learner.forecasts_of(labels, pool.inputs_of(table))
@@ -110,20 +137,12 @@ class LabelJob:
             )
         else:
             index = frame.index
-        chances = decision.chances(forecasts)
         # Seeded by the rows too, or rows decided one at a time would all get the same draw.
         first = zlib.crc32(ascii([*index[:1], *table.cells[:1].to_numpy().tolist()]).encode())
         rng = np.random.default_rng([self._settings.seed, history.length, first])
-        draws = rng.random((len(table), 1))
-        taken = np.minimum((chances.cumsum(axis=1) <= draws).sum(axis=1), len(decision.actions) - 1)
-        columns = {
-            "action": np.take(decision.actions, taken),
-            "expected_payoff": self._importance(table) * decision.payoff(forecasts),
-            **{f"p_{name}": p for name, p in zip(decision.outcomes, forecasts.T, strict=True)},
-        }
-        if decision.strategy == "mixed":
-            columns |= {f"chance_{a}": p for a, p in zip(decision.actions, chances.T, strict=True)}
-        return pd.DataFrame(columns, index=index)
+        actions, payoffs, chances = act(self.decision_on(table), forecasts, rng.random(len(table)))
+        columns = {"action": actions, "expected_payoff": self._importance(table) * payoffs}
+        return pd.DataFrame(columns | self.answers.columns(forecasts) | chances, index=index)
 
     def _open_prices(self, history: History, labels: Labels, source: str | None) -> Floats:
         """Each source's price for each row, (sources, rows); infinite where it can't be asked."""
@@ -148,7 +167,7 @@ class LabelJob:
         pending = self.book.locator.rows(history.having("pending"))
         return Situation(
             belief=self._learner.belief(labels),
-            decision=self.decision,
+            decision=self._on_x,
             x=self._learner.x,
             candidates=candidates,
             costs=prices[candidates],
@@ -158,6 +177,26 @@ class LabelJob:
             settles=settles,
             room=room,
         )
+
+    def _opening(self, situation: Situation, labels: Labels) -> int | None:
+        """How many more labels to buy for the sake of a scale. None once that is not the aim."""
+        if getattr(situation.belief, "has_scale", True) or labels.count >= MOST_OPENING:
+            return None
+        return max(0, MOST_OPENING - labels.count - len(situation.pending))
+
+    def _picks(
+        self, history: History, labels: Labels, situation: Situation, request: Request, policy: str
+    ) -> list[Pick]:
+        """With no scale, they are the rows that would teach most for their cost, at no value."""
+        opening = self._opening(situation, labels)
+        if opening is None:
+            return self._planner(history, situation, policy).batch(request.count, request.force)
+        count = request.count if request.force else min(request.count, opening)
+        weights = np.ones(len(situation.targets))
+        learning = replace(situation, decision=Estimate(squared=1), weights=weights)
+        learning = replace(learning, settles=0 * situation.settles)
+        picks = self._planner(history, learning, policy).batch(count, True) if count else []
+        return [replace(pick, value=0.0) for pick in picks]
 
     def _planner(self, history: History, situation: Situation, policy: str) -> Planner:
         return Planner(situation, policy, (self._settings.seed, history.length))
@@ -170,8 +209,8 @@ class LabelJob:
             raise WorthwhileError(f"Ask for at most {MAX_BATCH:,} labels at a time.")
         if not len(situation.candidates):
             return []
-        with threads_for(len(labels.of_row)):
-            picks = self._planner(history, situation, policy).batch(request.count, request.force)
+        with threads_for(len(labels.inside)):
+            picks = self._picks(history, labels, situation, request, policy)
             forecasts = self._learner.forecasts(labels, [pick.row for pick in picks])
         return [
             Event(
@@ -180,7 +219,7 @@ class LabelJob:
                 request.now,
                 source=self._sources[prices[:, pick.row].argmin()],
                 cost=pick.cost,
-                forecast={"value": pick.value, "probabilities": self._named(forecasts[n])},
+                forecast={"value": pick.value, **self.answers.note(forecasts[n])},
                 **self.book.locator.describe(pick.row),
             )
             for n, pick in enumerate(picks)
@@ -207,10 +246,10 @@ class LabelJob:
         queries = {row: record.opening.query for row, record in chosen.items()}
         queries |= {self.pool.row_of(event.item) or 0: event.query for event in asked}
         forecasts = self._learner.forecasts(labels, list(drawn), unseen=True)
-        answers = labels.count - len(labels.of_row.keys() & drawn.keys())
+        answers = labels.count - sum(lesson.row in drawn for lesson in labels.inside)
         notes = {
             queries[row]: {
-                "probabilities": self._named(p),
+                **self.answers.note(p),
                 "answers": answers,
                 "with": queries[new],
             }
@@ -220,16 +259,29 @@ class LabelJob:
 
     def _audit_result(self, history: History, labels: Labels) -> Audit | None:
         records = [r for r in history.having("answered") if in_audit(history, r, "answered")]
-        rows = self.book.locator.rows(records)
+        records = [r for r in records if self.answers.recall(r.audit or {})]
+        rows = np.array(self.book.locator.rows(records), dtype=int)
         # With locked targets, importance is about them and not about the rows audited.
         weighed = records and self.end_use.locked is None
         importance = self._importance(self.pool.table) if weighed else np.ones(len(self.pool))
-        answers = [labels.of_row[row] for row in rows]
-        return score_audit(self.decision, records, answers, importance[rows], importance)
+        standing = {} if self.book.half_life else labels.of_row
+        pairs = zip(rows.tolist(), map(self.answers.stored, records), strict=True)
+        answers = [standing.get(row, own) for row, own in pairs]
+        decision = self._on_x if isinstance(self._on_x, PayoffTable) else self._on_x.take(rows)
+        return score_audit(
+            decision, self.answers, records, answers, labels.seen, importance[rows], importance
+        )
+
+    def _guesses(self, labels: Labels) -> list[str]:
+        if self.choices or getattr(self._learner.belief(labels), "has_scale", True):
+            return []
+        return [
+            "Too few answers have differed, so the forecasts and the expected payoff rest on a "
+            "guess at the outcome's scale. Give the plausible outcomes as `range` under [belief]."
+        ]
 
     def _warnings(self, labels: Labels) -> list[str]:
-        warnings = []
-        seen = {*labels.of_row.values(), *(answer for _, answer in labels.outside)}
+        warnings, seen = self._guesses(labels), set(labels.seen)
         unseen = [name for n, name in enumerate(self.choices) if n not in seen]
         if unseen and labels.count >= ANSWERS_TO_MISS_AN_OUTCOME:
             warnings.append(
@@ -249,13 +301,9 @@ class LabelJob:
         rows = np.arange(len(learner.x) - len(self.end_use.weights), len(learner.x))
         forecasts = learner.forecasts(labels, rows)
         if settled:
-            certain = np.eye(len(self.decision.outcomes))
-            forecasts[list(labels.of_row)] = certain[list(labels.of_row.values())]
+            forecasts[list(labels.of_row)] = self.answers.certain([*labels.of_row.values()])
         return forecasts
 
     def _importance(self, table: Table) -> Floats:
         place = f"{self._origin}: decision.importance"
         return self.pool.amounts(self._settings.decision.importance, place, table)
-
-    def _named(self, probabilities: Floats) -> dict[str, float]:
-        return dict(zip(self.decision.outcomes, probabilities.tolist(), strict=True))

@@ -1,90 +1,89 @@
 """Which rows have which labels: from the ledger and the `known` column."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from worthwhile.errors import InputError, WorthwhileError, quoted, suggestion
-from worthwhile.inputs.cells import key, text
-from worthwhile.inputs.columns import MISSING
-from worthwhile.inputs.sheets import restored
-from worthwhile.inputs.tables import Table
+from worthwhile.jobs.answers import Answers
 from worthwhile.jobs.history import History, Record
 from worthwhile.jobs.locator import Locator
 from worthwhile.jobs.pool import Pool
 
+FRESH = 0.15  # half-lives, in which a function drifts by a tenth
+TICKS = 256  # of the clock in a half-life: the belief is fitted again at each
+
+
+class Lesson(NamedTuple):
+    """A label about a pool row's position, or about the inputs of a row outside the pool."""
+
+    row: Any
+    label: Any
+    time: float
+    chosen: bool = False
+
 
 @dataclass(frozen=True)
 class Labels:
-    """Answers as positions in the outcomes.
+    """`inside` and `outside` the pool are the labels to learn from, in order.
 
-    `of_row` is in the order of learning. `asked` holds the record of each row that the study chose
-    and had answered, `outside` the added rows that are not in the pool, and `overruled` the queries
-    whose answer the `known` column contradicts.
+    `of_row` holds those that stand: such a row is not asked about. `asked` holds the record of each
+    of these that the study chose, and `overruled` the queries that the `known` column contradicts.
+    `now` is the time that they are read at, if the function drifts.
     """
 
-    of_row: dict[int, int]
+    inside: list[Lesson]
+    outside: list[Lesson]
+    of_row: dict[int, Any]
     asked: dict[int, Record]
-    outside: list[tuple[dict[str, Any], int]]
     overruled: list[str]
     count: int
+    now: float | None
+
+    @property
+    def seen(self) -> list[Any]:
+        return [lesson.label for lesson in (*self.inside, *self.outside)]
 
 
 class LabelBook:
-    """Reads labels for `pool`, each of which must be one of `outcomes`."""
+    """Reads labels for `pool`. With a `half_life` a label stands only while it is fresh, and a row
+    can have many. Those in the `known` column are then as old as the study's first query.
+    """
 
-    def __init__(self, pool: Pool, outcomes: tuple[str, ...]) -> None:
-        self.locator, self._pool, self.outcomes = Locator(pool), pool, outcomes
-        self._positions = {key(outcome): n for n, outcome in enumerate(outcomes)}
-        self.known = self.column(pool.table, pool.known) if pool.known else {}
+    def __init__(self, pool: Pool, answers: Answers, half_life: float | None) -> None:
+        self.locator, self.answers, self.half_life = Locator(pool), answers, half_life
+        self.known = answers.column(pool.table, pool.known) if pool.known else {}
 
-    def position(self, typed: Any, place: str) -> int:
-        """Which outcome an answer names, in any letter case or spacing."""
-        found = self._positions.get(key(typed), self._positions.get(key(restored(text(typed)))))
-        if found is None:
-            raise InputError(
-                f"{place}: {quoted(text(typed))} is not an outcome in the payoff table. "
-                f"{suggestion(text(typed), self.outcomes)}"
-            )
-        return found
+    def is_fresh(self, time: float, now: float) -> bool:
+        return self.half_life is None or now - time < FRESH * self.half_life
 
-    def column(self, table: Table, name: str) -> dict[int, int]:
-        """The answer of each row whose cell in the column `name` is not blank."""
-        return {
-            row: self._positions[k]
-            if k in self._positions
-            else self.position(cell, table.place(row, name))
-            for row, cell in enumerate(table.cells[name].tolist())
-            if (k := key(cell)) in self._positions or k not in MISSING
-        }
+    def known_since(self, history: History, now: float) -> float:
+        return min((record.opening.time for record in history.records.values()), default=now)
 
-    def read(self, history: History) -> Labels:
+    def read(self, history: History, now: float) -> Labels:
         """Where a row has two answers the later stands, and the `known` column outranks both."""
-        answered = history.having("answered")
+        answered, stored = history.having("answered"), self.answers.stored
         inside = [record for record in answered if self.locator.is_in_pool(record)]
-        of_row, asked, overruled = dict(self.known), {}, []
         located = list(zip(self.locator.rows(inside), inside, strict=True))
+        clock = now - now % (self.half_life / TICKS) if self.half_life else None
+        since = self.known_since(history, clock) if clock else 0.0
+        lessons: dict[Any, Lesson] = {row: Lesson(row, y, since) for row, y in self.known.items()}
+        asked, overruled = {}, []
         for row, record in sorted(located, key=lambda pair: pair[1].answered_at):
-            answer = self.stored(record)
-            if row not in self.known:
-                of_row[row] = answer
-            elif answer != self.known[row]:
-                overruled.append(record.id)
-            if record.opening.kind == "asked":
+            label, time = stored(record), record.answered_at
+            if record.opening.kind == "asked" and self.is_fresh(time, now):
                 asked[row] = record
+            if self.half_life:
+                lessons[record.id] = Lesson(row, label, time, record.opening.kind == "asked")
+            elif row not in self.known:
+                lessons[row] = Lesson(row, label, time, row in asked)
+            else:
+                lessons[row] = lessons[row]._replace(chosen=row in asked)
+                overruled += [record.id] * (label != self.known[row])
         outside = [
-            (record.opening.inputs or {}, self.stored(record))
+            Lesson(record.opening.inputs or {}, stored(record), record.answered_at)
             for record in answered
             if not self.locator.is_in_pool(record)
         ]
-        count = len(answered) + len(self.known.keys() - {row for row, _ in located})
-        return Labels(of_row, asked, outside, overruled, count)
-
-    def stored(self, record: Record) -> int:
-        """Which outcome a record's answer is."""
-        found = self._positions.get(key(record.answer))
-        if found is None:
-            raise WorthwhileError(
-                f"Query {record.id} was answered {quoted(record.answer)}, which is no longer an "
-                "outcome in the payoff table. Put the outcome back, or `undo` that answer."
-            )
-        return found
+        of_row = {row: y for row, y, time, _ in lessons.values() if self.is_fresh(time, now)}
+        repeated = set() if self.half_life else {row for row, _ in located}
+        count = len(answered) + len(self.known.keys() - repeated)
+        return Labels([*lessons.values()], outside, of_row, asked, overruled, count, clock)

@@ -57,6 +57,14 @@ class Pool:
         kinds = {found[name]: self.kinds[name] for name in found}
         return type_columns(table, kinds, self.conventions).values.set_axis(list(found), axis=1)
 
+    def cells_of(self, table: Table, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """These columns of the pool, as another table has them, typed for a formula."""
+        fixed: dict[str, Kind] = {self.id or "": "category", **self.kinds}
+        found = {name: table.column(name, "named by a formula") for name in names}
+        kinds = {found[name]: fixed.get(name) for name in names}
+        values = type_columns(table, kinds, self.conventions).values
+        return {name: values[found[name]].to_numpy() for name in names}
+
     def amounts(self, rule: Any, place: str, table: Table | None = None) -> Floats:
         """A number of 0 or more for each row, by a number, a column, a formula or a function."""
         table = self.table if table is None else table
@@ -66,9 +74,7 @@ class Pool:
             usable = [name for name in table.cells if name != self.known]
             is_column = key(rule) in map(key, usable)
             formula = parse_formula(f"`{rule}`" if is_column else rule, usable, place)
-            fixed: dict[str, Kind] = {self.id or "": "category", **self.kinds}
-            kinds = {name: fixed.get(name) for name in formula.uses.values()}
-            values = formula(type_columns(table, kinds, self.conventions).values, len(table))
+            values = formula(self.cells_of(table, [*formula.uses.values()]), len(table))
         else:
             given = table.cells.drop(columns=[self.known], errors="ignore")
             result = rule(given.assign(**self.inputs_of(table)))

@@ -106,9 +106,31 @@ class Scenario(Section):
 class Decision(Section):
     payoff: Any = None
     scenarios: list[Scenario] = []
+    loss: Any = None
     uses: Amount | None = None
     importance: PerRow = 1.0
     strategy: Annotated[Literal["pure", "mixed"] | None, BeforeValidator(_lower)] = None
+
+
+class Tiles(Section):
+    """The keys of a CMAC, which checks them itself."""
+
+    model: Word | None = None
+    layers: Any = None
+    tiles: Any = None
+    groups: Any = None
+    prior: Any = None
+    expert: Any = None
+    expert_sd: Any = None
+
+
+class LabelBelief(Tiles):
+    bounds: Any = None
+    noise: Any = None
+    range: Any = None
+    half_life: Seconds | None = None
+    components: Any = None
+    start_from: Any = None
 
 
 class Source(Section):
@@ -196,6 +218,8 @@ def _instead(model: type[Section], section: list[str], unknown: str) -> str:
 
 def _inner(model: type[Section], name: str) -> type[Section]:
     """The kind of section that a key holds, or holds several of."""
+    if (model, name) == (LabelSettings, "belief"):
+        return LabelBelief
     annotation = model.model_fields[name].annotation if name in model.model_fields else None
     kinds = [kind for kind in (annotation, *get_args(annotation)) if not get_args(kind)]
     return next((k for k in kinds if isinstance(k, type) and issubclass(k, Section)), Section)

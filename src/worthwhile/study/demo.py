@@ -67,7 +67,7 @@ def run_demo(parent: Path, progress: Progress) -> Demo:
     price = declared["sources"]["pathologist"]["cost"]
     ours, randoms, reasons, full_losses = [], [], [], []
     for split, (pool, test) in enumerate(splits):
-        answers = pd.Index(decision.outcomes).get_indexer(test["diagnosis"])
+        answers = np.equal.outer(test["diagnosis"].to_numpy(), decision.outcomes).astype(float)
         weights = np.full(len(test), declared["decision"]["uses"] / len(test))
         exam, step = Exam(decision, test, answers, weights), partial(progress, "evsi", split)
         keys = declared | {"data": declared["data"] | {"pool": pool}, "seed": split, "ledger": None}

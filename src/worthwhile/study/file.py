@@ -12,14 +12,14 @@ MAX_BYTES = 2 * MEGABYTE
 _SQLITE = "sqlite:///"
 
 
-def read_study_file(path: Path) -> dict[str, Any]:
-    """The file's keys, as `Study` takes them."""
+def read_study_file(path: Path, is_main: bool = True) -> dict[str, Any]:
+    """The file's keys, as `Study` takes them. The environment names only a main study's ledger."""
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".db"):
         raise InputError(f"{path}: give the study's .toml file. `worthwhile init` writes one.")
-    return parse_study_file(decode(read_bytes(path, MAX_BYTES), path), path)
+    return parse_study_file(decode(read_bytes(path, MAX_BYTES), path), path, is_main)
 
 
-def parse_study_file(content: str, path: Path) -> dict[str, Any]:
+def parse_study_file(content: str, path: Path, is_main: bool = True) -> dict[str, Any]:
     """The keys in `content`, for a study file at `path`."""
     try:
         declared = tomllib.loads(content)
@@ -28,17 +28,17 @@ def parse_study_file(content: str, path: Path) -> dict[str, Any]:
             f"{path}: this is not valid TOML: {error}. Text needs straight quotation marks, and "
             "numbers a decimal point and no separators."
         ) from None
-    data = declared.get("data")
-    for name in ("pool", "targets"):
-        if isinstance(data, dict) and isinstance(data.get(name), str):
-            data[name] = path.parent / os.path.expanduser(data[name])
-    declared["ledger"] = _ledger_place(declared.get("ledger"), path)
+    for section, name in (("data", "pool"), ("data", "targets"), ("belief", "start_from")):
+        keys = declared.get(section)
+        if isinstance(keys, dict) and isinstance(keys.get(name), str):
+            keys[name] = path.parent / os.path.expanduser(keys[name])
+    declared["ledger"] = _ledger_place(declared.get("ledger"), path, is_main)
     return declared
 
 
-def _ledger_place(named: Any, study: Path) -> Any:
+def _ledger_place(named: Any, study: Path, is_main: bool) -> Any:
     if named is None:
-        return os.environ.get("WORTHWHILE_LEDGER") or study.with_suffix(".db")
+        return (is_main and os.environ.get("WORTHWHILE_LEDGER")) or study.with_suffix(".db")
     if not isinstance(named, str):
         return named
     location = named.removeprefix(_SQLITE)

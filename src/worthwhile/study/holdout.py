@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Floats, Ints
-from worthwhile.decisions import PayoffTable
+from worthwhile.arrays import Floats
 from worthwhile.errors import InputError, quoted
 from worthwhile.inputs.tables import Table, as_table
+from worthwhile.jobs.actions import regrets
 from worthwhile.jobs.label import LabelJob
 from worthwhile.jobs.settings import LabelSettings, checked
 from worthwhile.study.study import Study
+from worthwhile.value.situation import Decision
 
 MOST_HELD_OUT = 2000
 
@@ -22,19 +23,18 @@ MOST_HELD_OUT = 2000
 class Exam:
     """Rows whose answers are known, each standing for `weights` decisions.
 
-    With no `rows` they are the study's own pool.
+    With no `rows` they are the study's own pool. `truths` are forecasts sure of those answers.
     """
 
-    decision: PayoffTable
+    decision: Decision
     rows: pd.DataFrame | None
-    answers: Ints
+    truths: Floats
     weights: Floats
 
     def loss(self, study: Study) -> float:
         """What the study's decisions earn less than decisions made knowing every answer."""
-        taken = pd.Index(self.decision.actions).get_indexer(study.decide(self.rows)["action"])
-        payoffs = self.decision.payoffs[:, self.answers]
-        return float(self.weights @ (payoffs.max(axis=0) - payoffs[taken, np.arange(len(taken))]))
+        actions = study.decide(self.rows)["action"]
+        return float(self.weights @ regrets(self.decision, actions, self.truths))
 
 
 class HoldOut:
@@ -50,13 +50,15 @@ class HoldOut:
         self._truth = table.column(truth, "named by --truth")
         hidden = {"pool": table, "ignore": [*settings.data.ignore, self._truth]}
         data = settings.data.model_copy(update=hidden)
-        self._job = LabelJob(settings.model_copy(update={"data": data}), origin)
+        self._job = LabelJob(settings.model_copy(update={"data": data, "belief": None}), origin)
         self._answers = self._true_answers(table)
 
-    def split(self, seed: int) -> tuple[dict[str, Any], dict[str, str], Exam]:
+    def split(self, seed: int) -> tuple[dict[str, Any], dict[str, Any], Exam]:
         """The keys of a fresh study, the answer for each of its items, and its exam."""
         job, pool, use = self._job, self._job.pool, self._job.end_use
         cells = pool.table.cells.assign(**pool.inputs).drop(columns=self._truth)
+        if pool.known == self._truth:  # formulas may call the outcome by that name
+            cells[self._truth] = None
         rows = examined = self._answers.index.to_numpy()
         answers, exam_rows, targets = self._answers, None, None
         if use.locked is not None:
@@ -68,14 +70,15 @@ class HoldOut:
             examined, rows = map(np.sort, np.split(shuffled, [min(len(rows) // 3, MOST_HELD_OUT)]))
             exam_rows = cells.loc[examined]
         share = 1 if use.settles else len(use.weights) / len(examined)
-        exam = Exam(
-            job.decision, exam_rows, answers[examined].to_numpy(), share * use.weights[examined]
-        )
+        examined_rows = cells.loc[examined] if exam_rows is None else exam_rows
+        decision = job.decision_on(as_table(examined_rows))
+        truths = job.answers.certain(answers[examined].tolist())
+        exam = Exam(decision, exam_rows, truths, share * use.weights[examined])
         data = {
             "pool": cells.loc[rows],
             "targets": targets,
             "id": pool.id,
-            "known": None if pool.known == self._truth else pool.known,
+            "known": pool.known,
             "ignore": [name for name in pool.ignored if name != self._truth],
             "categories": [name for name, kind in pool.kinds.items() if kind == "category"],
             "text": [name for name, kind in pool.kinds.items() if kind == "text"],
@@ -83,12 +86,12 @@ class HoldOut:
             "day_first": pool.conventions.day_first,
         }
         items = [pool.items[row] if pool.id else str(n) for n, row in enumerate(rows, start=1)]
-        names = np.take(job.decision.outcomes, self._answers[rows]).tolist()
+        names = [*map(job.answers.spelled, self._answers[rows])]
         keys = {**self._declared, "data": data, "seed": seed, "ledger": None}
         return keys, dict(zip(items, names, strict=True)), exam
 
     def _true_answers(self, table: Table) -> pd.Series:
-        answers = self._job.book.column(table, table.column(self._truth, "named by --truth"))
+        answers = self._job.answers.column(table, table.column(self._truth, "named by --truth"))
         if len(answers) < 10:
             raise InputError(
                 f"{table.name}: a replay needs at least 10 answers in {quoted(self._truth)}."

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from worthwhile.errors import InputError, quoted
-from worthwhile.inputs.cells import key, text
+from worthwhile.inputs.cells import is_number, key, text
 from worthwhile.inputs.columns import MISSING
 from worthwhile.inputs.tables import Table, read_table
 from worthwhile.jobs.label import LabelJob
@@ -20,6 +20,7 @@ from worthwhile.jobs.settings import LabelSettings, checked
 from worthwhile.study.file import parse_study_file
 
 _ID_NAME = re.compile(r"(.*[ _-])?(id|uuid|key)|.*[a-z](Id|ID)|ID|Id|.*[ _-](ID|Id)|column 1")
+_WHOLE = re.compile(r"[+-]?\d+")
 _CODE = re.compile(r"0\d+|[^\W\d][\w-]*\d[\w.-]*")
 
 TEMPLATE = """\
@@ -38,14 +39,32 @@ pool = {pool}
 # Without `uses` the pool itself is what gets decided, and a label also settles its own row.
 {uses}
 
-[decision.payoff]
-# action = {{ outcome = payoff }}, for any number of actions. The outcomes are the possible labels.
-# THESE ARE PLACEHOLDERS, by which every mistake costs 100. Put in your own actions and money.
 {payoff}
 
 [sources.labeller]
 {cost}
 """
+
+CLASSES = """\
+[decision.payoff]
+# action = { outcome = payoff }, for any number of actions. The outcomes are the possible labels.
+# THESE ARE PLACEHOLDERS, by which every mistake costs 100. Put in your own actions and money.
+"""
+
+NUMBERS = """\
+# The label is a number, y. THIS IS A PLACEHOLDER, by which the decision is an estimate of y, and
+# each unit that it is off costs 1. Put in your own money: { squared = 5 }, { over = 1, under = 4 }.
+loss = { absolute = 1 }
+
+# Or, in place of `loss`, say what each action pays:
+# [decision.payoff]
+# accept = "where(y >= 30, 20, -200)"
+# reject = 0
+
+[belief]
+model = "bcmac"
+# range = [0, 100]       # the plausible labels: without it, the first five go to find a scale
+# half_life = "90 days"  # if the truth drifts: how soon an answer is half out of date"""
 
 EXPERIMENTS = """\
 # A Worthwhile study. Edit the payoff and prices at any time: no result is lost.
@@ -93,12 +112,14 @@ def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[s
     """The text of a label study's file to be kept at `study`, with its pool and its outcomes."""
     table = read_table(pool)
     shared, answers = _shared_lines(table, pool, study, wishes)
-    outcomes = wishes.outcomes or _outcomes(table, answers)
+    is_numeric = [*map(key, wishes.outcomes)] in (["number"], ["numbers"], ["numeric"])
+    outcomes = [] if is_numeric else wishes.outcomes or _outcomes(table, answers)
+    lines = "\n".join(_payoff_line(action, outcomes) for action in outcomes)
     price = 1 if wishes.cost is None else wishes.cost
     content = TEMPLATE.format(
         **shared,
         uses="# uses = 20000" if wishes.uses is None else f"uses = {_toml(wishes.uses)}",
-        payoff="\n".join(_payoff_line(action, outcomes) for action in outcomes),
+        payoff=CLASSES + lines if outcomes else NUMBERS,
         cost=_line("cost", price, "", "a label's price: a number, or a formula of the columns"),
     )
     job = LabelJob(checked(LabelSettings, _declared(content, study, table), str(study)), str(study))
@@ -185,12 +206,28 @@ def _outcomes(table: Table, column: str | None) -> list[str]:
     for cell in table.cells[column].tolist():
         if key(cell) not in MISSING or key(cell) == "none" or (has_plus and key(cell) == "-"):
             spellings.setdefault(key(cell), text(cell))
+    if _are_amounts([*filter(spellings.__contains__, map(key, table.cells[column].tolist()))]):
+        return []
     if not 2 <= len(spellings) <= 100:
         raise InputError(
             f"{table.name}: the column {quoted(column)} holds {len(spellings)} different answers, "
-            "and a study takes 2 to 100. List the possible ones with --outcomes."
+            "and a study takes 2 to 100. List the possible ones with --outcomes, or "
+            "give --outcomes number."
         )
     return [spellings[name] for name in sorted(spellings)]
+
+
+def _are_amounts(answers: list[str]) -> bool:
+    """Numbers are taken for classes if they are few, and whole or often repeated."""
+    distinct = set(answers)
+    if len(distinct) < 3 or not all(map(_is_amount, distinct)):
+        return False
+    is_varied = 2 * len(distinct) > len(answers) and not all(map(_WHOLE.fullmatch, distinct))
+    return is_varied or len(distinct) > 100
+
+
+def _is_amount(spelling: str) -> bool:
+    return is_number(re.sub(r"[$€£%\s]|[.,](?=\d{3}\b)", "", spelling))
 
 
 def _payoff_line(action: str, outcomes: Iterable[str]) -> str:

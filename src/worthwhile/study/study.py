@@ -18,7 +18,7 @@ from worthwhile.inputs.files import replacing
 from worthwhile.inputs.sheets import check_ending, write_table
 from worthwhile.jobs.base import Entry, Request
 from worthwhile.jobs.history import Event, History, Record
-from worthwhile.jobs.kinds import assemble
+from worthwhile.jobs.kinds import assemble, kind_of
 from worthwhile.jobs.settings import MAX_AMOUNT
 from worthwhile.study import rules
 from worthwhile.study.file import read_study_file
@@ -28,8 +28,12 @@ from worthwhile.study.sheet import check_replaceable, read_sheet, sheet_of
 from worthwhile.study.wording import verdict
 
 if TYPE_CHECKING:
+    from worthwhile.beliefs import Belief
+    from worthwhile.jobs.label import LabelJob
     from worthwhile.jobs.optimize.job import OptimizeJob
     from worthwhile.jobs.optimize.picture import Picture
+
+MAX_GENERATIONS = 50
 
 
 class Study:
@@ -52,7 +56,9 @@ class Study:
         study._start(read_study_file(Path(path)), str(path))
         return study
 
-    def _start(self, declared: dict[str, Any], origin: str) -> None:
+    def _start(self, declared: dict[str, Any], origin: str, depth: int = 0) -> None:
+        if kind_of(declared, origin) == "label":
+            declared = {**declared, "belief": _inherited(declared.get("belief"), origin, depth)}
         self._settings, self._job = assemble(declared, origin)
         self._ledger = Ledger(self._settings.ledger, self._settings.kind)
         self._lock = threading.RLock()
@@ -189,7 +195,7 @@ class Study:
         )
 
     def decide(self, frame: pd.DataFrame | str | os.PathLike[str] | None = None) -> pd.DataFrame:
-        """An `action`, its `expected_payoff` and `p_<outcome>` for each row of `frame`.
+        """An `action`, its `expected_payoff` and `p_<outcome>`, or `mean` and `sd`, for each row.
 
         With no frame, for the targets or else the pool, indexed by item. A pool row that has an
         answer is decided on that answer.
@@ -199,6 +205,13 @@ class Study:
         """
         with self._books() as ledger:
             return self._job.decide(ledger.read(), frame)
+
+    def belief(self) -> "Belief":
+        """A label study's belief after its answers so far. It can be another study's `belief`."""
+        if self.kind != "label":
+            raise WorthwhileError("Only a label study can hand on its belief.")
+        with self._books() as ledger:
+            return cast("LabelJob", self._job).belief(ledger.read())
 
     def optimum(self) -> pd.DataFrame:
         """Where the best setting may be: settings in contention, each with its `chance_best`."""
@@ -273,6 +286,21 @@ class Study:
         return queries
 
 
+def _inherited(belief: Any, origin: str, depth: int) -> Any:
+    """The belief of the study that a [belief] section starts from, or else the section."""
+    if not isinstance(belief, Mapping) or belief.get("start_from") is None:
+        return belief
+    path, place = belief["start_from"], f"{origin}: belief.start_from"
+    if len(belief) > 1 or not isinstance(path, str | os.PathLike):
+        raise InputError(f"{place} names a study file, and brings all its other [belief] keys.")
+    if depth >= MAX_GENERATIONS:
+        raise InputError(f"{place}: studies start from each other, or over {depth} in a row.")
+    earlier = Study.__new__(Study)
+    earlier._start(read_study_file(Path(path), is_main=False), str(path), depth + 1)
+    with earlier:
+        return earlier.belief()
+
+
 def input_names(study: Study) -> list[str]:
     return _optimizing(study, "run").space.names
 
@@ -291,9 +319,9 @@ def query_count(study: Study) -> int:
 
 
 def cautions(study: Study) -> list[str]:
-    """An optimize study's warnings, without the rest of its status."""
+    """The warnings that bear on decisions, without the rest of the status."""
     with study._books() as ledger:
-        return _optimizing(study, "decide").warnings(ledger.read())
+        return study._job.warnings(ledger.read())
 
 
 def answer_form(study: Study) -> str:

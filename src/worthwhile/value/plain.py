@@ -3,20 +3,23 @@
 It serves any belief, slowly, and is the oracle that the fast routes are tested against.
 """
 
-from typing import ClassVar
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from worthwhile.arrays import Floats, Ints
-from worthwhile.beliefs.base import Belief, Observations
-from worthwhile.value.runs import Effort, draw_answers
-from worthwhile.value.situation import Situation
+from worthwhile.beliefs.base import Belief, Observations, forecasts
+from worthwhile.decisions import PayoffTable
+from worthwhile.value.runs import Effort, draw_answers, draw_scores
+from worthwhile.value.situation import Decision, Situation
+
+SCORES = np.linspace(-3.5, 3.5, 15)  # the numeric answers tried, in standard deviations
 
 
 class PlainRuns:
     """Each run is a belief of its own. See `Runs`."""
-
-    form: ClassVar[type] = Belief
 
     def __init__(self, situation: Situation, count: int, rng: np.random.Generator) -> None:
         self._situation, self._rng = situation, rng
@@ -26,7 +29,13 @@ class PlainRuns:
             self._answer_rows(np.full(count, row))
 
     @staticmethod
+    def serves(situation: Situation) -> bool:
+        return True
+
+    @staticmethod
     def effort(situation: Situation) -> Effort:
+        if not situation.belief.outcomes:
+            return Effort(pairs=10_000, candidates=50, shortlist=4, runs=2, horizon=4)
         return Effort(pairs=400_000, candidates=200, shortlist=12, runs=8, horizon=10)
 
     @staticmethod
@@ -47,31 +56,50 @@ class PlainRuns:
         situation = self._situation
         asked = [situation.x.take([row]) for row in rows]
         runs = list(zip(self._beliefs, asked, strict=True))
-        answers = draw_answers(np.vstack([b.predict(x).probabilities for b, x in runs]), self._rng)
-        self._beliefs = [_told(b, x, int(y)) for (b, x), y in zip(runs, answers, strict=True)]
+        found = np.vstack([forecasts(belief, x) for belief, x in runs])
+        if situation.belief.outcomes:
+            answers: Any = draw_answers(found, self._rng)
+        else:
+            answers = found[:, 0] + found[:, 1] * draw_scores(len(rows), self._rng)
+        self._beliefs = [_told(b, x, y) for (b, x), y in zip(runs, answers, strict=True)]
         own = situation.own_targets(rows)
         settled = (own >= 0) & (situation.settles[rows] > 0)
         self._weights[settled, own[settled]] = 0
 
 
-def _told(belief: Belief, x: object, answer: int) -> Belief:
+def _told(belief: Belief, x: object, answer: float) -> Belief:
     return belief.update(Observations(x, np.array([answer]), np.array([True])))
 
 
 def _evsi(situation: Situation, belief: Belief, weights: Floats) -> Floats:
     """Σ_answers p(answer) Σ_targets weight × (payoff after − payoff after of today's action)."""
-    decision, rows = situation.decision, situation.candidates
-    forecasts = belief.predict(situation.x.take(rows)).probabilities
-    values = situation.settles[rows] * decision.evpi(forecasts)
+    decision, rows = situation.decision_on(situation.targets), situation.candidates
+    found = forecasts(belief, situation.x.take(rows))
+    values = situation.settles[rows] * situation.decision_on(rows).evpi(found)
     if not len(weights):
         return values
     targets = situation.x.take(situation.targets)
-    today = decision.tangent(belief.predict(targets).probabilities)
+    regrets = _regrets(decision, forecasts(belief, targets))
     for position, (row, own) in enumerate(zip(rows, situation.own_targets(rows), strict=True)):
         others = np.where(np.arange(len(weights)) == own, 0, weights)
         asked = situation.x.take([row])
-        for answer in np.flatnonzero(forecasts[position]):
-            after = _told(belief, asked, int(answer)).predict(targets).probabilities
-            regrets = np.maximum(decision.payoff(after) - (today * after).sum(axis=1), 0)
-            values[position] += forecasts[position, answer] * (others @ regrets)
+        for answer, chance in _possible(belief, found[position]):
+            after = forecasts(_told(belief, asked, answer), targets)
+            values[position] += chance * (others @ np.maximum(regrets(after), 0))
     return values
+
+
+def _possible(belief: Belief, forecast: Floats) -> Iterable[tuple[Any, float]]:
+    """Answers, each with its chance."""
+    if belief.outcomes:
+        return ((answer, forecast[answer]) for answer in np.flatnonzero(forecast))
+    return zip(forecast[0] + forecast[1] * SCORES, softmax(-(SCORES**2) / 2), strict=True)
+
+
+def _regrets(decision: Decision, today: Floats) -> Callable[[Floats], Floats]:
+    """From later forecasts to what keeping today's actions would lose."""
+    if isinstance(decision, PayoffTable):
+        tangent = decision.tangent(today)
+        return lambda after: decision.payoff(after) - (tangent * after).sum(axis=1)
+    actions = decision.decide(today)[0]
+    return lambda after: decision.payoff(after) - decision.payoff_of(actions, after)

@@ -5,11 +5,13 @@ the candidates again. The values met along a run add up, on average, to the gain
 """
 
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Protocol, cast
 
 import numpy as np
+from scipy.special import ndtri
 
 from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs.shift import GaussianShift, Shifting
 from worthwhile.value.situation import Situation
 
 
@@ -29,10 +31,12 @@ class Effort:
 class Runs(Protocol):
     """`count` futures of a situation, in each of which its pending queries have been answered."""
 
-    form: ClassVar[type]
-    """The preview that a belief must offer for this route."""
-
     def __init__(self, situation: Situation, count: int, rng: np.random.Generator) -> None: ...
+
+    @staticmethod
+    def serves(situation: Situation) -> bool:
+        """Whether the belief offers this route's preview."""
+        ...
 
     @staticmethod
     def effort(situation: Situation) -> Effort: ...
@@ -58,5 +62,35 @@ class Runs(Protocol):
 def draw_answers(probabilities: Floats, rng: np.random.Generator) -> Ints:
     """One answer a run from (runs, outcomes), stratified so that few runs cover the range."""
     runs, outcomes = probabilities.shape
-    quantiles = (rng.permutation(runs) + rng.random(runs)) / runs
-    return np.minimum((probabilities.cumsum(axis=1) < quantiles[:, None]).sum(axis=1), outcomes - 1)
+    below = probabilities.cumsum(axis=1) < _quantiles(runs, rng)[:, None]
+    return np.minimum(below.sum(axis=1), outcomes - 1)
+
+
+def draw_scores(runs: int, rng: np.random.Generator) -> Floats:
+    """Likewise, one standard normal number a run."""
+    return ndtri(_quantiles(runs, rng))
+
+
+def preview(situation: Situation, rows: Ints) -> tuple[GaussianShift, Ints]:
+    """The Gaussian shift of the distinct `rows`, and each row's position in it."""
+    distinct, positions = np.unique(rows, return_inverse=True)
+    return cast(Shifting, situation.belief).gaussian_shift(situation.x.take(distinct)), positions
+
+
+def learned_from_many(covariance: Floats, precisions: Floats, targets: int, counts: Ints) -> Floats:
+    """The variance that each count of answers would take from the targets' latents, if they were
+    shared evenly among the candidates: (counts, latents, targets).
+
+    `covariance` is (latents, candidates, the targets and then the candidates), and `precisions`,
+    (latents, candidates), is that of one answer.
+    """
+    rows, root = precisions.shape[1], np.sqrt(precisions)[..., None]
+    among = root * covariance[..., targets : targets + rows] * root.transpose(0, 2, 1)
+    rates, modes = np.linalg.eigh(among)
+    loadings = (modes.transpose(0, 2, 1) @ (root * covariance[..., :targets])) ** 2
+    shares = 1 / (np.maximum(rates, 0) + rows / counts[:, None, None])
+    return np.einsum("clm,lmt->clt", shares, loadings)
+
+
+def _quantiles(runs: int, rng: np.random.Generator) -> Floats:
+    return (rng.permutation(runs) + rng.random(runs)) / runs

@@ -1,19 +1,19 @@
-"""The Gaussian-shift route: EVSI from rank-one previews, with no refit."""
+"""The Gaussian-shift route for classes: EVSI from rank-one previews, with no refit."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import ClassVar, cast
+from typing import cast
 
 import numpy as np
 from scipy.special import ndtri
 
 from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.probit import ProbitLink, moves, signs
-from worthwhile.beliefs.shift import GaussianShift, Shifting
+from worthwhile.beliefs.shift import Shifting
 from worthwhile.decisions import PayoffTable
 from worthwhile.value.probit_sweep import downdate, expected_regrets, two_class_regrets
-from worthwhile.value.runs import Effort, draw_answers
+from worthwhile.value.runs import Effort, draw_answers, learned_from_many, preview
 from worthwhile.value.situation import Situation
 
 PAIRS = 2**20  # candidates × targets in one sweep, for two outcomes
@@ -29,14 +29,12 @@ class ShiftRuns:
     for each column after the targets.
     """
 
-    form: ClassVar[type] = Shifting
-
     def __init__(self, situation: Situation, count: int, rng: np.random.Generator) -> None:
         self._situation, self._rng = situation, rng
         self._asked = np.append(situation.candidates, situation.pending)
         self._first = len(situation.targets)
-        shift, columns = _preview(situation, np.append(situation.targets, self._asked))
-        self._link, self._valuer = shift.link, _Valuer(situation.decision, shift.link)
+        shift, columns = preview(situation, np.append(situation.targets, self._asked))
+        self._link, self._valuer = shift.link, _Valuer(_table(situation), shift.link)
         self._mean = np.tile(shift.mean[:, columns], (count, 1, 1))
         self._variance = np.tile(shift.variance[:, columns], (count, 1, 1))
         covariance = shift.covariance(columns)(columns[self._first :])
@@ -48,8 +46,12 @@ class ShiftRuns:
         self._covariance = np.ascontiguousarray(self._covariance[:, :, : len(situation.candidates)])
 
     @staticmethod
+    def serves(situation: Situation) -> bool:
+        return isinstance(situation.belief, Shifting) and bool(situation.belief.outcomes)
+
+    @staticmethod
     def effort(situation: Situation) -> Effort:
-        outcomes = len(situation.decision.outcomes)
+        outcomes = len(situation.belief.outcomes)
         pairs = PAIRS // max(1, outcomes * max(1, outcomes // 10) // 3)
         candidates = int(2 * np.sqrt(pairs))
         return Effort(pairs, candidates, shortlist=96, runs=8 if outcomes <= 4 else 4, horizon=16)
@@ -57,8 +59,8 @@ class ShiftRuns:
     @staticmethod
     def sweep(situation: Situation) -> Floats:
         rows, first = situation.candidates, len(situation.targets)
-        shift, columns = _preview(situation, np.append(situation.targets, rows))
-        valuer, own = _Valuer(situation.decision, shift.link), situation.own_targets(rows)
+        shift, columns = preview(situation, np.append(situation.targets, rows))
+        valuer, own = _Valuer(_table(situation), shift.link), situation.own_targets(rows)
         at_targets = shift.mean[:, columns[:first]], shift.variance[:, columns[:first]]
         today = valuer.today(*at_targets)
         covariance = shift.covariance(columns[:first])
@@ -108,24 +110,21 @@ class ShiftRuns:
         of its share of them. That spreads each target's mean, and the regret is averaged over it.
         They also show how sharp the link should be, so that is spread as well.
         """
-        decision, first, rows = self._situation.decision, self._first, len(self._situation.costs)
+        decision, first, rows = _table(self._situation), self._first, len(self._situation.costs)
         mean, variance, covariance = self._mean[0], self._variance[0], self._covariance[0]
         asked = slice(first, first + rows)
         _, shrinks, forecasts = self._valuer.answers(mean[:, asked], variance[:, asked])
         yes = forecasts.T[-len(mean) :]
         shrink = (1 - yes) * shrinks[0] + yes * shrinks[1]
-        root = np.sqrt(shrink / np.maximum(1 - shrink * variance[:, asked], 1e-6))[..., None]
-        rates, modes = np.linalg.eigh(root * covariance[..., asked] * root.transpose(0, 2, 1))
-        loadings = (modes.transpose(0, 2, 1) @ (root * covariance[..., :first])) ** 2
+        precisions = shrink / np.maximum(1 - shrink * variance[:, asked], 1e-6)
+        many = learned_from_many(covariance, precisions, first, counts)
 
         mean, variance = mean[:, :first], variance[:, :first]
         today = decision.tangent(self._link.probabilities(mean, variance))
         strides = [[pow(LATTICE_STRIDE, n, LATTICE)] for n in range(len(mean) + 1)]
         draws = ndtri((np.arange(LATTICE) * strides % LATTICE + 0.5) / LATTICE).T[..., None]
         doubt, gains = self._link.doubt, []
-        for count in counts:
-            shares = 1 / (np.maximum(rates, 0) + rows / count)
-            learned = np.minimum(np.einsum("lm,lmt->lt", shares, loadings), variance)
+        for count, learned in zip(counts, np.minimum(many, variance), strict=True):
             evidence = count * SHARPNESS_INFORMATION * doubt**2
             sharper = np.exp(draws[:, :1] * doubt * np.sqrt(evidence / (1 + evidence)))
             after = self._link.probabilities(
@@ -168,10 +167,8 @@ class _Valuer:
         return expected_regrets(*arguments, self._mixed) * (self._scale * unit)
 
 
-def _preview(situation: Situation, rows: Ints) -> tuple[GaussianShift, Ints]:
-    """The preview of the distinct `rows`, and each row's position in it."""
-    distinct, positions = np.unique(rows, return_inverse=True)
-    return cast(Shifting, situation.belief).gaussian_shift(situation.x.take(distinct)), positions
+def _table(situation: Situation) -> PayoffTable:
+    return cast(PayoffTable, situation.decision)
 
 
 def _single(array: Floats) -> Floats:

@@ -8,6 +8,9 @@ import numpy as np
 from worthwhile.arrays import Floats, Ints
 from worthwhile.beliefs.base import Belief
 from worthwhile.decisions import PayoffTable
+from worthwhile.decisions.numeric import NumericDecision
+
+Decision = PayoffTable | NumericDecision
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +24,7 @@ class Situation:
     """
 
     belief: Belief
-    decision: PayoffTable
+    decision: Decision
     x: Any
     candidates: Ints
     costs: Floats
@@ -34,6 +37,13 @@ class Situation:
     def among(self, positions: Ints) -> "Situation":
         """The same, with only the candidates at `positions`."""
         return replace(self, candidates=self.candidates[positions], costs=self.costs[positions])
+
+    def without_pending(self) -> "Situation":
+        return replace(self, pending=self.pending[:0])
+
+    def decision_on(self, rows: Ints) -> Decision:
+        """The decision for forecasts of these rows, whose cells its payoffs may use."""
+        return self.decision if isinstance(self.decision, PayoffTable) else self.decision.take(rows)
 
     def own_targets(self, rows: Ints) -> Ints:
         """Each row's position among the targets, which are sorted, or −1."""

@@ -5,12 +5,15 @@ from functools import cached_property
 import numpy as np
 
 from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs.base import forecasts
+from worthwhile.value.normal import NormalRuns
 from worthwhile.value.plain import PlainRuns
+from worthwhile.value.reweighting import ReweightedRuns
 from worthwhile.value.runs import Runs
 from worthwhile.value.shift import ShiftRuns
-from worthwhile.value.situation import Situation, thin_targets
+from worthwhile.value.situation import Decision, Situation, thin_targets
 
-ROUTES: tuple[type[Runs], ...] = (ShiftRuns, PlainRuns)  # fastest first
+ROUTES: tuple[type[Runs], ...] = (ShiftRuns, NormalRuns, ReweightedRuns, PlainRuns)
 
 
 class Survey:
@@ -18,13 +21,18 @@ class Survey:
 
     def __init__(self, situation: Situation, rng: np.random.Generator) -> None:
         self.situation, self.rng = situation, rng
-        self.route = next(route for route in ROUTES if isinstance(situation.belief, route.form))
+        self.route = next(route for route in ROUTES if route.serves(situation))
         self.effort = self.route.effort(situation)
 
     @cached_property
-    def probabilities(self) -> Floats:
-        """The forecast for each candidate: (candidates, outcomes)."""
+    def forecasts(self) -> Floats:
+        """For each candidate: its outcomes' probabilities, or its number's mean and sd."""
         return self._forecasts[self.situation.candidates]
+
+    @property
+    def decision(self) -> Decision:
+        """For the candidates' forecasts."""
+        return self.situation.decision_on(self.situation.candidates)
 
     @cached_property
     def values(self) -> Floats:
@@ -37,7 +45,7 @@ class Survey:
         situation, most = self.situation, self.effort.candidates
         screened: Ints = np.arange(len(situation.candidates))
         if len(screened) > most:
-            stakes = situation.decision.evpi(self.probabilities)
+            stakes = self._stakes[situation.candidates]
             settled = situation.settles[situation.candidates]
             sizes = 1 + settled / (settled.mean() or 1)
             screened = best_and_varied(returns(stakes * sizes, situation.costs), most, self.rng)
@@ -55,12 +63,15 @@ class Survey:
         situation = self.situation
         if len(situation.targets) <= most:
             return situation
-        stakes = situation.decision.evpi(self._forecasts[situation.targets])
-        return thin_targets(situation, stakes, most, rng)
+        return thin_targets(situation, self._stakes[situation.targets], most, rng)
+
+    @cached_property
+    def _stakes(self) -> Floats:
+        return self.situation.decision.evpi(self._forecasts)
 
     @cached_property
     def _forecasts(self) -> Floats:
-        return self.situation.belief.predict(self.situation.x).probabilities
+        return forecasts(self.situation.belief, self.situation.x)
 
 
 def returns(values: Floats, costs: Floats) -> Floats:

@@ -1,10 +1,13 @@
-"""Query by committee: the row on whose class draws from the belief disagree most (§6.7)."""
+"""Query by committee: the row on whose answer draws from the belief disagree most (§6.7)."""
+
+from typing import Any
 
 import numpy as np
 from scipy.special import entr
 
 from worthwhile.arrays import Floats, blocks
-from worthwhile.beliefs.shift import Shifting
+from worthwhile.beliefs.base import Reweighting
+from worthwhile.beliefs.shift import NormalLink, Shifting
 from worthwhile.errors import WorthwhileError
 from worthwhile.value.survey import Survey
 
@@ -13,14 +16,21 @@ MEMBERS = 15
 
 def scores(survey: Survey) -> Floats:
     belief, x, rows = survey.situation.belief, survey.situation.x, survey.situation.candidates
-    if not isinstance(belief, Shifting):
-        raise WorthwhileError('The policy "committee" needs the default belief, to draw members.')
-    disagreement = []
-    for part in blocks(len(rows), MEMBERS * len(belief.outcomes) * 16):
-        shift = belief.gaussian_shift(x.take(rows[part]))
-        noise = survey.rng.standard_normal((MEMBERS, *shift.mean.shape))
+    parts = blocks(len(rows), MEMBERS * max(4, len(belief.outcomes)) * 16)
+    return np.concatenate([_disagreement(belief, x.take(rows[p]), survey.rng) for p in parts])
+
+
+def _disagreement(belief: Any, x: Any, rng: np.random.Generator) -> Floats:
+    """The entropy of the members' votes, or the variance of their numbers."""
+    if isinstance(belief, Reweighting):
+        votes = belief.hypotheses(x).argmax(axis=2)
+    elif isinstance(belief, Shifting):
+        shift = belief.gaussian_shift(x)
+        if isinstance(shift.link, NormalLink):
+            return shift.variance[0]
+        noise = rng.standard_normal((MEMBERS, *shift.mean.shape))
         members = shift.mean + noise * np.sqrt(shift.variance)
         votes = shift.link.probabilities(members, np.zeros_like(members)).argmax(axis=2)
-        shares = (votes[..., None] == np.arange(len(belief.outcomes))).mean(axis=0)
-        disagreement.append(entr(shares).sum(axis=1))
-    return np.concatenate(disagreement)
+    else:
+        raise WorthwhileError('The policy "committee" needs a built-in belief, to draw members.')
+    return entr((votes[..., None] == np.arange(votes.max() + 1)).mean(axis=0)).sum(axis=1)

@@ -5,4 +5,4 @@ from worthwhile.value.survey import Survey
 
 
 def scores(survey: Survey) -> Floats:
-    return -survey.situation.decision.payoff(survey.probabilities)
+    return -survey.decision.payoff(survey.forecasts)

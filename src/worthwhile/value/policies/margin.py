@@ -3,9 +3,13 @@
 import numpy as np
 
 from worthwhile.arrays import Floats
+from worthwhile.decisions.numeric import Estimate
 from worthwhile.value.survey import Survey
 
 
 def scores(survey: Survey) -> Floats:
-    payoffs = np.sort(survey.situation.decision.expected(survey.probabilities), axis=1)
+    decision = survey.decision
+    if isinstance(decision, Estimate):  # its actions run together, so take the least certain
+        return survey.forecasts[:, 1]
+    payoffs = np.sort(decision.expected(survey.forecasts), axis=1)
     return payoffs[:, -2:].min(axis=1) - payoffs[:, -1]

@@ -7,4 +7,5 @@ from worthwhile.value.survey import Survey
 
 
 def scores(survey: Survey) -> Floats:
-    return entr(survey.probabilities).sum(axis=1)
+    forecasts = survey.forecasts
+    return entr(forecasts).sum(axis=1) if survey.situation.belief.outcomes else forecasts[:, 1]

@@ -1,0 +1,184 @@
+"""Decisions about a number: actions whose payoffs are formulas in it, or an estimate of it.
+
+Methods take `forecasts`, (rows, 2): the mean and the standard deviation of each row's outcome.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import norm
+
+from worthwhile.arrays import Floats, Ints, blocks
+from worthwhile.decisions.quadrature import (
+    CELLS,
+    CHANCES,
+    LEVELS,
+    SHARES,
+    cell_means,
+    joint_chances,
+)
+from worthwhile.decisions.table import MAX_PAYOFF
+from worthwhile.errors import InputError
+from worthwhile.inputs.expressions import Expression
+
+FINE, ROUGH = 1e-8, 2e-3  # tolerances: for deciding, and for valuing answers
+
+Gains = Callable[[Floats], Floats]
+"""From the shares of the rows' variances that a reading explains, (..., rows), to its gains."""
+
+
+@dataclass(frozen=True, eq=False)
+class Formulas:
+    """Each action pays its formula of the outcome, by any of its `names`, and of the `columns`.
+
+    The columns are those of the rows that forecasts are for.
+    """
+
+    actions: tuple[str, ...]
+    formulas: tuple[Expression, ...]
+    names: tuple[str, ...] = ("y",)
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def take(self, rows: Ints | slice) -> Self:
+        return replace(self, columns={name: cells[rows] for name, cells in self.columns.items()})
+
+    def expected(self, forecasts: Floats, tolerance: float = FINE) -> Floats:
+        """Each action's expected payoff (Eq. 2.11): (rows, actions)."""
+        means = self._by_cells(forecasts, tolerance, lambda cells: cells @ CHANCES)
+        return means / CHANCES.sum()
+
+    def decide(self, forecasts: Floats) -> tuple[np.ndarray, Floats]:
+        """Each row's best action, and what it is expected to pay."""
+        expected = self.expected(forecasts)
+        return np.take(self.actions, expected.argmax(axis=1)), expected.max(axis=1)
+
+    def payoff(self, forecasts: Floats) -> Floats:
+        return self.expected(forecasts).max(axis=1)
+
+    def payoff_of(self, actions: Any, forecasts: Floats) -> Floats:
+        """What these actions, one for each row, are expected to pay."""
+        return self.expected(forecasts)[np.equal.outer(np.asarray(actions, str), self.actions)]
+
+    def evpi(self, forecasts: Floats) -> Floats:
+        """The expected gain from learning the outcome before acting."""
+
+        def best(rows: Ints, y: Floats) -> Floats:
+            return np.max([self._paid(formula, rows, y) for formula in self.formulas], axis=0)
+
+        informed = np.empty(len(forecasts))
+        for part in blocks(len(forecasts), 4 * CELLS * len(self.actions)):
+            informed[part] = _cells(best, forecasts, part, ROUGH) @ CHANCES
+        return np.maximum(informed - self.expected(forecasts, ROUGH).max(axis=1), 0)
+
+    def gains(self, forecasts: Floats) -> Gains:
+        """The regret of today's action, averaged over the reading, is tabulated for each row."""
+        return partial(_interpolated, self._by_cells(forecasts, ROUGH, _gain_table))
+
+    def _by_cells(
+        self, forecasts: Floats, tolerance: float, reduce: Callable[[Floats], Floats]
+    ) -> Floats:
+        """`reduce` is given the mean payoffs in each cell, (some rows, actions, cells)."""
+        found = []
+        for part in [*blocks(len(forecasts), 16 * CELLS * len(self.actions))] or [slice(0, 0)]:
+            cells = np.empty((part.stop - part.start, len(self.actions), CELLS))
+            for n, formula in enumerate(self.formulas):
+                if formula.names.isdisjoint(self.names):
+                    rows = np.arange(part.start, part.stop)[:, None]
+                    cells[:, n] = self._paid(formula, rows, forecasts[part, :1])
+                else:
+                    cells[:, n] = _cells(partial(self._paid, formula), forecasts, part, tolerance)
+            found.append(reduce(cells))
+        return np.concatenate(found)
+
+    def _paid(self, formula: Expression, rows: Ints, y: Floats) -> Floats:
+        cells = {name: self.columns[name][rows] for name in formula.names & self.columns.keys()}
+        paid = formula({**dict.fromkeys(self.names, y), **cells}, y.shape)
+        if not np.abs(paid).max(initial=0) <= MAX_PAYOFF:
+            at = np.unravel_index(np.argmin(np.abs(paid) <= MAX_PAYOFF), y.shape)
+            row = "".join(f" and {name} is {c[at[0], 0]}" for name, c in cells.items())
+            raise InputError(
+                f"{formula.place} is {paid[at]:g} where y is {y[at]:.4g}{row}. It must be a number "
+                "within ±1e15 even for an unlikely y: bound y with clip() or maximum(), and look "
+                "for blank cells."
+            )
+        return paid
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The action is a number. Missing by e loses `squared` × e², or else `over` or `under` × |e|.
+
+    The best is the mean in the first case, and in the second the quantile under / (over + under):
+    the median if they are equal (§4.3.2).
+    """
+
+    squared: float = 0.0
+    over: float = 0.0
+    under: float = 0.0
+
+    def take(self, rows: Ints | slice) -> Self:
+        return self
+
+    def decide(self, forecasts: Floats) -> tuple[np.ndarray, Floats]:
+        mean, sd = forecasts.T
+        return mean + self._lean * sd, self.payoff(forecasts)
+
+    def payoff(self, forecasts: Floats) -> Floats:
+        return 0.0 - self.evpi(forecasts)
+
+    def payoff_of(self, actions: Any, forecasts: Floats) -> Floats:
+        miss, sd = np.asarray(actions, dtype=float) - forecasts[:, 0], forecasts[:, 1]
+        if self.squared:
+            return -self.squared * (miss**2 + sd**2)
+        z = np.clip(miss, -40 * sd, 40 * sd) / np.where(sd > 0, sd, 1)
+        excess = np.where(sd > 0, miss * norm.cdf(z) + sd * norm.pdf(z), np.maximum(miss, 0))
+        return self.under * miss - (self.over + self.under) * excess
+
+    def evpi(self, forecasts: Floats) -> Floats:
+        sd = forecasts[:, 1]
+        return self.squared * sd**2 + (self.over + self.under) * norm.pdf(self._lean) * sd
+
+    def gains(self, forecasts: Floats) -> Gains:
+        """The loss goes with the variance or with its root, whatever the reading says."""
+        loss = self.evpi(forecasts)
+        return lambda shares: (
+            loss * (shares if self.squared else shares / (1 + np.sqrt(1 - shares)))
+        )
+
+    @property
+    def _lean(self) -> float:
+        return 0.0 if self.squared else float(ndtri(self.under / (self.over + self.under)))
+
+
+NumericDecision = Formulas | Estimate
+
+
+def _cells(
+    paid: Callable[[Ints, Floats], Floats], forecasts: Floats, part: slice, tolerance: float
+) -> Floats:
+    mean, sd = forecasts[part].T
+    return cell_means(
+        lambda rows, z: paid(part.start + rows, mean[rows] + sd[rows] * z), len(mean), tolerance
+    )
+
+
+def _gain_table(cells: Floats) -> Floats:
+    """(rows, shares)."""
+    rows, actions, _ = cells.shape
+    today = cells[np.arange(rows), (cells @ CHANCES).argmax(axis=1)]
+    better = (cells - today[:, None]).astype(np.float32).reshape(-1, CELLS) @ joint_chances()
+    bands = joint_chances().shape[1] // LEVELS
+    regrets = better.reshape(rows, actions, LEVELS, bands).max(axis=1).sum(axis=2)
+    return np.column_stack([np.zeros(rows), regrets])
+
+
+def _interpolated(table: Floats, shares: Floats) -> Floats:
+    """Linearly in the share, as a sum over many rows would grow."""
+    slopes = np.diff(table) / np.diff(SHARES)
+    level = np.minimum((LEVELS * np.sqrt(np.sqrt(shares))).astype(int), LEVELS - 1)
+    level += LEVELS * np.arange(len(table))
+    return (table[:, :-1] - slopes * SHARES[:-1]).take(level) + slopes.take(level) * shares
