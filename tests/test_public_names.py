@@ -76,6 +76,7 @@ COMMANDS = {
     "run": "study command --source --max-experiments --timeout",
     "experiments": "study",
     "plot": "study --out -o --input",
+    "reproduce": "name --out -o --runs --abalone",
     "add": "study file --cost",
     "cancel": "study query_ids",
     "fail": "study query_id --cost",

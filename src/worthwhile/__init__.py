@@ -10,7 +10,7 @@ from worthwhile.errors import WorthwhileError
 
 if TYPE_CHECKING:
     from worthwhile.jobs.base import Audit
-    from worthwhile.report.experiments import plot
+    from worthwhile.report.figures import plot
     from worthwhile.study.results import Query, Status, Told
     from worthwhile.study.running import Optimized, optimize
     from worthwhile.study.study import Study
@@ -36,7 +36,7 @@ _HOMES = {
     "Study": "study.study",
     "Told": "study.results",
     "optimize": "study.running",
-    "plot": "report.experiments",
+    "plot": "report.figures",
 }
 
 

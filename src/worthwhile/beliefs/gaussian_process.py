@@ -6,6 +6,7 @@ Each outcome has its own. Arrays lead with (outcomes, draws).
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -46,18 +47,18 @@ class Processes:
     def marginals(self, settings: Floats) -> tuple[Floats, Floats]:
         """The latent's mean and variance: each (outcomes, draws, settings)."""
         mean, variance = np.empty((2, *self.kernel.signal.shape, len(settings)))
-        unit, prior = self.space.unit(settings), self.kernel.signal[..., None] + MEAN_VARIANCE
+        unit = self._rows(settings)
         for part in blocks(
             len(unit), 8 * len(self.x) * max(self.kernel.signal.size, unit.shape[1])
         ):
-            mean[..., part], seen = self._projected(unit[part])
+            mean[..., part], prior, seen = self._projected(unit[part])
             variance[..., part] = prior - np.einsum("...i,...i->...", seen, seen)
         return mean, np.maximum(variance, 0)
 
     def joint(self, settings: Floats) -> tuple[Floats, Floats]:
         """The latent's mean, and its covariance: (outcomes, draws, settings, settings)."""
-        unit = self.space.unit(settings)
-        mean, seen = self._projected(unit)
+        unit = self._rows(settings)
+        mean, _, seen = self._projected(unit)
         return mean, self._prior(unit, unit) - seen @ seen.swapaxes(-1, -2)
 
     def outcomes(self, latents: Floats) -> Floats:
@@ -81,7 +82,14 @@ class Processes:
     def imagined(self, settings: Floats, rng: np.random.Generator) -> "Processes":
         """Each process after answers at `settings` that it has drawn for itself."""
         latents = np.concatenate([self.latents, self.draw(settings, 1, True, rng)[..., 0]], axis=-1)
-        return replace(self, x=np.vstack([self.x, self.space.unit(settings)]), latents=latents)
+        return replace(self, x=np.vstack([self.x, self._rows(settings)]), latents=latents)
+
+    def _rows(self, settings: Floats) -> Floats:
+        return self.space.unit(settings)
+
+    def _moments(self, rows: Floats) -> tuple[Any, Any]:
+        """The prior's mean and variance."""
+        return MEAN, self.kernel.signal[..., None] + MEAN_VARIANCE
 
     def _prior(self, a: Floats, b: Floats) -> Floats:
         squares = np.empty((*self.kernel.signal.shape, len(a), len(b)))
@@ -90,11 +98,11 @@ class Processes:
             squares[:, :, part] = np.tensordot(self.kernel.weights, between, 1)
         return self.kernel.signal[..., None, None] * matern(squares) + MEAN_VARIANCE
 
-    def _projected(self, unit: Floats) -> tuple[Floats, Floats]:
-        """The mean, and the covariance with the answers once they are whitened."""
-        whitener, residuals = self._whitened
+    def _projected(self, unit: Floats) -> tuple[Floats, Floats, Floats]:
+        """The mean, the prior's variance, and the covariance with the whitened answers."""
+        (whitener, residuals), (mean, variance) = self._whitened, self._moments(unit)
         seen = self._prior(unit, self.x) @ whitener
-        return MEAN + (seen @ residuals[..., None])[..., 0], seen
+        return mean + (seen @ residuals[..., None])[..., 0], variance, seen
 
     @cached_property
     def _whitened(self) -> tuple[Floats, Floats]:
@@ -102,7 +110,8 @@ class Processes:
         whitener = np.linalg.cholesky(self._prior(self.x, self.x) + noise)
         for index in np.ndindex(whitener.shape[:2] if len(self.x) else 0):
             whitener[index] = lapack.dtrtri(whitener[index], lower=True)[0].T
-        return whitener, ((self.latents - MEAN)[..., None, :] @ whitener)[..., 0, :]
+        gaps = self.latents - self._moments(self.x)[0]
+        return whitener, (gaps[..., None, :] @ whitener)[..., 0, :]
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +140,7 @@ class GaussianProcess:
             self.space.unit(self.settings),
             np.random.default_rng([self.seed, len(self.settings)]),
         )
-        low, span = np.transpose([_scale(*pair) for pair in zip(self.ranges, self.y, strict=True)])
+        low, span = np.transpose([*map(outcome_scale, self.ranges, self.y)])
         scaled = np.clip((self.y - low[:, None]) / span[:, None], 0, 1)
         some = rng.permutation(len(x))[:MOST_FITTED]
         draws = [
@@ -147,7 +156,7 @@ class GaussianProcess:
         return Processes(self.space, kernel, x, np.array(latents), low, span, beyond)
 
 
-def _scale(declared: Floats, y: Floats) -> tuple[float, float]:
+def outcome_scale(declared: Floats, y: Floats) -> tuple[float, float]:
     """The least plausible outcome, and the way from it to the greatest."""
     known = np.r_[declared[~np.isnan(declared)], y]
     low, high = (known.min(), known.max()) if len(known) else (0.0, 1.0)

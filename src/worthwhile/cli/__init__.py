@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import worthwhile
-from worthwhile.cli import decide, demo, experiments, init, queries, replay, run, status
+from worthwhile.cli import decide, demo, experiments, init, queries, replay, reproduce, run, status
 from worthwhile.cli.output import printable
 
 app = typer.Typer(
@@ -24,9 +24,10 @@ app.command(context_settings={"ignore_unknown_options": True})(queries.tell)
 app.command()(status.status)
 app.command()(decide.decide)
 app.command()(replay.replay)
+app.command()(experiments.plot)
+app.command()(reproduce.reproduce)
 app.command(rich_help_panel="Optimize studies")(run.run)
 app.command(rich_help_panel="Optimize studies")(experiments.experiments)
-app.command(rich_help_panel="Optimize studies")(experiments.plot)
 app.command(rich_help_panel="Keeping the books")(queries.add)
 app.command(rich_help_panel="Keeping the books")(queries.cancel)
 app.command(rich_help_panel="Keeping the books")(queries.fail)

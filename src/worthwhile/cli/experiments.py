@@ -1,4 +1,4 @@
-"""The commands that show an optimize study's experiments: as a table, and as a plot."""
+"""The commands that show a study: its experiments as a table, and a plot."""
 
 from pathlib import Path
 from typing import Annotated
@@ -23,7 +23,7 @@ def plot(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Plot an optimize study: the path taken, the belief, and value against cost."""
+    """Plot an optimize study's path, belief and values, or the belief about a numeric label."""
     from worthwhile.report.plots import check_plot_path
 
     out = out or Path(f"{study.stem}.png")

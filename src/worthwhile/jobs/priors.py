@@ -10,11 +10,11 @@ import pandas as pd
 from worthwhile.arrays import Floats
 from worthwhile.beliefs import BCMAC, Belief, Mixture, ProbitProcess
 from worthwhile.beliefs.cmac.options import Options
-from worthwhile.errors import InputError, listed, quoted, suggestion
+from worthwhile.errors import InputError, listed, quoted
 from worthwhile.inputs.cells import key
 from worthwhile.inputs.expressions import Expression, expression
 from worthwhile.jobs.pool import Pool
-from worthwhile.jobs.settings import LabelBelief, checked
+from worthwhile.jobs.settings import LabelBelief, checked, model_name
 
 MODELS = ("gaussian_process", "bcmac", "kcmac", "mixture")
 
@@ -61,10 +61,7 @@ class Prior:
         takes = dict(zip(MODELS, ([], tiled, tiled, ["components"]), strict=True))
         possible = MODELS if self.outcomes else MODELS[1:3]
         suited = next((m for m in possible if given.keys() <= {*takes[m]}), "bcmac")
-        model = "_".join((name or suited).replace("-", " ").split())
-        if model not in MODELS:
-            hint = suggestion(model, MODELS)
-            raise InputError(f"{self._place}.model: there is no model {quoted(model)}. {hint}")
+        model = model_name(name, MODELS, self._place) or suited
         if model not in possible:
             raise InputError(f"{self._place}.model: for a number, choose from {listed(possible)}.")
         if others := [name for name in given if name not in takes[model]]:

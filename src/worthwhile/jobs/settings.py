@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -163,6 +163,15 @@ class LabelSettings(Settings):
     data: Data
     decision: Decision
     belief: Any = None
+
+
+def model_name(typed: str | None, models: Sequence[str], place: str) -> str | None:
+    """Which of the `models` a [belief] section names, however its words were joined."""
+    name = typed and "_".join(typed.replace("-", " ").split())
+    if name is not None and name not in models:
+        hint = suggestion(name, models)
+        raise InputError(f"{place}.model: this study has no model {quoted(typed)}. {hint}")
+    return name
 
 
 def checked(model: type[Model], declared: Any, origin: str, within: str = "") -> Model:

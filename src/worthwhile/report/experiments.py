@@ -1,8 +1,5 @@
 """The plot of an optimize study: the path taken, value against cost, and the belief."""
 
-import os
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +11,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from worthwhile.inputs.axes import Axis, Choice
 from worthwhile.jobs.optimize.picture import Picture
-from worthwhile.report.plots import COLOURS, check_plot_path, in_money, literal, plain, save
-from worthwhile.study.study import Study, picture
+from worthwhile.report.plots import COLOURS, in_money, literal, plain
 
 MOST_NUMBERED = 25
 MOST_OUTCOMES = 3
@@ -25,16 +21,7 @@ BLUE, ORANGE = COLOURS[:2]
 MARKS = {"answered": ("o", "k"), "pending": ("o", "w"), "failed": ("X", "r")}
 
 
-def plot(
-    study: Study, path: str | os.PathLike[str] | None = None, *, inputs: Sequence[str] = ()
-) -> Figure:
-    """Draw an optimize study, and save it at `path` if one is given.
-
-    `inputs` are shown first. The others follow by how much they matter, up to six in all.
-    """
-    if path is not None:
-        check_plot_path(Path(path))
-    seen = picture(study, [inputs] if isinstance(inputs, str) else inputs)
+def draw(seen: Picture, unit: str) -> Figure:
     standing = seen.books["state"].isin(["answered", "failed", "pending"])
     numbers = range(1, standing.sum() + 1)
     books, runs = (frame[standing].set_axis(numbers) for frame in (seen.books, seen.measured))
@@ -43,15 +30,13 @@ def plot(
     rows = figure.add_gridspec(2, 1, height_ratios=[5, 0.4 + 2.6 * len(outcomes)])
     top, bottom = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
     panels = top.subplot_mosaic([["path", "results"], ["path", "value"]])
-    _path(panels["path"], seen, books, runs, study.unit)
+    _path(panels["path"], seen, books, runs, unit)
     _results(panels["results"], seen.outcomes[0], runs)
-    _value(panels["value"], books, study.unit)
+    _value(panels["value"], books, unit)
     panels["results"].sharex(panels["value"])
     _belief(bottom, seen, outcomes, runs)
     for axes in panels.values():
         plain(axes)
-    if path is not None:
-        save(figure, Path(path))
     return figure
 
 

@@ -63,7 +63,7 @@ loss = { absolute = 1 }
 
 [belief]
 model = "bcmac"
-# range = [0, 100]       # the plausible labels: without it, the first five go to find a scale
+# range = [0, 100]       # the plausible labels: without it, the first eight go to find a scale
 # half_life = "90 days"  # if the truth drifts: how soon an answer is half out of date"""
 
 EXPERIMENTS = """\

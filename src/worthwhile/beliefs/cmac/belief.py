@@ -25,10 +25,12 @@ from worthwhile.errors import InputError
 from worthwhile.inputs.columns import Kind
 
 KEPT_ROWS = 5000
-ANSWERS_FOR_A_SCALE = 5
+ANSWERS_FOR_A_SCALE = 8
+DOUBT = 10  # answers, with which a forecast's variance is doubled
 WIDE = 100.0  # times the outcome's variance
 LATENT_VARIANCE = 4.0
 SITE_BLOCK = 1000
+TYPICAL_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,7 @@ class BCMAC:
                 raise InputError(f"`{name}` is for a numeric outcome, not for classes.")
         self._columns, typed = Columns.of(rows, kinds)
         self._coordinates = Coordinates(typed, self._options.spans(typed.kinds))
+        self._examples = typed.values[:: -(-len(rows) // TYPICAL_ROWS)].copy()
         first = self.encode(rows[:1])
         self._layout = Layout(self._coordinates, (), self._options.says, True, first.terms.shape[1])
         if self._options.is_tiled:
@@ -85,9 +88,7 @@ class BCMAC:
             offsets = np.broadcast_to(expected, len(values))
         except (TypeError, ValueError) as error:
             raise InputError(f"`expert` must give a number for each row: {error}") from error
-        if not np.isfinite(offsets).all():
-            raise InputError("`expert` is not a finite number for every row. Look for blank cells.")
-        return self._coordinates(values, offsets)
+        return self._coordinates(values, self._expected(offsets))
 
     def update(self, observations: Observations) -> "BCMAC":
         """The belief after these further answers. The fit waits until it is needed."""
@@ -134,7 +135,9 @@ class BCMAC:
         if self.outcomes:
             link = ProbitLink(len(self.outcomes))
             return Categorical(self.outcomes, link.probabilities(mean, sd**2))
-        return Normal(x.offsets + model.centre + model.scale * mean[0], model.scale * sd[0])
+        return Normal(
+            x.offsets + model.centre + model.scale * mean[0], self._doubt * model.scale * sd[0]
+        )
 
     def gaussian_shift(self, x: Any) -> GaussianShift:
         """The preview that the value layer sweeps. Its form is internal."""
@@ -149,7 +152,11 @@ class BCMAC:
 
         link: Any = ProbitLink(len(self.outcomes))
         if not self.outcomes:
-            link = NormalLink(x.offsets + model.centre, model.scale, model.fits[0].posterior.noise)
+            scale, noise = self._doubt * model.scale, model.fits[0].posterior.noise
+            link, means = (
+                NormalLink(x.offsets + model.centre, scale, noise),
+                (means[0] / self._doubt,),
+            )
         return GaussianShift(np.array(means), np.maximum(variances, 1e-12), covariance, link)
 
     @property
@@ -163,6 +170,30 @@ class BCMAC:
         options = self._options
         told = len(self._y) >= ANSWERS_FOR_A_SCALE and np.ptp(self._y) > 0
         return bool(told or self.outcomes or options.range or options.expert_sd)
+
+    @staticmethod
+    def _expected(offsets: Floats) -> Floats:
+        if not np.isfinite(offsets).all():
+            raise InputError("`expert` is not a finite number for every row. Look for blank cells.")
+        return offsets
+
+    @property
+    def _doubt(self) -> float:
+        """Variances that were learned from few answers are unsure, which widens every forecast."""
+        options = self._options
+        is_learned = options.prior == "evidence" and not (options.noise or options.expert_sd)
+        is_unsure = is_learned and len(self._y) and self._summed is None
+        return float(np.sqrt(1 + DOUBT / max(len(self._y), 3))) if is_unsure else 1.0
+
+    @property
+    def _noise(self) -> float:
+        return self._doubt * self._model.scale * self._model.fits[0].posterior.noise
+
+    def _between(self, x: Spots, first: int) -> Floats:
+        """The function's covariance between the `first` rows and the rest."""
+        fit, rows = self._model.fits[0], np.arange(len(x))
+        covariance = fit.posterior._joint(fit.layout.design(x))[2]
+        return (self._doubt * self._model.scale) ** 2 * covariance(rows[first:])(rows[:first])
 
     def _means(self, x: Any) -> Floats:
         """The forecasts' means alone, which are much quicker."""

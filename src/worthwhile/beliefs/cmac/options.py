@@ -84,12 +84,12 @@ class Options(BaseModel):
         if isinstance(self.bounds, tuple):
             return {name: self.bounds for name, kind in kinds.items() if kind == "number"}
         names = list(kinds)
-        return {names[_position(n, names)]: pair for n, pair in (self.bounds or {}).items()}
+        return {names[position(n, names)]: pair for n, pair in (self.bounds or {}).items()}
 
     def layout(self, coordinates: Coordinates) -> Layout:
         """With no `groups`, up to three inputs are tiled together, and more each by itself."""
         names = [own.name for own in coordinates.inputs]
-        groups = [sorted({_position(name, names) for name in group}) for group in self.groups or []]
+        groups = [sorted({position(name, names) for name in group}) for group in self.groups or []]
         if not groups:
             every = list(range(len(names)))
             groups = [every] if len(every) <= MOST_JOINT else [[n] for n in every]
@@ -104,8 +104,8 @@ class Options(BaseModel):
         return layout
 
 
-def _position(name: Any, names: Sequence[str]) -> int:
+def position(name: Any, names: Sequence[str]) -> int:
     found = [n for n, known in enumerate(names) if key(known) == key(name)]
     if not found:
-        raise InputError(f"There is no input {quoted(name)} to tile. There are {listed(names)}.")
+        raise InputError(f"There is no input {quoted(name)} for that. There are {listed(names)}.")
     return names.index(name) if name in names else found[0]

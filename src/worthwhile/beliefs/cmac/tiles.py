@@ -43,6 +43,13 @@ class Tiling:
         ]
         return (self.layers if any(not isinstance(i, Levels) for i in own) else 1, *sides)
 
+    def shifts(self) -> Iterator[Floats]:
+        """Each layer's shift, in tiles, for one number after another. Each number has its own
+        stride, so that the layers do not all lie along one diagonal.
+        """
+        strides = (n for n in itertools.count(1) if math.gcd(n, self.layers) == 1)
+        return ((np.arange(self.layers) * n % self.layers + 0.5) / self.layers for n in strides)
+
     def cells(
         self, inputs: Sequence[Input], units: Floats, kernel: Kernel | None
     ) -> tuple[Ints, Floats]:
@@ -51,15 +58,13 @@ class Tiling:
         rows = units.shape[1]
         index = np.broadcast_to(np.arange(layers)[:, None], (rows, layers, 1))
         squares = np.zeros((rows, layers, 1))
-        # Each input shifts by its own stride, so the layers do not all lie along one diagonal.
-        strides = (n for n in itertools.count(1) if math.gcd(n, layers) == 1)
+        shifted = self.shifts()
         for position, side in zip(self.positions, sides, strict=True):
             unit = units[position][:, None, None]
             if isinstance(inputs[position], Levels):
                 index = index * side + unit.astype(int)
                 continue
-            shifts = (np.arange(layers) * next(strides) % layers + 0.5) / layers
-            place = np.nan_to_num(unit) * (self.tiles - 1) + shifts[:, None]
+            place = np.nan_to_num(unit) * (self.tiles - 1) + next(shifted)[:, None]
             if kernel is None:
                 index = index * side + np.where(np.isnan(unit), side - 1, place.astype(int))
                 continue

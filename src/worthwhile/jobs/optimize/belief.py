@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from worthwhile.arrays import Floats
+from worthwhile.beliefs.cmac.function import TiledFunction
 from worthwhile.beliefs.function_classes import FunctionClass, FunctionClasses
 from worthwhile.beliefs.gaussian_process import GaussianProcess
 from worthwhile.beliefs.priors import prior
@@ -17,8 +18,10 @@ from worthwhile.inputs.formulas import RESERVED
 from worthwhile.inputs.numbers import is_finite
 from worthwhile.inputs.spaces import Space
 from worthwhile.jobs.optimize.settings import Belief, Class
+from worthwhile.jobs.settings import Tiles, model_name
 
 MAX_PARAMETERS = 40
+MODELS = ("gaussian_process", "bcmac", "kcmac")
 
 FunctionBelief = GaussianProcess | FunctionClasses
 
@@ -46,6 +49,15 @@ def prior_belief(
     place = f"{origin}: belief"
     nothing = np.empty((0, space.width)), np.empty((len(outcomes), 0))
     ranges = _ranges(keys.range, outcomes, f"{place}.range")
+    model = model_name(keys.model, MODELS, place)
+    tiled = {
+        name: value for name, value in keys if name in Tiles.model_fields and value is not None
+    }
+    if model == MODELS[0] and (len(tiled) > 1 or keys.classes or keys.mean is not None):
+        raise InputError(f"{place}: the Gaussian process takes only `outcomes` and `range`.")
+    if tiled and model != MODELS[0]:
+        options, expert = _tile_options(keys, tiled, space, len(outcomes), place)
+        return TiledFunction(space, ranges, *nothing, seed, options, expert)
     if keys.classes:
         if keys.mean is not None:
             raise InputError(f"{place}: with `classes`, each class has its own `mean`.")
@@ -63,6 +75,22 @@ def prior_belief(
     else:
         return GaussianProcess(space, ranges, *nothing, seed)
     return FunctionClasses(space, classes, *nothing, seed)
+
+
+def _tile_options(
+    keys: Belief, tiled: dict[str, Any], space: Space, outcomes: int, place: str
+) -> tuple[dict[str, Any], Expression | None]:
+    if keys.classes or keys.priors or keys.mean is not None:
+        raise InputError(f"{place}: a CMAC takes no declared class. For a guess, give `expert`.")
+    if outcomes > 1 and (keys.expert is not None or keys.noise is not None):
+        raise InputError(f"{place}: a CMAC takes `expert` and `noise` for one outcome only.")
+    options = {name: tiled[name] for name in tiled.keys() - {"model", "expert"}}
+    options |= {"kernel": "gaussian" if keys.model == "kcmac" else "tile", "noise": keys.noise}
+    if keys.expert is None:
+        return options, None
+    if not (isinstance(keys.expert, str | Real) or callable(keys.expert)):
+        raise InputError(f"{place}.expert must be a number or a formula.")
+    return options, space.checked(expression(keys.expert, space.names, f"{place}.expert"))
 
 
 def _function_class(

@@ -158,7 +158,9 @@ class Outlook:
     @property
     def _is_unranged(self) -> bool:
         belief = self.belief
-        return not isinstance(belief, FunctionClasses) and bool(np.isnan(belief.ranges).any())
+        if isinstance(belief, FunctionClasses) or "expert_sd" in getattr(belief, "options", ()):
+            return False
+        return bool(np.isnan(belief.ranges).any())
 
     @cached_property
     def _grounded(self) -> tuple[Adoption, float]:

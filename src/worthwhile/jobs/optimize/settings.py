@@ -17,6 +17,7 @@ from worthwhile.jobs.settings import (
     Settings,
     Source,
     TableSource,
+    Tiles,
     Word,
 )
 
@@ -60,7 +61,7 @@ class WeightedClass(Class):
     weight: Annotated[Finite, Field(gt=0)] = 1.0
 
 
-class Belief(Class):
+class Belief(Class, Tiles):
     outcomes: Names = Field(default=[], max_length=MAX_OUTCOMES)
     range: Any = None
     classes: dict[str, WeightedClass] = Field(default={}, max_length=MAX_CLASSES)

@@ -1,0 +1,93 @@
+"""The Bayesian CMAC as the belief about a function on a space, in place of the Gaussian process."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.arrays import Floats
+from worthwhile.beliefs.base import Observations
+from worthwhile.beliefs.cmac.belief import BCMAC
+from worthwhile.beliefs.cmac.coordinates import Spots
+from worthwhile.beliefs.gaussian_process import DRAWS, GaussianProcess, Processes, outcome_scale
+from worthwhile.beliefs.hyperparameters import Hyperparameters
+from worthwhile.inputs.axes import Choice
+from worthwhile.inputs.expressions import Expression
+from worthwhile.inputs.spaces import Space
+
+
+@dataclass(frozen=True, eq=False)
+class TiledProcesses(Processes):
+    """Copies of each outcome's posterior stand as the prior, so `x` holds imagined answers only.
+
+    An outcome is `low + span × latent`.
+    """
+
+    beliefs: tuple[BCMAC, ...] = ()
+    expert: Expression | None = None
+
+    def outcomes(self, latents: Floats) -> Floats:
+        shape = (-1, *(1,) * (latents.ndim - 1))
+        return self.low.reshape(shape) + self.span.reshape(shape) * latents
+
+    def _rows(self, settings: Floats) -> Floats:
+        return settings
+
+    def _moments(self, rows: Floats) -> tuple[Any, Any]:
+        mean, variance = np.zeros((2, len(self.beliefs), 1, len(rows)))
+        for n, belief in enumerate(self.beliefs if len(rows) else ()):
+            shift = belief.gaussian_shift(_spots(belief, self.space, self.expert, rows))
+            mean[n] = shift.link.offsets + shift.link.scale * shift.mean - self.low[n]
+            variance[n] = shift.link.scale**2 * shift.variance
+        return mean / self.span[:, None, None], variance / self.span[:, None, None] ** 2
+
+    def _prior(self, a: Floats, b: Floats) -> Floats:
+        covariance = np.zeros((*self.kernel.signal.shape, len(a), len(b)))
+        for n, belief in enumerate(self.beliefs if covariance.size else ()):
+            x = _spots(belief, self.space, self.expert, np.vstack([a, b]))
+            covariance[n] = belief._between(x, len(a)) / self.span[n] ** 2
+        return covariance
+
+
+@dataclass(frozen=True, eq=False)
+class TiledFunction(GaussianProcess):
+    """`options` are those of `BCMAC`. Tiles lie evenly over each input, on its own scale."""
+
+    options: Mapping[str, Any] = field(default_factory=dict)
+    expert: Expression | None = None
+
+    @cached_property
+    def processes(self) -> Processes:
+        beliefs = tuple(map(self._belief, self.ranges, self.y))
+        low, span = np.transpose([*map(outcome_scale, self.ranges, self.y)])
+        ones = np.ones((len(beliefs), DRAWS))
+        noise = np.array([belief._noise for belief in beliefs]) / span
+        kernel = Hyperparameters(ones[..., None], ones, ones * noise[:, None] ** 2, 0 * ones)
+        nothing = self.settings[:0], np.empty((*ones.shape, 0))
+        return TiledProcesses(self.space, kernel, *nothing, low, span, span, beliefs, self.expert)
+
+    def _belief(self, plausible: Floats, y: Floats) -> BCMAC:
+        axes = self.space.axes
+        levels = [len(axis.levels) if isinstance(axis, Choice) else 1 for axis in axes]
+        rows = pd.DataFrame(np.arange(2 * max(levels))[:, None] % levels, columns=self.space.names)
+        kinds: Any = {a.name: "category" if isinstance(a, Choice) else "number" for a in axes}
+        prior = BCMAC(
+            rows,
+            kinds=kinds,
+            bounds=(0, 1),
+            range=None if np.isnan(plausible[0]) else tuple(plausible),
+            expert=self.expert and (lambda rows: 0),  # `_spots` puts in what the expert expects
+            **self.options,
+        )
+        return prior.update(Observations(_spots(prior, self.space, self.expert, self.settings), y))
+
+
+def _spots(belief: BCMAC, space: Space, expert: Expression | None, settings: Floats) -> Spots:
+    spots = belief.encode(pd.DataFrame(space.unit(settings), columns=space.names))
+    if expert is None:
+        return spots
+    offsets = expert(space.columns(settings, expert.names), (len(settings),))
+    return replace(spots, offsets=belief._expected(offsets))

@@ -1,0 +1,47 @@
+"""`plot`, which draws whatever can be drawn."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from worthwhile.errors import WorthwhileError
+from worthwhile.report.plots import check_plot_path, save
+from worthwhile.study.study import Study, picture
+
+
+def plot(
+    study: Any, path: str | os.PathLike[str] | None = None, *, inputs: Sequence[str] = ()
+) -> Figure:
+    """Draw an optimize study, or a Bayesian CMAC about a number: a label study's, a fitted
+    `BCMACRegressor`, or the belief itself. It is saved at `path` if one is given.
+
+    `inputs` are shown first. The others follow by how much they matter.
+    """
+    if path is not None:
+        check_plot_path(Path(path))
+    first = [inputs] if isinstance(inputs, str) else inputs
+    if isinstance(study, Study) and study.kind == "optimize":
+        from worthwhile.report import experiments
+
+        figure = experiments.draw(picture(study, first), study.unit)
+    else:
+        figure = _tiles(study, first)
+    if path is not None:
+        save(figure, Path(path))
+    return figure
+
+
+def _tiles(subject: Any, first: Sequence[str]) -> Figure:
+    from worthwhile.beliefs.cmac import belief, picture
+    from worthwhile.report import cmac
+
+    held = subject.belief() if isinstance(subject, Study) else getattr(subject, "belief_", subject)
+    if not isinstance(held, belief.BCMAC) or held.outcomes:
+        raise WorthwhileError(
+            "`plot` is for optimize studies, label studies of a number, and a fitted "
+            "BCMACRegressor."
+        )
+    return cmac.draw(picture.picture(held, first))

@@ -1,0 +1,1 @@
+"""The dissertation's tables and figures, made again through the public interface."""
