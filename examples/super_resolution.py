@@ -1,7 +1,7 @@
 """Super-resolution (§4.5): one belief about a scene, and two different decisions from it.
 
 A camera is a linear observation of the scene. The posterior mean is the picture with the least
-squared error, and is smooth. A posterior sample has a larger error, and a scene's texture.
+squared error, and is smooth. A posterior sample has a larger error, and is as rough as a scene.
 The photograph is danielbuechele's, CC BY 2.0, as scikit-learn ships it.
 """
 
@@ -21,7 +21,7 @@ scene = photograph[100:292, 100:292].reshape(SIDE, 4, SIDE, 4).mean(axis=(1, 3))
 # The weights are cosine waves, whose amplitude in natural scenes falls with their frequency.
 waves = idct(np.eye(SIDE), norm="ortho", axis=0)
 frequency = np.hypot(*np.indices((SIDE, SIDE))).ravel()
-belief = LinearGaussian(0, (3 / (0.2 + frequency)) ** 2, NOISE)
+belief = LinearGaussian(0, (2 / (0.2 + frequency)) ** 2, NOISE)
 
 rng, shots = np.random.default_rng(0), []
 for shift in SHIFTS:

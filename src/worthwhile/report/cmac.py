@@ -23,6 +23,7 @@ def draw(seen: TilePicture) -> Figure:
         axes.set_xlabel(literal(seen.names[0]))
     largest = sorted(seen.parts, key=lambda name: seen.parts[name])[-MOST_PARTS:]
     parts.barh([*map(literal, largest)], [seen.parts[name] for name in largest], color=COLOURS[0])
+    parts.set_ylim(len(largest) - MOST_PARTS - 0.6, len(largest) - 0.4)
     parts.set(title="What moves the outcome", xlabel="Standard deviation over the answers")
     plain(parts)
     return figure
@@ -44,8 +45,8 @@ def _maps(mean: Axes, confidence: Axes, seen: TilePicture) -> None:
     for axes, values, colours in ((mean, seen.mean, "viridis"), (confidence, seen.sd, "magma")):
         axes.figure.colorbar(axes.pcolormesh(*seen.grid, values, cmap=colours))
         axes.set_ylabel(literal(seen.names[1]))
-    confidence.autoscale(False)
     confidence.plot(*seen.x[:, -MOST_DOTS:], "w.", ms=2.5, alpha=0.7)
+    confidence.set(xlim=mean.get_xlim(), ylim=mean.get_ylim())
 
 
 def _weights(axes: Axes, seen: TilePicture) -> None:

@@ -49,11 +49,11 @@ def picture(belief: BCMAC, first: Sequence[str]) -> TilePicture:
     names, design = [ruler.name for ruler in rulers], layout.design(seen)
     sizes = [np.std(design @ (weights * (layout.groups == n))) for n in range(len(layout.sizes))]
     slopes = [ruler.name for ruler in rulers if isinstance(ruler, Ruler)] * layout.trend
-    parts = {f"{name} (slope)": abs(weights[1 + n]) for n, name in enumerate(slopes)}
-    strength = {name: parts.get(f"{name} (slope)", 0) ** 2 for name in names}
+    parts = {f"{_title(name)} (slope)": abs(weights[1 + n]) for n, name in enumerate(slopes)}
+    strength = {name: parts.get(f"{_title(name)} (slope)", 0) ** 2 for name in names}
     for tiling, size in zip(layout.tilings, sizes[3 * layout.trend :], strict=True):
         own = [names[n] for n in tiling.positions]
-        parts[f"{' × '.join(own)} ({tiling.tiles} tiles)"] = size
+        parts[f"{' × '.join(map(_title, own))} ({tiling.tiles} tiles)"] = size
         strength |= {name: strength[name] + size**2 for name in own}
     asked = [numbers[position(name, numbers)] for name in first]
     ranked = [*dict.fromkeys([*asked, *sorted(numbers, key=lambda name: -strength[name])])]
@@ -69,7 +69,7 @@ def picture(belief: BCMAC, first: Sequence[str]) -> TilePicture:
     found: Any = belief.predict(rows.assign(**dict(zip(shown, map(np.ravel, mesh), strict=True))))
     sd = np.sqrt(np.maximum(found.sd**2 - belief._noise**2, 0))
     return TilePicture(
-        shown,
+        [*map(_title, shown)],
         grid,
         found.mean.reshape(mesh[0].shape),
         sd.reshape(mesh[0].shape),
@@ -79,6 +79,10 @@ def picture(belief: BCMAC, first: Sequence[str]) -> TilePicture:
         *_tiles(layout, weights, at, sizes),
         parts,
     )
+
+
+def _title(name: str) -> str:
+    return f"column {name}" if name.isdecimal() else name
 
 
 def _tiles(
