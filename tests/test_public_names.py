@@ -33,6 +33,7 @@ SIGNATURES = {
     "Study.close": "(self)",
     "Study.unit.fget": "(self)",
     "Study.kind.fget": "(self)",
+    "Study.belief": "(self)",
     "Study.optimum": "(self)",
     "Study.experiments": "(self)",
     "optimize": "(function, space, *, cost=None, payoff=None, range=None, **settings)",
@@ -43,6 +44,22 @@ SIGNATURES = {
     "beliefs.ProbitProcess.encode": "(self, frame)",
     "beliefs.ProbitProcess.update": "(self, observations)",
     "beliefs.ProbitProcess.predict": "(self, x)",
+    "beliefs.Normal": "(mean, sd)",
+    "beliefs.BCMAC": "(rows, outcomes=(), *, kinds=None, **options)",
+    "beliefs.BCMAC.at": "(self, time)",
+    "beliefs.Mixture": "(rows, outcomes, *, kinds=None, components=1, seed=0)",
+    "beliefs.Mixture.hypotheses": "(self, x)",
+    **{
+        f"beliefs.{belief}.{name}": f"(self, {argument})"
+        for belief in ("BCMAC", "Mixture")
+        for name, argument in (("encode", "frame"), ("update", "observations"), ("predict", "x"))
+    },
+    "beliefs.LinearGaussian": "(mean, variance, noise=1.0)",
+    "beliefs.LinearGaussian.update": "(self, design, y, *, weight=1.0, age=0.0)",
+    "beliefs.LinearGaussian.aged": "(self, half_lives)",
+    "beliefs.LinearGaussian.with_prior": "(self, variance, noise)",
+    "beliefs.LinearGaussian.predict": "(self, design, *, noisy=True)",
+    "beliefs.LinearGaussian.sample": "(self, count=1, seed=0)",
     "decisions.PayoffTable": "(actions, outcomes, payoffs, strategy='pure')",
     "decisions.PayoffTable.of": "(table, *, strategy='pure')",
     "decisions.PayoffTable.average": "(tables, weights)",
@@ -55,6 +72,22 @@ SIGNATURES = {
     "estimators.BayesianClassifier.fit": "(self, X, y)",
     "estimators.BayesianClassifier.predict": "(self, X)",
     "estimators.BayesianClassifier.predict_proba": "(self, X)",
+    "estimators.BCMACRegressor": "(kernel='tile', *, layers=None, tiles=None, groups=None, "
+    "bounds=None, prior='evidence', noise=None, expert=None, expert_sd=None, half_life=None)",
+    "estimators.BCMACRegressor.fit": "(self, X, y, *, time=None)",
+    "estimators.BCMACRegressor.partial_fit": "(self, X, y, *, time=None)",
+    "estimators.BCMACRegressor.predict": "(self, X, return_std=False)",
+    "estimators.BCMACClassifier": "(kernel='tile', *, layers=None, tiles=None, groups=None, "
+    "bounds=None, half_life=None)",
+    "estimators.BCMACClassifier.fit": "(self, X, y, *, time=None)",
+    "estimators.BCMACClassifier.partial_fit": "(self, X, y, classes=None, *, time=None)",
+    "estimators.CMACRegressor": "(*, layers=8, tiles=6, groups=None, bounds=None, rate=0.1, "
+    "passes=20)",
+    "estimators.CMACRegressor.partial_fit": "(self, X, y)",
+    "estimators.BayesianMixture": "(classes=None, *, components=1, random_state=0)",
+    "estimators.BayesianMixture.fit": "(self, X, y=None)",
+    "estimators.BayesianMixture.same_class_proba": "(self, X, Y=None)",
+    "estimators.BayesianMixture.cluster": "(self, X, *, joined=1.0, parted=1.0)",
 }
 FIELDS = {
     "Query": "id item x source value cost",

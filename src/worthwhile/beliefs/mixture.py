@@ -14,18 +14,19 @@ from worthwhile.arrays import Floats, Ints, blocks, threads_for
 from worthwhile.beliefs.base import Categorical, Observations
 from worthwhile.beliefs.cmac.coordinates import Coordinates, Levels
 from worthwhile.beliefs.columns import Columns
+from worthwhile.beliefs.evening import Evening
 from worthwhile.beliefs.mixture_sampler import Draws, Sample, Sampler
 from worthwhile.errors import InputError, listed
 from worthwhile.inputs.columns import Kind
 
 MOST_ROWS = 20_000
-MOST_NUMBERS = 25
 MAX_COMPONENTS = 100
 
 
 class Mixture:
     """Each of the `outcomes` is `components` normal clouds of rows. It has seen the unlabelled
-    `rows`, or a sample of 20,000 of them, and no answers.
+    `rows`, or a sample of 20,000 of them, and no answers. More than 12 numbers are cut down to
+    their 12 principal directions.
 
     An answer about one of those rows tells it the class alone. The row itself has been counted
     already, so choosing odd rows to ask about does not make them seem common (§6.5).
@@ -34,6 +35,7 @@ class Mixture:
     _columns: Columns
     _coordinates: Coordinates
     _components: int
+    _evening: Evening
     _unlabelled: Sample
     _x: Sample
     _y: Ints
@@ -58,13 +60,10 @@ class Mixture:
         if texts := [name for name, kind in typed.kinds.items() if kind == "text"]:
             raise InputError(f"A mixture cannot read text. Leave out {listed(texts)}.")
         self._coordinates = Coordinates(typed, {})
-        self._axes: Floats | None = None
         some = rows.take(np.sort(np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS]))
+        self._evening = Evening()
+        self._evening = Evening.of(self.encode(some).numbers, max(2, self._components))
         self._unlabelled = self.encode(some)
-        if self._unlabelled.numbers.shape[1] > MOST_NUMBERS:
-            numbers = self._unlabelled.numbers
-            self._axes = np.linalg.eigh(numbers.T @ numbers)[1][:, -MOST_NUMBERS:]
-            self._unlabelled = self.encode(some)
         self._x, self._y = self._unlabelled.take(slice(0)), np.empty(0, int)
 
     def encode(self, frame: Any) -> Any:
@@ -76,8 +75,7 @@ class Mixture:
         for own, codes in zip(self._coordinates.inputs, spots.values.T, strict=True):
             if isinstance(own, Levels):
                 levels.append(np.eye(len(own.levels) + 1, dtype=np.float32)[codes.astype(int)])
-        numbers = numbers if self._axes is None else numbers @ self._axes
-        return Sample(numbers, np.hstack(levels, dtype=np.float32))
+        return Sample(self._evening(numbers), np.hstack(levels, dtype=np.float32))
 
     def update(self, observations: Observations) -> "Mixture":
         """The belief after these further answers. The fit waits until it is needed."""

@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 from worthwhile.arrays import Floats, Ints, blocks
 
 CHAINS, BURN_IN, KEPT, CULL_EVERY = 16, 60, 16, 20
-TIE = 10  # rows, beyond the number of inputs, that the shared covariance counts as
+TIE = 100  # rows, beyond the number of inputs, that the shared covariance counts as
 WITHIN = 0.5  # the share of an input's variance that is expected within a component
 FLOOR = 1e-3
 EVENNESS = 4.0

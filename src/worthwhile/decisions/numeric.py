@@ -179,6 +179,7 @@ def _gain_table(cells: Floats) -> Floats:
 def _interpolated(table: Floats, shares: Floats) -> Floats:
     """Linearly in the share, as a sum over many rows would grow."""
     slopes = np.diff(table) / np.diff(SHARES)
-    level = np.minimum((LEVELS * np.sqrt(np.sqrt(shares))).astype(int), LEVELS - 1)
+    angles = np.arcsin(np.sqrt(np.sqrt(shares, dtype=np.float32)))
+    level = np.minimum((2 * LEVELS / np.pi * angles).astype(int), LEVELS - 1)
     level += LEVELS * np.arange(len(table))
     return (table[:, :-1] - slopes * SHARES[:-1]).take(level) + slopes.take(level) * shares

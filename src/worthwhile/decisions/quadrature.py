@@ -15,8 +15,8 @@ CELLS, WIDTH = 48, 0.3
 EDGES = WIDTH * (np.arange(CELLS + 1) - CELLS / 2)
 CHANCES = np.diff(ndtr(EDGES))
 MOST_HALVINGS = 30
-LEVELS = 13
-SHARES = (np.arange(LEVELS + 1) / LEVELS) ** 4
+LEVELS = 18
+SHARES = np.sin(np.linspace(0, np.pi / 2, LEVELS + 1)) ** 4
 """The shares of an outcome's variance at which the gain from a reading is tabulated."""
 
 _POINTS = np.linspace(0, 1, 5)
