@@ -32,14 +32,14 @@ class Lookup:
     def starts(self, seed: int) -> list[int]:
         return np.random.default_rng(seed).choice(len(self.y), STARTS, replace=False).tolist()
 
-    def study(self, seed: int, prices: Any, **settings: Any) -> ww.Study:
+    def study(self, seed: int, prices: Any, model: str | None = None, **settings: Any) -> ww.Study:
         """A study whose payoff is the outcome, with its random starts given and charged."""
         pool, starts = self.rows.assign(cost=prices), self.starts(seed)
         study = ww.Study(
             kind="optimize",
             seed=seed,
             data={"pool": pool},
-            belief={"range": self.range},
+            belief={"range": self.range, "model": model},
             sources={"bench": {}},
             **settings,
         )
