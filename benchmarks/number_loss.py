@@ -75,7 +75,9 @@ def peer(folder: Path, name: str, seed: int) -> list[list[float]]:
 
 
 def main() -> None:
-    options = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.set_defaults(seeds=10)
+    options = parser.parse_args()
     folder, seeds = options.tables, range(options.first_seed, options.first_seed + options.seeds)
     peers = {
         name: np.array(in_parallel(peer, [(folder, name, seed) for seed in seeds]))

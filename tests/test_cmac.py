@@ -79,6 +79,12 @@ def test_the_defaults_serve_a_wide_mixed_table_with_blanks():
     assert BCMACRegressor().fit(rows[::2], y[::2]).score(rows[1::2], y[1::2]) > 0.8
 
 
+def test_it_sees_the_day_of_the_week():
+    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=400)})
+    y = 10.0 * (days["day"].dt.day_of_week > 4)
+    assert BCMACRegressor().fit(days[:300], y[:300]).score(days[300:], y[300:]) > 0.95
+
+
 @pytest.mark.parametrize("scale", [1e-30, 1e30])
 def test_the_outcomes_unit_changes_nothing(scale):
     x, y = data(60)

@@ -99,8 +99,17 @@ def test_a_study_with_the_mixture_needs_few_labels():
     study = make_study(50, data, {"payoff": payoff}, belief={"model": "mixture"})
     while queries := study.ask():
         study.tell(queries[0].id, names[Y[int(queries[0].item) - 1]])
-    assert study.status().observations <= 6
+    assert study.status().observations <= 12
     assert (study.decide()["action"] == np.take(names, Y)).all()
+
+
+def test_a_study_finds_out_when_classes_do_not_follow_the_clouds():
+    data = {"pool": pd.DataFrame(X).assign(risk=np.tile(["good", "bad", ""], 50)), "known": "risk"}
+    status = make_study(
+        data=data | {"id": None, "ignore": []}, belief={"model": "mixture"}
+    ).status()
+    assert "suits this table badly" in status.warnings[0]
+    assert status.expected_payoff < -0.7 * 2000 * 50
 
 
 @pytest.mark.parametrize(("model", "right"), [("mixture", 0.7), ("bcmac", 0.8), ("kcmac", 0.8)])

@@ -116,6 +116,30 @@ def test_equal_answers_end_the_opening_with_a_warning():
     assert study.decide()["action"].to_numpy() == pytest.approx(7)
 
 
+def test_a_narrow_specification_goes_on_in_case_the_noise_is_small():
+    payoff = {"accept": "where(30 <= y <= 50, 20, -200)", "reject": 0}
+    study = numeric({"uses": 10**5, "payoff": payoff}, belief={"range": [0, 80]})
+    assert study.status().verdict == "continue"
+
+
+def test_a_slipped_decimal_point_is_named():
+    study = numeric()
+    measure(study, 10)
+    study.tell(study.ask(force=True)[0].id, 3530)
+    assert "3530 (q11)" in study.status().warnings[0]
+
+
+def test_a_prior_that_the_answers_contradict_is_named():
+    study = numeric(belief={"expert": "2000 * cement / water", "expert_sd": 10})
+    measure(study, 3)
+    assert "missed their forecasts" in study.status().warnings[0]
+
+
+def test_payoffs_that_no_answer_could_sway_are_named():
+    study = numeric({"payoff": {"accept": "y >= 30", "reject": 0}}, belief={"range": [0, 80]})
+    assert "One action pays most" in study.status().warnings[0]
+
+
 def test_a_measured_row_of_the_pool_is_decided_on_its_measurement_and_its_own_cells():
     payoff = {"sell": "y - 10 * cement", "scrap": lambda water: -water}
     study = numeric({"payoff": payoff, "importance": 2})
@@ -218,6 +242,8 @@ def test_init_takes_a_column_of_measurements_for_a_number(cli, mix_file):
         ("y >= 30", "water >= 30", "no payoff depends on the outcome"),
         ("where(y >= 30, 20, -100)", "log(y)", "accept is nan where y is"),
         ("reject = 0", "reject = { good = 1, bad = 0 }", "number or a formula"),
+        ("reject = 0", "reject = 0\nuses = 5", "belongs under [decision]"),
+        ("cost = 60", "cost = 60\n[belief]\nhalf_life = 30", "must have its unit"),
         ("uses = 1000", 'loss = "squared"', "either"),
         ("uses = 1000", 'strategy = "mixed"', "needs a payoff table"),
         ("uses = 1000", 'half_life = "3 days"', "belongs under [belief]"),

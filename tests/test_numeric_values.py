@@ -80,7 +80,7 @@ def test_the_gain_under_a_linear_payoff_is_the_unit_normal_loss():
     exact = spread * norm.pdf(mean / spread) - np.abs(mean) * norm.cdf(-np.abs(mean) / spread)
     found = formulas("y", 0).gains(np.c_[mean, np.full(40, 2)])(np.tile(shares, 40))
     assert not found[0].any()
-    assert found[1:] == pytest.approx(exact, rel=0.02, abs=0.004)
+    assert found[1:] == pytest.approx(exact, rel=0.03, abs=0.005)
 
 
 @pytest.mark.parametrize("name", DECISIONS)

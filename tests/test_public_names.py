@@ -12,7 +12,8 @@ from worthwhile.cli import app
 
 EXPORTS = {
     "": "Audit Optimized Query Status Study Told WorthwhileError optimize plot",
-    "beliefs": "BCMAC Belief Categorical LinearGaussian Mixture Normal Observations ProbitProcess",
+    "beliefs": "BCMAC Belief Categorical Dirichlets FunctionSet LinearGaussian Mixture Normal "
+    "Observations ProbitProcess",
     "decisions": "PayoffTable",
     "estimators": "BCMACClassifier BCMACRegressor BayesianClassifier BayesianMixture CMACRegressor",
 }
@@ -110,6 +111,7 @@ COMMANDS = {
     "experiments": "study",
     "plot": "study --out -o --input",
     "reproduce": "name --out -o --runs --abalone",
+    "value": "problem --horizon",
     "add": "study file --cost",
     "cancel": "study query_ids",
     "fail": "study query_id --cost",

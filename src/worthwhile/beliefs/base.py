@@ -64,7 +64,10 @@ class Reweighting(Protocol):
     """A belief that previews answers by reweighting its hypotheses."""
 
     def hypotheses(self, x: Any) -> Floats:
-        """The answer's distribution under equally likely functions: (functions, rows, outcomes)."""
+        """The answer's distribution under each function: (functions, rows, outcomes).
+
+        They are equally likely, unless the belief has their `weights`.
+        """
         ...
 
 

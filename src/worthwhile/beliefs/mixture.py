@@ -21,6 +21,7 @@ from worthwhile.inputs.columns import Kind
 
 MOST_ROWS = 20_000
 MAX_COMPONENTS = 100
+ANSWERS_FOR_A_CHECK = 10
 
 
 class Mixture:
@@ -105,6 +106,16 @@ class Mixture:
         (draws, rows, outcomes).
         """
         return self._draws.class_chances(self.encode(x), len(self.outcomes))
+
+    @property
+    def stray(self) -> float:
+        """The share of rows whose class seems to have nothing to do with their cloud."""
+        return float(self._draws.stray.mean())
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether it has had enough answers to show that classes do not follow the clouds."""
+        return len(self._y) >= ANSWERS_FOR_A_CHECK
 
     @cached_property
     def _draws(self) -> Draws:

@@ -16,7 +16,9 @@ TIE = 100  # rows, beyond the number of inputs, that the shared covariance count
 WITHIN = 0.5  # the share of an input's variance that is expected within a component
 FLOOR = 1e-3
 EVENNESS = 4.0
-STRAY = 1e-3  # the chance that a row's class is not its component's
+# The share of rows whose class has nothing to do with their component, and its prior.
+STRAYS = np.array([0.001, 0.02, 0.1, 0.25, 0.5, 0.75, 0.95])
+STRAY_PRIOR = np.array([0.35, 0.25, 0.15, 0.1, 0.07, 0.05, 0.03])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,7 @@ class Draws:
     roots: Floats
     log_levels: Floats
     owners: Ints
+    stray: Floats
 
     def take(self, chains: Ints) -> "Draws":
         return Draws(*(getattr(self, field.name)[chains] for field in fields(self)))
@@ -63,7 +66,9 @@ class Draws:
 
     def class_chances(self, rows: Sample, classes: int) -> Floats:
         """(chains, rows, classes)."""
-        return _shares(self.log_densities(rows))[0].swapaxes(1, 2) @ _ties(self.owners, classes)
+        return _shares(self.log_densities(rows))[0].swapaxes(1, 2) @ _ties(
+            self.owners, self.stray, classes
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,14 +109,23 @@ class Sampler:
             seeds[own] = self.rng.choice(np.flatnonzero(self.y == owner), own.sum())
         roots = np.broadcast_to(np.eye(size) / WITHIN**0.5, (*shape, size, size))
         seen = self.rows.take(seeds)
-        return Draws(np.zeros(shape), seen.numbers, roots, seen.indicators, owners)
+        return Draws(
+            np.zeros(shape),
+            seen.numbers,
+            roots,
+            seen.indicators,
+            owners,
+            np.full(CHAINS, STRAYS[0]),
+        )
 
     def _sweep(self, state: Draws) -> tuple[Draws, Floats]:
         """Also each chain's log likelihood before it."""
         rng, labelled = self.rng, slice(len(self.y))
         logs = state.log_densities(self.rows)
-        owners = self._owners(state.owners, _shares(logs[..., labelled])[0])
-        logs[..., labelled] += np.log(_ties(owners, self.classes)[..., self.y])
+        known = _shares(logs[..., labelled])[0]
+        owners = self._owners(state.owners, state.stray, known)
+        stray = self._stray(owners, known) if len(self.y) else state.stray
+        logs[..., labelled] += np.log(_ties(owners, stray, self.classes)[..., self.y])
         shares, totals = _shares(logs)
         drawn = (shares.cumsum(axis=1)[:, :-1] < rng.random(totals.shape)[:, None]).sum(axis=1)
         members = (drawn[:, None] == np.arange(self.components)[:, None]).astype(float)
@@ -121,7 +135,7 @@ class Sampler:
         means, roots = self._normals(state.roots, members)
         log_weights = np.log(weights / weights.sum(axis=1, keepdims=True) + 1e-300)
         moved = replace(state, log_weights=log_weights, log_levels=np.log(levels), owners=owners)
-        return replace(moved, means=means, roots=roots), totals.sum(axis=-1)
+        return replace(moved, means=means, roots=roots, stray=stray), totals.sum(axis=-1)
 
     def _normals(self, roots: Floats, members: Floats) -> tuple[Floats, Floats]:
         x, rng = self.rows.numbers, self.rng
@@ -141,17 +155,25 @@ class Sampler:
         scatter += (WITHIN + counts * (FLOOR + self.grain)) * eye
         return means[..., 0], _wishart(tie + counts[..., 0, 0], scatter, rng)
 
-    def _owners(self, owners: Ints, shares: Floats) -> Ints:
+    def _fit(self, owners: Ints, stray: Floats, shares: Floats) -> Floats:
+        """The labels' log likelihood in each chain."""
+        return np.log((shares * _ties(owners, stray, self.classes)[..., self.y]).sum(axis=1)).sum(
+            -1
+        )
+
+    def _stray(self, owners: Ints, shares: Floats) -> Floats:
+        logs = np.transpose([self._fit(owners, np.full(CHAINS, s), shares) for s in STRAYS])
+        return STRAYS[
+            (logs + np.log(STRAY_PRIOR) + self.rng.gumbel(size=logs.shape)).argmax(axis=1)
+        ]
+
+    def _owners(self, owners: Ints, stray: Floats, shares: Floats) -> Ints:
         """Metropolis swaps of two components' classes, so that no naming is stuck."""
-
-        def fit(owners: Ints) -> Floats:
-            return np.log((shares * _ties(owners, self.classes)[..., self.y]).sum(axis=1)).sum(-1)
-
-        chains, height = np.arange(CHAINS)[:, None], fit(owners)
+        chains, height = np.arange(CHAINS)[:, None], self._fit(owners, stray, shares)
         for _ in range(min(self.components, 8)):
             pair, offered = self.rng.integers(self.components, size=(CHAINS, 2)), owners.copy()
             offered[chains, pair] = owners[chains, pair[:, ::-1]]
-            other = fit(offered)
+            other = self._fit(offered, stray, shares)
             taken = other - height > -self.rng.exponential(size=CHAINS)
             owners, height = (
                 np.where(taken[:, None], offered, owners),
@@ -174,6 +196,7 @@ def _shares(logs: Floats) -> tuple[Floats, Floats]:
     return np.exp(logs - totals[:, None]), totals
 
 
-def _ties(owners: Ints, classes: int) -> Floats:
+def _ties(owners: Ints, stray: Floats, classes: int) -> Floats:
     """The chance of each class in each component: (chains, components, classes)."""
-    return (1 - STRAY) * np.eye(classes)[owners] + STRAY / classes
+    share = stray[:, None, None]
+    return (1 - share) * np.eye(classes)[owners] + share / classes

@@ -13,16 +13,24 @@ from typing import Any, Protocol, runtime_checkable
 
 from worthwhile.arrays import Floats, Ints
 
+NOISE_INFORMATION = (
+    0.1  # in one answer: little, since what tiles cannot yet resolve passes for noise
+)
+
 Covariance = Callable[[Ints], Callable[[Ints], Floats]]
 
 
 @dataclass(frozen=True, eq=False)
 class NormalLink:
-    """An answer is its row's `offsets` + `scale` × (the latent + normal `noise`)."""
+    """An answer is its row's `offsets` + `scale` × (the latent + normal `noise`).
+
+    `doubt` is the standard deviation of the logarithm of the noise that many answers would show.
+    """
 
     offsets: Floats
     scale: float
     noise: float
+    doubt: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

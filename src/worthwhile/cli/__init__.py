@@ -6,7 +6,18 @@ from typing import Annotated
 import typer
 
 import worthwhile
-from worthwhile.cli import decide, demo, experiments, init, queries, replay, reproduce, run, status
+from worthwhile.cli import (
+    decide,
+    demo,
+    experiments,
+    init,
+    queries,
+    replay,
+    reproduce,
+    run,
+    status,
+    value,
+)
 from worthwhile.cli.output import printable
 
 app = typer.Typer(
@@ -25,6 +36,7 @@ app.command()(status.status)
 app.command()(decide.decide)
 app.command()(replay.replay)
 app.command()(experiments.plot)
+app.command()(value.value)
 app.command()(reproduce.reproduce)
 app.command(rich_help_panel="Optimize studies")(run.run)
 app.command(rich_help_panel="Optimize studies")(experiments.experiments)

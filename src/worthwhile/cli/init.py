@@ -64,6 +64,10 @@ def init(
         if columns := [name for name in pool.kinds if pool.kinds[name] == sort]:
             lines.append(f"  {sort + ':':<10}{listed(columns, most=30)}")
     lines.append(f"  outcomes: {listed(names) or 'numbers'}")
+    if is_label and len(names) > 5 and all(name.isdecimal() for name in names):
+        lines.append(
+            "If those are amounts rather than classes, start again with --outcomes number."
+        )
     if not (known or truth):
         lines.append(
             "If one of those columns holds the answers, name it under `known` or `ignore`."

@@ -37,7 +37,7 @@ def ask(
 ) -> None:
     """Choose the next rows to label or experiments to run, and reserve their cost."""
     from worthwhile.report.status import spelled, why_nothing_asked
-    from worthwhile.study.study import answer_form
+    from worthwhile.study.study import answer_form, is_unvalued
     from worthwhile.study.wording import counted, money
 
     if pending and (n != 1 or force or audit):
@@ -56,8 +56,11 @@ def ask(
         if as_json:
             return answer(True, [asdict(query) for query in queries], [])
         if not queries:
-            return say("Nothing is pending." if pending else why_nothing_asked(opened.status()))
+            return say(
+                *(["Nothing is pending."] if pending else why_nothing_asked(opened.status()))
+            )
         others = len(opened.pending()) - len(queries)
+        is_opening = not pending and is_unvalued(opened)
     unit, noun = opened.unit, "row" if opened.kind == "label" else "experiment"
     for query in [] if out else queries:
         worth = f"worth {money(query.value, unit)}, costs {money(query.cost, unit)}"
@@ -66,7 +69,9 @@ def ask(
     if out or len(queries) > 1:
         value, cost = sum(q.value for q in queries), sum(q.cost for q in queries)
         say(f"{counted(len(queries), noun)}, worth {money(value, unit)} for {money(cost, unit)}.")
-    if len(queries) < n and not pending:
+    if is_opening:
+        say("These first labels show how far the outcome varies. Later ones will have a value.")
+    elif len(queries) < n and not pending:
         limits = "the budget or the pool" if noun == "row" else "the study's limits"
         say(
             f"More would not fit {limits}."

@@ -68,16 +68,22 @@ def _by_run(errors: "Errors") -> list[str]:
 
 def _by_problem(errors: "Errors", runs: int) -> list[str]:
     from worthwhile.reproduce.cmac import PRINTED
+    from worthwhile.study.wording import counted
 
     means, table = errors.means, [["", *errors.tables]]
     for n, family in enumerate(("CMAC", "BCMAC", "KCMAC")):
         own = means[means.index.str.startswith(family)]
         rows = [(f"{family}, printed", [PRINTED[name][n] for name in means]), *own.iterrows()]
         table += [[label, *(f"{e:,.{0 if e >= 10 else 3}f}" for e in row)] for label, row in rows]
-    lines = [f"Table 8.3: means over {runs} training sets", *aligned(table)]
+    lines = [f"Table 8.3: means over {counted(runs, 'training set')}", *aligned(table)]
     for rival in ("BCMAC, wide prior", "BCMAC, evidence"):
         if beaten := means.columns[means.loc["CMAC, 20 passes"] < means.loc[rival]].tolist():
             lines.append(f'The CMAC with 20 passes beats "{rival}" on {", ".join(beaten)}.')
+    for n, label in ((1, "BCMAC, evidence"), (2, "KCMAC, evidence")):
+        if worse := [name for name in means if means.at[label, name] > PRINTED[name][n]]:
+            lines.append(
+                f'On the same tiles, "{label}" misses the printed figure on {", ".join(worse)}.'
+            )
     if "abalone" in means:
         lines += [
             "Abalone is one split, with the first 1,500 rows as the test. Here its error is the",

@@ -21,10 +21,10 @@ from worthwhile.decisions.quadrature import (
     cell_means,
     joint_chances,
 )
-from worthwhile.decisions.table import MAX_PAYOFF
 from worthwhile.errors import InputError
 from worthwhile.inputs.expressions import Expression
 
+LARGEST = 1e30  # gains are tabulated in single precision
 FINE, ROUGH = 1e-8, 2e-3  # tolerances: for deciding, and for valuing answers
 
 Gains = Callable[[Floats], Floats]
@@ -74,9 +74,15 @@ class Formulas:
             informed[part] = _cells(best, forecasts, part, ROUGH) @ CHANCES
         return np.maximum(informed - self.expected(forecasts, ROUGH).max(axis=1), 0)
 
-    def gains(self, forecasts: Floats) -> Gains:
-        """The regret of today's action, averaged over the reading, is tabulated for each row."""
-        return partial(_interpolated, self._by_cells(forecasts, ROUGH, _gain_table))
+    def gains(self, forecasts: Floats, today: Floats | None = None) -> Gains:
+        """The regret of the action taken on the forecasts of `today`, by default the same ones. It
+        is averaged over the reading, and tabulated for each row.
+        """
+        cells = self._by_cells(forecasts, ROUGH, lambda cells: cells)
+        taken = (cells @ CHANCES if today is None else self.expected(today, ROUGH)).argmax(axis=1)
+        parts = blocks(len(cells), cells.shape[1] * joint_chances().shape[1])
+        tables = [_gain_table(cells[part], taken[part]) for part in parts]
+        return partial(_interpolated, np.vstack([np.empty((0, LEVELS + 1)), *tables]))
 
     def _by_cells(
         self, forecasts: Floats, tolerance: float, reduce: Callable[[Floats], Floats]
@@ -97,12 +103,12 @@ class Formulas:
     def _paid(self, formula: Expression, rows: Ints, y: Floats) -> Floats:
         cells = {name: self.columns[name][rows] for name in formula.names & self.columns.keys()}
         paid = formula({**dict.fromkeys(self.names, y), **cells}, y.shape)
-        if not np.abs(paid).max(initial=0) <= MAX_PAYOFF:
-            at = np.unravel_index(np.argmin(np.abs(paid) <= MAX_PAYOFF), y.shape)
+        if not np.abs(paid).max(initial=0) <= LARGEST:
+            at = np.unravel_index(np.argmin(np.abs(paid) <= LARGEST), y.shape)
             row = "".join(f" and {name} is {c[at[0], 0]}" for name, c in cells.items())
             raise InputError(
                 f"{formula.place} is {paid[at]:g} where y is {y[at]:.4g}{row}. It must be a number "
-                "within ±1e15 even for an unlikely y: bound y with clip() or maximum(), and look "
+                "within ±1e30 even for an unlikely y: bound y with clip() or maximum(), and look "
                 "for blank cells."
             )
         return paid
@@ -142,12 +148,13 @@ class Estimate:
         sd = forecasts[:, 1]
         return self.squared * sd**2 + (self.over + self.under) * norm.pdf(self._lean) * sd
 
-    def gains(self, forecasts: Floats) -> Gains:
+    def gains(self, forecasts: Floats, today: Floats | None = None) -> Gains:
         """The loss goes with the variance or with its root, whatever the reading says."""
         loss = self.evpi(forecasts)
-        return lambda shares: (
-            loss * (shares if self.squared else shares / (1 + np.sqrt(1 - shares)))
-        )
+        stale = 0 if today is None else -loss - self.payoff_of(self.decide(today)[0], forecasts)
+        if self.squared:
+            return lambda shares: stale + loss * shares
+        return lambda shares: stale + loss * shares / (1 + np.sqrt(1 - shares))
 
     @property
     def _lean(self) -> float:
@@ -166,14 +173,13 @@ def _cells(
     )
 
 
-def _gain_table(cells: Floats) -> Floats:
+def _gain_table(cells: Floats, taken: Ints) -> Floats:
     """(rows, shares)."""
     rows, actions, _ = cells.shape
-    today = cells[np.arange(rows), (cells @ CHANCES).argmax(axis=1)]
-    better = (cells - today[:, None]).astype(np.float32).reshape(-1, CELLS) @ joint_chances()
-    bands = joint_chances().shape[1] // LEVELS
-    regrets = better.reshape(rows, actions, LEVELS, bands).max(axis=1).sum(axis=2)
-    return np.column_stack([np.zeros(rows), regrets])
+    gaps = cells - cells[np.arange(rows), taken, None]
+    better = gaps.astype(np.float32).reshape(-1, CELLS) @ joint_chances()
+    regrets = better.reshape(rows, actions, LEVELS, -1).max(axis=1).sum(axis=2)
+    return np.column_stack([(gaps @ CHANCES).max(axis=1), regrets])
 
 
 def _interpolated(table: Floats, shares: Floats) -> Floats:

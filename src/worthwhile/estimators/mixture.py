@@ -28,7 +28,7 @@ MAX_CLUSTERED = 50_000
 class BayesianMixture(ClassifierMixin, TableEstimator):
     """Classes as normal clouds of rows, learned from unlabelled rows too (Eq. 2.1–2.7).
 
-    In `y`, None, NaN or −1 marks an unlabelled row, unless the labels are just −1 and 1.
+    In `y`, None, NaN, "" or −1 marks an unlabelled row, unless the labels are just −1 and 1.
 
     Parameters
     ----------
@@ -62,6 +62,10 @@ class BayesianMixture(ClassifierMixin, TableEstimator):
         elif isinstance(self.classes, Integral):
             check_scalar(self.classes, "classes", Integral, min_val=1)
             is_all = len(np.unique(labels)) == self.classes
+            if not is_all and labels.dtype.kind in "OU":
+                raise InputError(
+                    "y does not show that many classes. List their names as `classes`."
+                )
             self.classes_ = np.unique(labels) if is_all else np.arange(int(self.classes))
         else:
             self.classes_ = np.unique(self.classes)
@@ -93,6 +97,15 @@ class BayesianMixture(ClassifierMixin, TableEstimator):
         """The most probable class."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the labelled rows that it gets right."""
+        found = self.predict(X)
+        labelled, labels = self._labels(y, pd.DataFrame(found))
+        weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
+        return (
+            float(np.average(found[labelled] == labels, weights=weights)) if len(labels) else np.nan
+        )
 
     def same_class_proba(self, X: Any, Y: Any = None) -> Floats:
         """The probability that a row of `X` and a row of `Y` share a class (Eq. 2.5).
@@ -130,7 +143,7 @@ class BayesianMixture(ClassifierMixin, TableEstimator):
         if y is None:
             return np.zeros(len(rows), bool), np.empty(0, int)
         column = pd.Series(self._column(y, rows))
-        labelled = column.notna()
+        labelled = column.notna() & ~column.isin(["", "-1"])
         if self.classes is None and not labelled.any():
             raise InputError("Input y contains NaN alone. Leave y out, or pass `classes`.")
         if {*column[labelled]} != {-1, 1} or self.classes is not None:

@@ -4,10 +4,11 @@ import hashlib
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from worthwhile.errors import InputError, WorthwhileError, listed, quoted
-from worthwhile.inputs.cells import key, plain, text
+from worthwhile.inputs.cells import is_number, key, plain, text
 from worthwhile.inputs.columns import spread_vectors, type_columns
 from worthwhile.inputs.tables import Table, as_table
 from worthwhile.jobs.history import Event, History, Record
@@ -16,8 +17,7 @@ from worthwhile.jobs.locator import Locator
 from worthwhile.jobs.pool import Pool, read_costs
 from worthwhile.jobs.settings import HOUR
 
-MEASURED = "measured_at"
-_NOT_ANSWERS = ("item", "cost", MEASURED)
+MEASURED = ("measured_at", "measured at", "measured", "date", "time", "timestamp")
 
 
 def additions(
@@ -71,9 +71,12 @@ def _standing(book: LabelBook, history: History, now: float) -> dict[Any, Record
 
 def _times(pool: Pool, table: Table, now: float) -> dict[int, float]:
     """When each row that says so was measured. A time with no zone is taken as UTC."""
-    column = table.find(MEASURED)
+    spare = (table.find(name) for name in MEASURED if not pool.table.find(name))
+    column = next(filter(None, spare), None)
     if column is None:
         return {}
+    if len(odd := np.flatnonzero(table.cells[column].map(is_number))):
+        raise InputError(f"{table.place(int(odd[0]), column)}: write the date as 2024-03-01.")
     dates = type_columns(table, {column: "date"}, pool.conventions).values[column].dropna()
     times = (dates - pd.Timestamp(0)).dt.total_seconds()
     if len(late := times.index[times > now + 24 * HOUR]):
@@ -82,7 +85,8 @@ def _times(pool: Pool, table: Table, now: float) -> dict[int, float]:
 
 
 def _answer_column(pool: Pool, table: Table) -> str:
-    spare = [n for n in table.cells if not pool.table.find(n) and key(n) not in _NOT_ANSWERS]
+    spare = [n for n in table.cells if not pool.table.find(n) and key(n) not in ("item", "cost")]
+    spare = [name for name in spare if key(name) not in MEASURED] or spare
     named = next((name for name in spare if key(name) in ("answer", "y")), None)
     found = named or (pool.known and table.find(pool.known)) or (len(spare) == 1 and spare[0])
     if not found:

@@ -89,6 +89,8 @@ class Numbers:
     outcomes: tuple[str, ...] = ()
 
     def read(self, typed: Any, place: str) -> float:
+        if isinstance(typed, str) and key(typed) in (*MISSING, "failed"):
+            raise InputError(f"{place}: the answer must be a number. If there is none, use `fail`.")
         return read_number(typed, f"{place}: the answer")
 
     def column(self, table: Table, name: str) -> dict[int, Any]:

@@ -13,7 +13,7 @@ from worthwhile.arrays import Floats, threads_for
 from worthwhile.beliefs import Belief
 from worthwhile.decisions import PayoffTable
 from worthwhile.decisions.numeric import Estimate
-from worthwhile.errors import WorthwhileError, listed
+from worthwhile.errors import WorthwhileError
 from worthwhile.inputs.columns import Conventions
 from worthwhile.inputs.tables import Table, as_table
 from worthwhile.jobs.actions import act
@@ -21,6 +21,7 @@ from worthwhile.jobs.additions import additions
 from worthwhile.jobs.answers import Answers, Classes, Numbers
 from worthwhile.jobs.audit import draw_audit, in_audit, score_audit
 from worthwhile.jobs.base import Assessment, Audit, Entry, Request
+from worthwhile.jobs.cautions import about_the_answers, about_the_belief
 from worthwhile.jobs.end_use import end_use
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.labels import LabelBook, Labels
@@ -34,9 +35,12 @@ from worthwhile.value.policies import check_policy
 from worthwhile.value.situation import Decision, Situation
 
 MAX_BATCH = 1000
-ANSWERS_TO_MISS_AN_OUTCOME = 10
 MOST_OPENING = 10
-OPENING = "The first few labels show how far the outcome varies. Until then none can be valued."
+SCALING = "The first few labels show how far the outcome varies. Until then none can be valued."
+FOREGONE = (
+    "One action pays most whatever the outcome may be, so no label can help. Check the payoffs."
+)
+CHECKING = "The first few labels check that the classes follow the clouds of rows."
 
 
 class LabelJob:
@@ -100,7 +104,8 @@ class LabelJob:
         prices = self._open_prices(history, labels, None).min(axis=0)
         situation = self._situation(history, labels, prices, room)
         can_ask, opening = len(situation.candidates) > 0, self._opening(situation, labels)
-        plan, forced = None, (opening > 0, OPENING) if can_ask and opening is not None else None
+        why = CHECKING if self.choices else SCALING
+        plan, forced = None, (opening > 0, why) if can_ask and opening is not None else None
         with threads_for(len(labels.inside)):
             if can_ask and not forced:
                 plan = self._planner(history, situation, self._policy).outlook
@@ -108,7 +113,12 @@ class LabelJob:
         payoff = self.end_use.weights @ self.decision_on(self._targets).payoff(forecasts)
         audit = self._audit_result(history, labels)
         affordable = can_ask or not np.isfinite(prices).any()
-        warnings = self._warnings(labels)
+        warnings = self.warnings(history) + about_the_answers(labels, self.book, self.pool.known)
+        if not self.choices and len(some := situation.targets[:200]):
+            stakes = situation.decision_on(some).evpi(self._learner.forecasts(labels, some))
+            warnings += [FOREGONE] * bool(
+                stakes.max() <= 1e-9 * abs(payoff) / sum(situation.weights)
+            )
         return Assessment(plan, affordable, labels.count, float(payoff), audit, warnings, forced)
 
     def belief(self, history: History) -> Belief:
@@ -116,7 +126,8 @@ class LabelJob:
 
     def warnings(self, history: History) -> list[str]:
         """Those that bear on decisions."""
-        return self._guesses(self.book.read(history, time.time()))
+        labels = self.book.read(history, time.time())
+        return about_the_belief(self._learner.belief(labels), labels, history, self.book)
 
     def decision_on(self, table: Table) -> Decision:
         return on_rows(self.decision, self.pool, table)
@@ -179,8 +190,11 @@ class LabelJob:
         )
 
     def _opening(self, situation: Situation, labels: Labels) -> int | None:
-        """How many more labels to buy for the sake of a scale. None once that is not the aim."""
-        if getattr(situation.belief, "has_scale", True) or labels.count >= MOST_OPENING:
+        """How many more labels to buy before the belief is trusted. None once it is."""
+        is_ready = all(
+            getattr(situation.belief, name, True) for name in ("has_scale", "is_checked")
+        )
+        if is_ready or labels.count >= MOST_OPENING:
             return None
         return max(0, MOST_OPENING - labels.count - len(situation.pending))
 
@@ -192,10 +206,16 @@ class LabelJob:
         if opening is None:
             return self._planner(history, situation, policy).batch(request.count, request.force)
         count = request.count if request.force else min(request.count, opening)
+        if self.choices or not count:
+            # The first labels go where they name a cloud, and the rest where they check one.
+            planner = self._planner(
+                history, situation, policy if labels.count < len(self.choices) else "random"
+            )
+            return planner.batch(count, True) if count else []
         weights = np.ones(len(situation.targets))
         learning = replace(situation, decision=Estimate(squared=1), weights=weights)
         learning = replace(learning, settles=0 * situation.settles)
-        picks = self._planner(history, learning, policy).batch(count, True) if count else []
+        picks = self._planner(history, learning, policy).batch(count, True)
         return [replace(pick, value=0.0) for pick in picks]
 
     def _planner(self, history: History, situation: Situation, policy: str) -> Planner:
@@ -271,29 +291,6 @@ class LabelJob:
         return score_audit(
             decision, self.answers, records, answers, labels.seen, importance[rows], importance
         )
-
-    def _guesses(self, labels: Labels) -> list[str]:
-        if self.choices or getattr(self._learner.belief(labels), "has_scale", True):
-            return []
-        return [
-            "Too few answers have differed, so the forecasts and the expected payoff rest on a "
-            "guess at the outcome's scale. Give the plausible outcomes as `range` under [belief]."
-        ]
-
-    def _warnings(self, labels: Labels) -> list[str]:
-        warnings, seen = self._guesses(labels), set(labels.seen)
-        unseen = [name for n, name in enumerate(self.choices) if n not in seen]
-        if unseen and labels.count >= ANSWERS_TO_MISS_AN_OUTCOME:
-            warnings.append(
-                f"No answer so far is {listed(unseen)}, so the model cannot recognise that. If you "
-                "know of such rows, `add` a few."
-            )
-        if labels.overruled:
-            warnings.append(
-                f"The pool's column {self.pool.known!r} overrules the answers to "
-                f"{listed(labels.overruled)}."
-            )
-        return warnings
 
     def _target_forecasts(self, labels: Labels, settled: bool) -> Floats:
         """If `settled`, a target that has a label is certain to have it."""

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from worthwhile.arrays import Floats
 from worthwhile.beliefs import Belief, Observations
 from worthwhile.beliefs.base import forecasts
+from worthwhile.errors import InputError
 from worthwhile.inputs.tables import as_table
 from worthwhile.jobs.labels import Labels, Lesson
 from worthwhile.jobs.pool import Pool
@@ -62,7 +63,11 @@ class Learner:
         return self._make_prior()
 
     def _encode(self, inputs: pd.DataFrame) -> Any:
-        return self._prior.encode(inputs) if hasattr(self._prior, "encode") else inputs
+        prior = self._prior
+        try:
+            return prior.encode(inputs) if hasattr(prior, "encode") else inputs
+        except InputError as error:
+            raise InputError(f"The study's belief cannot read these rows: {error}") from None
 
 
 def _observations(x: Any, lessons: Sequence[Lesson]) -> Observations:

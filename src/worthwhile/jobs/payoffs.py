@@ -75,6 +75,10 @@ def _formulas(payoff: Mapping[Any, Any], pool: Pool, place: str) -> Formulas:
         actions = distinct_names(payoff, "action", MAX_ACTIONS)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+    if stray := [name for name in actions if name in Decision.model_fields]:
+        raise InputError(
+            f"{place}: {stray[0]} is no action. It belongs under [decision], above this."
+        )
     own = [name for name in ("y", "outcome", pool.known) if name and name not in pool.kinds]
     columns = [name for name in pool.table.cells if name not in own]
     formulas = []
@@ -87,7 +91,7 @@ def _formulas(payoff: Mapping[Any, Any], pool: Pool, place: str) -> Formulas:
         formulas.append(expression(declared, columns, f"{place}.{action}", own))
     if all(formula.names.isdisjoint(own) for formula in formulas):
         raise InputError(
-            f"{place}: no payoff depends on the outcome. Call it y, as in "
+            f"{place}: no payoff depends on the outcome. Call it y, whatever its column's name: "
             'accept = "where(y >= 30, 20, -200)". For classes, give each action a table of '
             "payoffs: approve = { good = 0, bad = -5 }"
         )

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
@@ -57,6 +58,14 @@ def _seconds(value: Any) -> float:
     if not seconds > 0:
         raise ValueError('must be a time such as "30 minutes", "24 hours", "3 days" or "never"')
     return seconds
+
+
+def _half_life(value: Any) -> Any:
+    if pd.api.types.is_number(value):
+        raise ValueError('must have its unit, as in "30 days"')
+    if long := re.fullmatch(r"(\d{1,4}(?:\.\d+)?) *(month|year)s?", str(value).strip().lower()):
+        return f"{float(long[1]) * (365.25 if long[2] == 'year' else 30.4375)} days"
+    return value
 
 
 def _lower(value: Any) -> Any:
@@ -128,7 +137,7 @@ class LabelBelief(Tiles):
     bounds: Any = None
     noise: Any = None
     range: Any = None
-    half_life: Seconds | None = None
+    half_life: Annotated[Seconds | None, BeforeValidator(_half_life)] = None
     components: Any = None
     start_from: Any = None
 

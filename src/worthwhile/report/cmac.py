@@ -17,7 +17,7 @@ def draw(seen: TilePicture) -> Figure:
     (mean, confidence), (weights, parts) = figure.subplots(2, 2)
     (_curves if len(seen.names) == 1 else _maps)(mean, confidence, seen)
     mean.set_title("Mean, with any other inputs typical")
-    confidence.set_title(f"Standard deviation of the function (noise adds {seen.noise:.2g})")
+    confidence.set_title(f"The function's standard deviation (the noise's is {seen.noise:.2g})")
     _weights(weights, seen)
     for axes in (mean, confidence, weights):
         axes.set_xlabel(literal(seen.names[0]))
@@ -45,7 +45,8 @@ def _maps(mean: Axes, confidence: Axes, seen: TilePicture) -> None:
     for axes, values, colours in ((mean, seen.mean, "viridis"), (confidence, seen.sd, "magma")):
         axes.figure.colorbar(axes.pcolormesh(*seen.grid, values, cmap=colours))
         axes.set_ylabel(literal(seen.names[1]))
-    confidence.plot(*seen.x[:, -MOST_DOTS:], "w.", ms=2.5, alpha=0.7)
+    confidence.plot(*seen.x[:, -MOST_DOTS:], "w.", ms=2.5, alpha=0.7, label="answers")
+    confidence.legend(facecolor="0.6", loc="upper right")
     confidence.set(xlim=mean.get_xlim(), ylim=mean.get_ylim())
 
 

@@ -71,7 +71,10 @@ def plot_replay(replay: "Replay", path: Path, everything: "Point | None" = None)
         axes.xaxis.set(major_formatter=in_money(replay.unit), major_locator=MaxNLocator(5))
         axes.yaxis.set_major_formatter(in_money(replay.unit))
         plain(axes)
-    left.set_ylim(bottom=0)
+    # The first few answers can make things far worse, which would flatten the rest.
+    start = float(np.mean([trace.points[0].loss for trace in leader]))
+    ends = max(t.points[-1].total for traces in replay.traces.values() for t in traces)
+    left.set_ylim(0, min(left.get_ylim()[1], 2 * max(start, ends)) or None)
     left.set_xlim(left=0)
     figure.legend(
         *left.get_legend_handles_labels(), frameon=False, loc="outside lower center", ncols=4

@@ -14,10 +14,10 @@ def headline(status: Status) -> str:
     return f"{status.verdict.capitalize()}. {status.reason}"
 
 
-def why_nothing_asked(status: Status) -> str:
+def why_nothing_asked(status: Status) -> list[str]:
     if status.verdict == "continue":
-        return "Nothing can be asked as requested, though the study as a whole should continue."
-    return headline(status)
+        return ["Nothing can be asked as requested, though the study as a whole should continue."]
+    return [headline(status), *(f"Warning: {warning}" for warning in status.warnings)]
 
 
 def status_lines(status: Status) -> list[str]:
@@ -90,7 +90,7 @@ def _audit_lines(audit: Audit | None, status: Status) -> list[str]:
         "",
         f"Audit: on {counted(audit.rows, 'random row')}, a decision paid {paid} on average "
         f"({audit.confidence:.0%} interval {low} to {high}).",
-        f"Those decisions rested on {answers}, and the model expected {forecast} of them.",
+        f"Those decisions rested on {answers}, and the model expected {forecast} of each.",
     ]
     if audit.forecast > audit.high:
         lines.append("The model was too hopeful. Trust the audit over its figures.")

@@ -52,7 +52,7 @@ def priors(runs: int) -> Figure:
         model = BCMACRegressor(**TILES, bounds=(0, SIDE), **options)
         errors = [[error(model, sample(n, 2, 1, run)) for run in range(runs)] for n in COUNTS]
         axes.loglog(COUNTS, np.mean(errors, axis=1), "o-", color=colour, label=name)
-    axes.set(xlabel="Training points", ylabel=f"Sum of squared errors, mean of {runs} runs")
+    axes.set(xlabel="Training points", ylabel=f"Mean sum of squared errors ({runs} of each)")
     axes.set(title="Figure 8.4: the BCMAC's prior")
     axes.set_xticks(COUNTS, [*map(str, COUNTS)])
     axes.legend(frameon=False)

@@ -16,18 +16,29 @@ def read_study_file(path: Path, is_main: bool = True) -> dict[str, Any]:
     """The file's keys, as `Study` takes them. The environment names only a main study's ledger."""
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".db"):
         raise InputError(f"{path}: give the study's .toml file. `worthwhile init` writes one.")
-    return parse_study_file(decode(read_bytes(path, MAX_BYTES), path), path, is_main)
+    return _placed(read_toml(path), path, is_main)
 
 
-def parse_study_file(content: str, path: Path, is_main: bool = True) -> dict[str, Any]:
+def parse_study_file(content: str, path: Path) -> dict[str, Any]:
     """The keys in `content`, for a study file at `path`."""
+    return _placed(_parsed(content, path), path, is_main=True)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    return _parsed(decode(read_bytes(path, MAX_BYTES), path), path)
+
+
+def _parsed(content: str, path: Path) -> dict[str, Any]:
     try:
-        declared = tomllib.loads(content)
+        return tomllib.loads(content)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path}: this is not valid TOML: {error}. Text needs straight quotation marks, and "
             "numbers a decimal point and no separators."
         ) from None
+
+
+def _placed(declared: dict[str, Any], path: Path, is_main: bool) -> dict[str, Any]:
     for section, name in (("data", "pool"), ("data", "targets"), ("belief", "start_from")):
         keys = declared.get(section)
         if isinstance(keys, dict) and isinstance(keys.get(name), str):

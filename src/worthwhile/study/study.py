@@ -292,7 +292,9 @@ def _inherited(belief: Any, origin: str, depth: int) -> Any:
         return belief
     path, place = belief["start_from"], f"{origin}: belief.start_from"
     if len(belief) > 1 or not isinstance(path, str | os.PathLike):
-        raise InputError(f"{place} names a study file, and brings all its other [belief] keys.")
+        raise InputError(
+            f"{place} names a study file, whose belief is taken as it is. Remove the other keys."
+        )
     if depth >= MAX_GENERATIONS:
         raise InputError(f"{place}: studies start from each other, or over {depth} in a row.")
     earlier = Study.__new__(Study)
@@ -322,6 +324,11 @@ def cautions(study: Study) -> list[str]:
     """The warnings that bear on decisions, without the rest of the status."""
     with study._books() as ledger:
         return study._job.warnings(ledger.read())
+
+
+def is_unvalued(study: Study) -> bool:
+    """Whether it is a label study whose number has no scale yet."""
+    return study.kind == "label" and not getattr(study.belief(), "has_scale", True)
 
 
 def answer_form(study: Study) -> str:

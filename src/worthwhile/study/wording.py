@@ -7,7 +7,7 @@ from worthwhile.study.results import Verdict
 def money(amount: float, unit: str) -> str:
     """$1,250 or $0.042, or 84 hours when the unit is a word. Small sums keep their digits."""
     size = abs(amount)
-    if size >= 100 or size == round(size) or size < 1e-9:
+    if size >= 100 or abs(size - round(size)) < 1e-9 * size or size < 1e-9:
         digits = f"{size:,.0f}"
     else:
         digits = f"{size:.2f}" if size >= 0.1 else f"{size:.9f}"[: len(f"{1 / size:.0f}") + 3]
@@ -25,11 +25,12 @@ def verdict(found: Assessment, pending: int, noun: str, unit: str) -> tuple[Verd
     if found.forced is not None:
         reason = found.forced[1]
     elif plan is not None:
-        gain = float(round(plan.gain)) if plan.gain >= 10 and abs(plan.net) >= 1 else plan.gain
+        gain, cost = plan.gain * plan.stretch, plan.cost * plan.stretch
+        gain = float(round(gain)) if gain >= 10 and abs(gain - cost) >= 1 else gain
         subject = noun if plan.steps == 1 else counted(plan.steps, noun)
         reason = (
             f"The next {subject} would return about {money(gain, unit)} "
-            f"and cost {money(plan.cost, unit)}."
+            f"and cost {money(cost, unit)}."
         )
     elif found.affordable:
         reason = "There is nothing left to ask about."

@@ -4,15 +4,18 @@ An answer explains a known share of each target's variance, whatever it turns ou
 decision says what a reading with that share gains.
 """
 
+import itertools
 from typing import cast
 
 import numpy as np
 
 from worthwhile.arrays import Floats, Ints, blocks
-from worthwhile.beliefs.shift import GaussianShift, Shifting
+from worthwhile.beliefs.shift import NOISE_INFORMATION, GaussianShift, Shifting
 from worthwhile.decisions.numeric import Gains, NumericDecision
 from worthwhile.value.runs import Effort, draw_scores, learned_from_many, preview
 from worthwhile.value.situation import Situation
+
+_CASES = ((-(3**0.5), 1 / 6), (0, 2 / 3), (3**0.5, 1 / 6))  # Gauss and Hermite's
 
 
 class NormalRuns:
@@ -28,6 +31,7 @@ class NormalRuns:
         self._first = len(situation.targets)
         shift, columns = preview(situation, np.append(situation.targets, self._asked))
         self._scale, self._noise = shift.link.scale, shift.link.noise**2
+        self._doubt = shift.link.doubt
         self._mean = np.tile(_forecasts(shift)[columns, 0], (count, 1))
         self._variance = np.tile(shift.variance[0, columns], (count, 1))
         # Runs that have asked the same rows share one covariance.
@@ -86,10 +90,21 @@ class NormalRuns:
         self._weights[settled, own[settled]] = 0
 
     def distant_gains(self, counts: Ints) -> Floats:
-        precisions = np.full((1, len(self._situation.costs)), 1 / self._noise)
-        learned = learned_from_many(self._covariance[:1], precisions, self._first, counts)[:, 0]
-        shares = learned / (self._variance[0, : self._first] + self._noise)
-        return self._gains()(np.clip(shares, 0, 1)) @ self._weights[0]
+        """They also show how much noise there really is, so that is spread over three cases. Under
+        a narrow specification, no row may be worth accepting unless the noise proves small.
+        """
+        situation, first, today = self._situation, self._first, self._forecasts()[0, : self._first]
+        decision, variance = _on(situation, situation.targets), self._variance[0, :first]
+        evidence = counts * NOISE_INFORMATION * self._doubt**2
+        spreads, gains = self._doubt * np.sqrt(evidence / (1 + evidence)), np.zeros(len(counts))
+        for n, (z, chance) in itertools.product(range(len(counts)), _CASES):
+            noise = self._noise * np.exp(2 * z * spreads[n])
+            precisions = np.full((1, len(situation.costs)), 1 / noise)
+            learned = learned_from_many(self._covariance[:1], precisions, first, counts[[n]])[0, 0]
+            case = np.column_stack([today[:, 0], self._scale * np.sqrt(variance + noise)])
+            each = decision.gains(case, today)(np.clip(learned / (variance + noise), 0, 1))
+            gains[n] += chance * each @ self._weights[0]
+        return gains
 
     def _forecasts(self) -> Floats:
         """(runs, columns, 2)."""

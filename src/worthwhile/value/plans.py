@@ -10,11 +10,15 @@ from worthwhile.arrays import Floats
 
 @dataclass(frozen=True)
 class Plan:
-    """About `steps` queries, which are expected to gain `gain` and to cost `cost` in all."""
+    """About `steps` queries, which are expected to gain `gain` and to cost `cost` in all.
+
+    Where it may end early, those are means, and `stretch` is `steps` over its mean length.
+    """
 
     steps: int
     gain: float
     cost: float
+    stretch: float = 1.0
 
     @property
     def net(self) -> float:
@@ -34,7 +38,7 @@ def near_plans(gains: Floats, costs: Floats) -> list[Plan]:
     for fixed in range(1, gains.shape[1] + 1):
         taken = np.logical_and.accumulate((gains > costs) | (np.arange(gains.shape[1]) < fixed), 1)
         steps, gain, cost = ((taken * a).sum(axis=1).mean() for a in (1, gains, costs))
-        plans.append(Plan(round(steps), float(gain), float(cost)))
+        plans.append(Plan(round(steps), float(gain), float(cost), float(round(steps) / steps)))
     return plans
 
 

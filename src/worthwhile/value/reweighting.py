@@ -21,7 +21,8 @@ class ReweightedRuns:
         self._answers, self._targets = (
             belief.hypotheses(situation.x.take(rows)) for rows in (self._asked, situation.targets)
         )
-        self._chances = np.full((count, len(self._answers)), 1 / len(self._answers))
+        even = np.full(len(self._answers), 1 / len(self._answers))
+        self._chances = np.tile(getattr(belief, "weights", even), (count, 1))
         self._weights = np.tile(situation.weights, (count, 1))
         self._own = situation.own_targets(self._asked)
         for position in range(len(situation.candidates), len(self._asked)):
@@ -29,7 +30,8 @@ class ReweightedRuns:
 
     @staticmethod
     def serves(situation: Situation) -> bool:
-        return isinstance(situation.belief, Reweighting)
+        belief = situation.belief
+        return isinstance(belief, Reweighting) and not getattr(belief, "_drifts", False)
 
     @staticmethod
     def effort(situation: Situation) -> Effort:

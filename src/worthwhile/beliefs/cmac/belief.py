@@ -15,12 +15,12 @@ from worthwhile.beliefs.cmac.coordinates import Coordinates, Spots
 from worthwhile.beliefs.cmac.growth import LAST_STEPS, Fit, Readings, fitted
 from worthwhile.beliefs.cmac.options import Options
 from worthwhile.beliefs.cmac.tiles import Layout
-from worthwhile.beliefs.cmac.variances import Variances
+from worthwhile.beliefs.cmac.variances import NOISE_SD, Variances
 from worthwhile.beliefs.columns import Columns
 from worthwhile.beliefs.evidence import MOST_ROWS
 from worthwhile.beliefs.probit import ProbitLink, signs
 from worthwhile.beliefs.propagation import matched_sites
-from worthwhile.beliefs.shift import GaussianShift, NormalLink
+from worthwhile.beliefs.shift import NOISE_INFORMATION, GaussianShift, NormalLink
 from worthwhile.errors import InputError
 from worthwhile.inputs.columns import Kind
 
@@ -68,7 +68,9 @@ class BCMAC:
             if options.get(name) is not None:
                 raise InputError(f"`{name}` is for a numeric outcome, not for classes.")
         self._columns, typed = Columns.of(rows, kinds)
-        self._coordinates = Coordinates(typed, self._options.spans(typed.kinds))
+        self._coordinates = Coordinates(
+            typed, self._options.spans(typed.kinds), cycles=not self._options.is_tiled
+        )
         self._examples = typed.values[:: -(-len(rows) // TYPICAL_ROWS)].copy()
         first = self.encode(rows[:1])
         self._layout = Layout(self._coordinates, (), self._options.says, True, first.terms.shape[1])
@@ -152,9 +154,11 @@ class BCMAC:
 
         link: Any = ProbitLink(len(self.outcomes))
         if not self.outcomes:
+            precision = (2 / NOISE_SD) ** 2 + NOISE_INFORMATION * len(self._y)
+            doubt = 0 if self._options.noise else precision**-0.5
             scale, noise = self._doubt * model.scale, model.fits[0].posterior.noise
             link, means = (
-                NormalLink(x.offsets + model.centre, scale, noise),
+                NormalLink(x.offsets + model.centre, scale, noise, doubt),
                 (means[0] / self._doubt,),
             )
         return GaussianShift(np.array(means), np.maximum(variances, 1e-12), covariance, link)
@@ -174,7 +178,10 @@ class BCMAC:
     @staticmethod
     def _expected(offsets: Floats) -> Floats:
         if not np.isfinite(offsets).all():
-            raise InputError("`expert` is not a finite number for every row. Look for blank cells.")
+            raise InputError(
+                "`expert` is not a finite number for every row. "
+                "Look for blank cells, log(0) and division by 0."
+            )
         return offsets
 
     @property

@@ -1,7 +1,7 @@
 """Turn typed columns into the coordinates that tiles are laid over."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from worthwhile.errors import InputError, quoted
 from worthwhile.inputs.columns import Typed
 
 KNOTS = 9
+PERIODS = {"day": 1.0, "week": 7.0, "year": 365.25}
 MOST_LEVELS = 200
 MOST_TERMS = 1000
 FARTHEST = 6  # standard deviations, beyond which a slope stops
@@ -48,7 +49,10 @@ class Spots:
 
 @dataclass(frozen=True, eq=False)
 class Ruler:
-    """A number, which runs from 0 to 1 by way of the `marks` at the `knots`."""
+    """A number, which runs from 0 to 1 by way of the `marks` at the `knots`.
+
+    With a `period` in days, it is the place of the date in the column `dates` within that period.
+    """
 
     name: str
     knots: Floats
@@ -56,9 +60,13 @@ class Ruler:
     centre: float
     spread: float
     has_blanks: bool
+    dates: str = ""
+    period: float = 0.0
 
-    def read(self, cells: pd.Series) -> Floats:
-        return as_floats(cells)
+    def read(self, values: pd.DataFrame) -> Floats:
+        if self.period:
+            return _phases(values[self.dates], self.period)
+        return as_floats(values[self.name])
 
     def unit(self, values: Floats) -> Floats:
         """A blank stays NaN if it has tiles of its own, and otherwise is the mean."""
@@ -76,8 +84,8 @@ class Levels:
     name: str
     levels: pd.Index
 
-    def read(self, cells: pd.Series) -> Floats:
-        return self.levels.get_indexer(as_levels(cells)) % (len(self.levels) + 1.0)
+    def read(self, values: pd.DataFrame) -> Floats:
+        return self.levels.get_indexer(as_levels(values[self.name])) % (len(self.levels) + 1.0)
 
     def unit(self, values: Floats) -> Floats:
         return values
@@ -88,10 +96,13 @@ Input = Ruler | Levels
 
 class Coordinates:
     """Fitted on unlabelled rows. A number with `bounds` is tiled evenly between them. Any other is
-    tiled half evenly and half by rank, so that a long tail does not take most of the tiles.
+    tiled half evenly and half by rank, so that a long tail does not take most of the tiles. With
+    `cycles`, a date also gives its place in the day, the week and the year.
     """
 
-    def __init__(self, rows: Typed, bounds: Mapping[str, Sequence[float]]) -> None:
+    def __init__(
+        self, rows: Typed, bounds: Mapping[str, Sequence[float]], cycles: bool = False
+    ) -> None:
         for name in bounds:
             if rows.kinds[name] != "number":
                 raise InputError(f"`bounds` are for numbers, and {quoted(name)} is not one.")
@@ -102,6 +113,14 @@ class Coordinates:
             for name, kind in rows.kinds.items()
             if kind != "text"
         ]
+        self.inputs += [
+            replace(_ruler(f"{name}'s place in the {word}", phases, None), dates=name, period=days)
+            for name, kind in rows.kinds.items()
+            if kind == "date" and cycles
+            for word, days in PERIODS.items()
+            if pd.Series(as_floats(rows.values[name])).std() > days / 3
+            and pd.Series(phases := _phases(rows.values[name], days)).nunique() > 1
+        ]
         self._texts = [
             (name, terms)
             for name, kind in rows.kinds.items()
@@ -110,7 +129,7 @@ class Coordinates:
         ]
 
     def __call__(self, values: pd.DataFrame, offsets: Floats) -> Spots:
-        columns = [own.read(values[own.name]) for own in self.inputs]
+        columns = [own.read(values) for own in self.inputs]
         terms = [terms(values[name]) for name, terms in self._texts if len(values)]
         return Spots(
             np.reshape(columns, (len(columns), len(values))).T,
@@ -128,6 +147,10 @@ class Coordinates:
         pairs = zip(self.inputs, spots.values.T, strict=True)
         sizes = [own.size(values) for own, values in pairs if isinstance(own, Ruler)]
         return np.reshape(sizes, (len(sizes), len(spots))).T
+
+
+def _phases(dates: pd.Series, period: float) -> Floats:
+    return (as_floats(dates) + 3 * (period == 7)) % period  # a week starts on Monday
 
 
 def _ruler(name: str, values: Floats, bounds: Sequence[float] | None) -> Ruler:

@@ -107,5 +107,7 @@ class Options(BaseModel):
 def position(name: Any, names: Sequence[str]) -> int:
     found = [n for n, known in enumerate(names) if key(known) == key(name)]
     if not found:
-        raise InputError(f"There is no input {quoted(name)} for that. There are {listed(names)}.")
+        raise InputError(
+            f"There is no input {quoted(name)} that can serve. Choose from {listed(names)}."
+        )
     return names.index(name) if name in names else found[0]
