@@ -11,12 +11,18 @@ import worthwhile as ww
 from worthwhile.cli import app
 
 EXPORTS = {
-    "": "Audit Optimized Query Status Study Told WorthwhileError optimize plot",
+    "": "Audit Band Forecast Offer Optimized Query Status Study Told WorthwhileError optimize plot",
     "beliefs": "BCMAC Belief Categorical Dirichlets FunctionSet LinearGaussian Mixture Normal "
     "Observations ProbitProcess",
     "decisions": "PayoffTable",
     "estimators": "BCMACClassifier BCMACRegressor BayesianClassifier BayesianMixture CMACRegressor",
+    "plans": "Adopting Earning GaussianModel Generative Inductive Locked Online Passive Plan Pool "
+    "Queryable SampleSize SimulatedModel Stream Valuation plan teach teach_table value",
+    "theory": "Result Witness active_no_free_lunch bayesian_active_no_free_lunch "
+    "bayesian_no_free_lunch bayesian_optimization_no_free_lunch best_learner expected_utility "
+    "inner_product no_free_dinner no_free_lunch optimization_no_free_lunch witness",
 }
+SIZES = "inputs=4, classes=2, size=2, prior=None"
 SIGNATURES = {
     "Study": "(**settings)",
     "Study.open": "(path)",
@@ -31,6 +37,8 @@ SIGNATURES = {
     "Study.tell_sheet": "(self, path)",
     "Study.status": "(self)",
     "Study.decide": "(self, frame=None)",
+    "Study.offer": "(self, row, *, remaining=None, source=None)",
+    "Study.forecast": "(self, payoff=None)",
     "Study.close": "(self)",
     "Study.unit.fget": "(self)",
     "Study.kind.fget": "(self)",
@@ -89,14 +97,58 @@ SIGNATURES = {
     "estimators.BayesianMixture.fit": "(self, X, y=None)",
     "estimators.BayesianMixture.same_class_proba": "(self, X, Y=None)",
     "estimators.BayesianMixture.cluster": "(self, X, *, joined=1.0, parted=1.0)",
+    "beliefs.FunctionSet": "(functions, weights=None, *, inputs=None, outcomes=None, "
+    "transition=None, column=None)",
+    "beliefs.FunctionSet.after": "(self, input, answer)",
+    "beliefs.Dirichlets": "(inputs, outcomes, prior=1.0, *, column=None)",
+    "plans.plan": "(belief, queries, use, horizon, *, cost=0.0, stopping=True)",
+    "plans.Plan.asks": "(self, input)",
+    "plans.Plan.chances": "(self, input)",
+    "plans.Plan.after": "(self, input, answer=None)",
+    "plans.Generative": "(inputs=None)",
+    "plans.Pool": "(items=None)",
+    "plans.Stream": "(sequence=None, chances=None)",
+    "plans.Passive": "(chances=None)",
+    "plans.Inductive": "(payoff=None, uses=1, chances=None)",
+    "plans.Locked": "(payoff=None, items=None)",
+    "plans.Queryable": "(payoff=None, items=None)",
+    "plans.Online": "(payoff=None)",
+    "plans.Earning": "(payoff)",
+    "plans.Adopting": "(payoff, uses=1)",
+    "plans.value": "(prior, payoff, tests=None, *, horizon=1)",
+    "plans.GaussianModel": "(parameters, payoff, *, correlation=None, uses=1.0)",
+    "plans.GaussianModel.evpi": "(self, parameter=None)",
+    "plans.GaussianModel.evsi": "(self, parameter, n, noise)",
+    "plans.GaussianModel.best_sample_size": "(self, parameter, noise, cost, *, fixed_cost=0.0)",
+    "plans.SimulatedModel": "(draws, payoff, *, uses=1.0)",
+    "plans.teach": "(student, truth, horizon, *, queries=None, use=None, cost=0.0, outcomes=None)",
+    "plans.teach_table": "(rows, labels, count, *, student=None, payoff=None, seed=0)",
+    "theory.expected_utility": f"(learner, *, {SIZES}, payoff=None, off_training_set=True)",
+    "theory.no_free_lunch": f"(*learners, {SIZES}, payoff=None, off_training_set=True)",
+    "theory.bayesian_no_free_lunch": f"(*, {SIZES}, off_training_set=True)",
+    "theory.inner_product": f"(learner, *, {SIZES}, payoff=None, leak=0.0)",
+    "theory.active_no_free_lunch": f"(*searchers, learner, {SIZES}, cost=0.0)",
+    "theory.bayesian_active_no_free_lunch": f"(*, {SIZES}, cost=0.0)",
+    "theory.optimization_no_free_lunch": f"(*searchers, {SIZES})",
+    "theory.bayesian_optimization_no_free_lunch": f"(*, {SIZES}, cost=0.0)",
+    "theory.no_free_dinner": f"(*learners, {SIZES}, end_uses=None)",
+    "theory.best_learner": f"(rival, *, {SIZES}, payoff=None, believed=None)",
+    "theory.witness": "(predictive, summary)",
 }
 FIELDS = {
     "Query": "id item x source value cost",
     "Status": "verdict reason observations pending spent expected_payoff reserved budget unit "
-    "audit warnings kind setting classes",
+    "audit warnings kind setting classes earned",
     "Audit": "rows payoff low high confidence forecast answers",
     "Optimized": "setting expected_payoff spent status experiments study",
     "Told": "new repeated blank moved",
+    "Offer": "query action expected_payoff value cost action_for",
+    "Band": "low median high",
+    "Forecast": "queries cost gain expected_payoff target chance horizon unit noun curve",
+    "plans.Valuation": "action expected_payoff evpi tests horizon plan_value plan unit",
+    "plans.SampleSize": "n evsi cost",
+    "theory.Result": "holds values",
+    "theory.Witness": "payoff loss",
 }
 COMMANDS = {
     "demo": "name",
@@ -111,6 +163,7 @@ COMMANDS = {
     "experiments": "study",
     "plot": "study --out -o --input",
     "reproduce": "name --out -o --runs --abalone",
+    "forecast": "study --payoff --plot",
     "value": "problem --horizon",
     "add": "study file --cost",
     "cancel": "study query_ids",

@@ -12,12 +12,16 @@ from worthwhile.errors import WorthwhileError
 if TYPE_CHECKING:
     from worthwhile.jobs.base import Audit
     from worthwhile.report.figures import plot
-    from worthwhile.study.results import Query, Status, Told
+    from worthwhile.study.results import Offer, Query, Status, Told
     from worthwhile.study.running import Optimized, optimize
     from worthwhile.study.study import Study
+    from worthwhile.value.forecast import Band, Forecast
 
 __all__ = [
     "Audit",
+    "Band",
+    "Forecast",
+    "Offer",
     "Optimized",
     "Query",
     "Status",
@@ -31,6 +35,9 @@ __all__ = [
 # Loaded on first use, so that `worthwhile --help` imports no numeric library.
 _HOMES = {
     "Audit": "jobs.base",
+    "Band": "value.forecast",
+    "Forecast": "value.forecast",
+    "Offer": "study.results",
     "Optimized": "study.running",
     "Query": "study.results",
     "Status": "study.results",

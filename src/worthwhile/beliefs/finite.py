@@ -167,7 +167,7 @@ class Dirichlets(Finite):
 
     def _forecasts(self, states: Floats) -> Floats:
         counts = states.reshape(len(states), len(self._domain.inputs), len(self._domain.outcomes))
-        return counts / counts.sum(axis=2, keepdims=True)
+        return counts / np.einsum("sio->si", counts)[..., None]
 
     def _told(self, states: Floats, x: Ints, y: Ints) -> Floats:
         told = states.copy()

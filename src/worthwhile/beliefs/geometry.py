@@ -41,6 +41,9 @@ class Points:
         parts = (self.offsets, self.lengths, self.coordinates)
         return Points(self.vectors.take(rows), *(part[rows] for part in parts))
 
+    def plus(self, more: "Points") -> "Points":
+        return Points.stack([self, more])
+
     def dot(self, other: "Points") -> Floats:
         """Centred inner products: (self's rows, other's rows)."""
         products = self.vectors.dot(other.vectors)

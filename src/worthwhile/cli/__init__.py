@@ -10,6 +10,7 @@ from worthwhile.cli import (
     decide,
     demo,
     experiments,
+    forecast,
     init,
     queries,
     replay,
@@ -34,6 +35,7 @@ app.command()(queries.ask)
 app.command(context_settings={"ignore_unknown_options": True})(queries.tell)
 app.command()(status.status)
 app.command()(decide.decide)
+app.command()(forecast.forecast)
 app.command()(replay.replay)
 app.command()(experiments.plot)
 app.command()(value.value)

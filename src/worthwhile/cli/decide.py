@@ -25,7 +25,7 @@ def decide(
     from worthwhile.inputs.files import replacing
     from worthwhile.inputs.sheets import check_ending, write_table
     from worthwhile.report.status import adoption_lines
-    from worthwhile.study.study import cautions
+    from worthwhile.study.views import cautions
     from worthwhile.study.wording import counted
 
     if optimum and rows:

@@ -14,12 +14,15 @@ from worthwhile.errors import quoted, suggestion
 
 def demo(
     name: Annotated[
-        str, typer.Argument(help="cancer: which patients to label. chemistry: what to mix.")
+        str,
+        typer.Argument(
+            help="cancer: which patients to label. chemistry: what to mix. pricing: what to charge."
+        ),
     ] = "cancer",
     as_json: AsJson = False,
 ) -> None:
     """Run a study until it stops by itself, in a new folder here."""
-    demos = {"cancer": _cancer, "chemistry": _chemistry}
+    demos = {"cancer": _cancer, "chemistry": _chemistry, "pricing": _pricing}
     if name.lower() not in demos:
         raise ww.WorthwhileError(f"There is no demo {quoted(name)}. {suggestion(name, demos)}")
     demos[name.lower()](as_json)
@@ -76,6 +79,36 @@ def _chemistry(as_json: bool) -> None:
     ]
     files = {"study": str(result.study), "plot": str(plot)}
     answer(as_json, {"policies": rows, "reason": first.reason, **files}, lines)
+
+
+def _pricing(as_json: bool) -> None:
+    from worthwhile.study.pricing import RUNS, run_pricing
+    from worthwhile.study.wording import money
+
+    with progress_bar(RUNS) as progress:
+        path, results = run_pricing(Path(), progress)
+    with ww.Study.open(path) as study:
+        ww.plot(study, plot := path.with_suffix(".png"))
+    rows, table = [], [["", "Profit", "Regret", "±"]]
+    for policy, seasons in results.items():
+        regrets = [season.regret for season in seasons]
+        sums = fmean(s.profit for s in seasons), fmean(regrets), stdev(regrets) / RUNS**0.5
+        rows.append(
+            dict(zip(("policy", "profit", "regret", "regret_error"), (policy, *sums), strict=True))
+        )
+        table.append([policy, *(money(amount, "$") for amount in sums)])
+    lines = [
+        "A stall sets one price a day for 100 days. An item costs it $4, and demand drifts. Every",
+        "price tried is really charged, so learning costs profit. The customers are simulated.",
+        "",
+        f"Means over {RUNS} seasons. Regret is the profit lost for not knowing each day's demand:",
+        "",
+        *aligned(table),
+        "",
+        f"Plot:  {plot}",
+        f"Study: {path}  (try: worthwhile experiments {path})",
+    ]
+    answer(as_json, {"policies": rows, "study": str(path), "plot": str(plot)}, lines)
 
 
 def _cancer(as_json: bool) -> None:

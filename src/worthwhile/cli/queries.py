@@ -37,7 +37,7 @@ def ask(
 ) -> None:
     """Choose the next rows to label or experiments to run, and reserve their cost."""
     from worthwhile.report.status import spelled, why_nothing_asked
-    from worthwhile.study.study import answer_form, is_unvalued
+    from worthwhile.study.views import answer_form, is_unvalued
     from worthwhile.study.wording import counted, money
 
     if pending and (n != 1 or force or audit):
@@ -136,7 +136,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Record answers that were never asked for."""
-    from worthwhile.study.study import query_count
+    from worthwhile.study.views import query_count
 
     with ww.Study.open(study) as opened:
         before = query_count(opened)

@@ -34,7 +34,7 @@ def run(
     from worthwhile.report.status import spelled, status_lines
     from worthwhile.study import running
     from worthwhile.study.program import Program
-    from worthwhile.study.study import input_names
+    from worthwhile.study.views import input_names
     from worthwhile.study.wording import money
 
     with ww.Study.open(study) as opened:

@@ -9,8 +9,10 @@ import pandas as pd
 from worthwhile.inputs.columns import Conventions
 from worthwhile.inputs.tables import Table
 from worthwhile.jobs.history import Event, History, Record
+from worthwhile.value.forecast import Futures
 from worthwhile.value.plans import Plan
 
+NO_SCALE = "A forecast needs the outcome's scale. Give `range` under [belief], or more answers."
 FAILED = object()
 """In place of an answer: the sheet says that the experiment failed."""
 
@@ -69,6 +71,7 @@ class Assessment:
     forced: tuple[bool, str] | None = None
     setting: dict[str, Any] | None = None
     classes: dict[str, float] = field(default_factory=dict)
+    earned: float | None = None
 
 
 class Job(Protocol):
@@ -103,6 +106,10 @@ class Job(Protocol):
         ...
 
     def assess(self, history: History, room: float) -> Assessment: ...
+
+    def futures(self, history: History, room: float, gain: float) -> Futures:
+        """Simulated runs, which go on until they no longer pay and have made this `gain`."""
+        ...
 
     def warnings(self, history: History) -> list[str]:
         """Those that bear on decisions."""

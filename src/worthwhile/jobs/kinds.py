@@ -24,7 +24,7 @@ def assemble(declared: Mapping[str, Any], origin: str) -> tuple[Settings, Job]:
     """Each kind is imported when it is needed: loading the other would cost a command a second."""
     keys = {**declared, "kind": kind_of(declared, origin)}
     if keys["kind"] == "label":
-        from worthwhile.jobs.label import LabelJob
+        from worthwhile.jobs.label.job import LabelJob
 
         labelling = checked(LabelSettings, keys, origin)
         return labelling, LabelJob(labelling, origin)
@@ -32,4 +32,13 @@ def assemble(declared: Mapping[str, Any], origin: str) -> tuple[Settings, Job]:
     from worthwhile.jobs.optimize.settings import OptimizeSettings
 
     optimizing = checked(OptimizeSettings, keys, origin)
+    if optimizing.decision.horizon is not None:
+        from worthwhile.jobs.optimize.online import OnlineJob
+
+        return optimizing, OnlineJob(optimizing, origin)
+    if optimizing.belief.counts or optimizing.belief.half_life:
+        raise InputError(
+            f"{origin}: `counts` and `half_life` are for an on-line study. Give the number of "
+            "trials as `horizon` under [decision]."
+        )
     return optimizing, OptimizeJob(optimizing, origin)

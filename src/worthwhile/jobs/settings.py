@@ -169,6 +169,7 @@ class Settings(Section):
 
 class LabelSettings(Settings):
     kind: Word = "label"
+    max_labels: int | None = Field(default=None, ge=0)
     data: Data
     decision: Decision
     belief: Any = None

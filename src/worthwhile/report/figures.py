@@ -8,25 +8,32 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from worthwhile.errors import WorthwhileError
+from worthwhile.report import forecast
 from worthwhile.report.plots import check_plot_path, save
-from worthwhile.study.study import Study, picture
+from worthwhile.study.study import Study
+from worthwhile.study.views import picture
+from worthwhile.value.forecast import Forecast
 
 
 def plot(
     study: Any, path: str | os.PathLike[str] | None = None, *, inputs: Sequence[str] = ()
 ) -> Figure:
-    """Draw an optimize study, or a Bayesian CMAC about a number: a label study's, a fitted
-    `BCMACRegressor`, or the belief itself. It is saved at `path` if one is given.
+    """Draw an optimize study, a `Forecast`, or a Bayesian CMAC about a number: a label study's, a
+    fitted `BCMACRegressor`, or the belief itself. It is saved at `path` if one is given.
 
     `inputs` are shown first. The others follow by how much they matter.
     """
     if path is not None:
         check_plot_path(Path(path))
     first = [inputs] if isinstance(inputs, str) else inputs
-    if isinstance(study, Study) and study.kind == "optimize":
-        from worthwhile.report import experiments
+    if isinstance(study, Forecast):
+        figure = forecast.draw(study)
+    elif isinstance(study, Study) and study.kind == "optimize":
+        from worthwhile.jobs.optimize.online import Trading
+        from worthwhile.report import experiments, online
 
-        figure = experiments.draw(picture(study, first), study.unit)
+        seen = picture(study, first)
+        figure = (online if isinstance(seen, Trading) else experiments).draw(seen, study.unit)
     else:
         figure = _tiles(study, first)
     if path is not None:

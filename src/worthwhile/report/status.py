@@ -32,6 +32,7 @@ def status_lines(status: Status) -> list[str]:
         f"Spent            {money(status.spent, unit)}{budget}",
         f"Expected payoff  {money(status.expected_payoff, unit)} over the whole end use, "
         "by the model's own account",
+        *([] if status.earned is None else [f"Earned so far    {money(status.earned, unit)}"]),
         *(_audit_lines(status.audit, status) if status.kind == "label" else _best_lines(status)),
         *(f"Warning: {warning}" for warning in status.warnings),
     ]

@@ -10,8 +10,8 @@ import pandas as pd
 from worthwhile.arrays import Floats
 from worthwhile.errors import InputError, quoted
 from worthwhile.inputs.tables import Table, as_table
-from worthwhile.jobs.actions import regrets
-from worthwhile.jobs.label import LabelJob
+from worthwhile.jobs.label.actions import regrets
+from worthwhile.jobs.label.job import LabelJob
 from worthwhile.jobs.settings import LabelSettings, checked
 from worthwhile.study.study import Study
 from worthwhile.value.situation import Decision

@@ -42,6 +42,8 @@ class LookUp:
 
     def __init__(self, declared: Mapping[str, Any], origin: str, truth: str | None) -> None:
         self.settings = settings = checked(OptimizeSettings, declared, origin)
+        if settings.decision.horizon:
+            raise InputError(f"{origin}: an on-line study cannot be replayed. Use `run`.")
         if settings.data.pool is None:
             raise InputError(
                 f"{origin}: a replay looks results up in a table. Put [data] with a pool in place "

@@ -1,5 +1,6 @@
 """What a study hands back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -45,7 +46,8 @@ class Status:
     `pending` queries. `audit` is None until a row drawn by `ask(audit=True)` has been answered.
 
     In an optimize study `setting` is the one to adopt, or None if the fallback pays more, and
-    `classes` is each declared function class's probability, where there are several.
+    `classes` is each declared function class's probability, where there are several. In an on-line
+    one, `earned` is the part of `expected_payoff` that its trials have already brought in.
     """
 
     verdict: Verdict
@@ -62,3 +64,21 @@ class Status:
     kind: str = "label"
     setting: dict[str, Any] | None = field(default=None, hash=False)
     classes: dict[str, float] = field(default_factory=dict, hash=False)
+    earned: float | None = None
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What to do with a row that has come by: get its `query` answered or, if that is None, take
+    the `action`, which is expected to pay `expected_payoff`.
+
+    An answer's `value` is what it gains on this row and on later ones, and `cost` is its price.
+    `action_for(answer)` is the action to take once the answer has come.
+    """
+
+    query: Query | None
+    action: Any
+    expected_payoff: float
+    value: float
+    cost: float
+    action_for: Callable[[Any], Any] = field(repr=False, compare=False)

@@ -11,10 +11,18 @@ import pandas as pd
 from worthwhile.errors import InputError, WorthwhileError
 from worthwhile.inputs.expressions import by_name
 from worthwhile.study.results import Query, Status
-from worthwhile.study.study import Study, undone
+from worthwhile.study.study import Study
+from worthwhile.study.views import undone
 
 FUNCTION_PATIENCE = 10  # more than a program's, since a call with no ledger cannot be resumed
-_SECTIONS = {"fallback": "decision", "uses": "decision", "outcomes": "belief"}
+_SECTIONS = {
+    "fallback": "decision",
+    "uses": "decision",
+    "horizon": "decision",
+    "outcomes": "belief",
+    "counts": "belief",
+    "half_life": "belief",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +79,8 @@ def optimize(
 
     `space` is a study's [space], or a table of candidates. `function` takes the inputs by name, or
     as one dict, and returns a number, a mapping of the named outcomes, or None if it failed.
-    `payoff`, `range`, `outcomes`, `fallback` and `uses` are the keys of those names. Other
-    `settings` are as for `Study`.
+    `payoff`, `range`, `outcomes`, `fallback`, `uses`, `horizon`, `counts` and `half_life` are the
+    keys of those names. Other `settings` are as for `Study`.
 
     With `ledger="file.db"` a second call resumes. Any exception carries the study as `.study`.
     """

@@ -12,7 +12,7 @@ from worthwhile.errors import InputError, quoted
 from worthwhile.inputs.cells import is_number, key, text
 from worthwhile.inputs.columns import MISSING
 from worthwhile.inputs.tables import Table, read_table
-from worthwhile.jobs.label import LabelJob
+from worthwhile.jobs.label.job import LabelJob
 from worthwhile.jobs.optimize.job import OptimizeJob
 from worthwhile.jobs.optimize.settings import OptimizeSettings
 from worthwhile.jobs.pool import Pool

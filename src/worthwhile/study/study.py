@@ -15,23 +15,24 @@ import pandas as pd
 from worthwhile.errors import InputError, WorthwhileError, quoted, suggestion
 from worthwhile.inputs.cells import key
 from worthwhile.inputs.files import replacing
+from worthwhile.inputs.numbers import is_finite
 from worthwhile.inputs.sheets import check_ending, write_table
-from worthwhile.jobs.base import Entry, Request
+from worthwhile.jobs.base import Entry, Job, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.kinds import assemble, kind_of
 from worthwhile.jobs.settings import MAX_AMOUNT
 from worthwhile.study import rules
 from worthwhile.study.file import read_study_file
 from worthwhile.study.ledger import Ledger
-from worthwhile.study.results import Query, Status, Told
+from worthwhile.study.results import Offer, Query, Status, Told
 from worthwhile.study.sheet import check_replaceable, read_sheet, sheet_of
 from worthwhile.study.wording import verdict
+from worthwhile.value.forecast import Forecast
 
 if TYPE_CHECKING:
     from worthwhile.beliefs import Belief
-    from worthwhile.jobs.label import LabelJob
+    from worthwhile.jobs.label.job import LabelJob
     from worthwhile.jobs.optimize.job import OptimizeJob
-    from worthwhile.jobs.optimize.picture import Picture
 
 MAX_GENERATIONS = 50
 
@@ -93,6 +94,34 @@ class Study:
         with self._books() as ledger:
             events = ledger.write(propose)
             return self._queries([Record(e, "pending") for e in events if e.kind == "asked"])
+
+    def offer(
+        self, row: Any, *, remaining: float | None = None, source: str | None = None
+    ) -> Offer:
+        """Ask about a row that has come by, or act on it now: whichever pays more (§6.5.3).
+
+        `row` is a mapping, a Series or a DataFrame of one row, or an item of the pool. `remaining`
+        is how many rows are still to come, by default the study's `uses`.
+        """
+        from worthwhile.jobs.label.stream import Arrival
+
+        source, found = self._source(source), list[Any]()
+        arrival = Arrival(_labelling(self, "offer"), row, _cost(remaining, "`remaining`"))
+
+        def propose(history: History) -> list[Event]:
+            now = time.time()
+            expired = rules.expiries(history, self._settings.sources, now)
+            history = history.after(expired)
+            found[:] = [
+                arrival.judge(history, Request(1, source, False, False, self._room(history), now))
+            ]
+            return expired + found[0].events
+
+        with self._books() as ledger:
+            ledger.write(propose)
+            (call,) = found
+            query = self._queries([call.record])[0] if call.record else None
+        return Offer(query, call.action, call.payoff, call.value, call.cost, arrival.action_for)
 
     def tell(
         self,
@@ -192,7 +221,21 @@ class Study:
             kind=settings.kind,
             setting=found.setting,
             classes=found.classes,
+            earned=found.earned,
         )
+
+    def forecast(self, payoff: float | None = None) -> Forecast:
+        """How many more queries and how much money it will take to reach the stop, or this
+        expected `payoff` for the whole end use, and what they will gain, by simulation.
+        """
+        if not (payoff is None or is_finite(payoff)):
+            raise InputError(f"The payoff to reach must be a finite number, not {payoff!r}.")
+        with self._books():
+            history = self._now()
+            today = self._job.assess(history, self._room(history)).expected_payoff
+            gain = None if payoff is None else payoff - today
+            futures = self._job.futures(history, self._room(history), gain or 0.0)
+        return futures.forecast(today, payoff, self.unit, self._job.noun)
 
     def decide(self, frame: pd.DataFrame | str | os.PathLike[str] | None = None) -> pd.DataFrame:
         """An `action`, its `expected_payoff` and `p_<outcome>`, or `mean` and `sd`, for each row.
@@ -208,10 +251,8 @@ class Study:
 
     def belief(self) -> "Belief":
         """A label study's belief after its answers so far. It can be another study's `belief`."""
-        if self.kind != "label":
-            raise WorthwhileError("Only a label study can hand on its belief.")
         with self._books() as ledger:
-            return cast("LabelJob", self._job).belief(ledger.read())
+            return _labelling(self, "belief").belief(ledger.read())
 
     def optimum(self) -> pd.DataFrame:
         """Where the best setting may be: settings in contention, each with its `chance_best`."""
@@ -303,51 +344,20 @@ def _inherited(belief: Any, origin: str, depth: int) -> Any:
         return earlier.belief()
 
 
-def input_names(study: Study) -> list[str]:
-    return _optimizing(study, "run").space.names
-
-
-def undone(study: Study, source: str | None) -> list[Query]:
-    """The queries that are paid for and have lost their answer."""
-    source = study._source(source)
-    with study._books() as ledger:
-        asked = [r for r in ledger.read().having("undone") if r.opening.kind == "asked"]
-        return study._queries([r for r in asked if source in (None, r.opening.source)])
-
-
-def query_count(study: Study) -> int:
-    with study._books() as ledger:
-        return len(ledger.read().records)
-
-
-def cautions(study: Study) -> list[str]:
-    """The warnings that bear on decisions, without the rest of the status."""
-    with study._books() as ledger:
-        return study._job.warnings(ledger.read())
-
-
-def is_unvalued(study: Study) -> bool:
-    """Whether it is a label study whose number has no scale yet."""
-    return study.kind == "label" and not getattr(study.belief(), "has_scale", True)
-
-
-def answer_form(study: Study) -> str:
-    """How an answer is typed."""
-    names = list(study._job.answer_columns)
-    return "ANSWER" if len(names) == 1 else " ".join(f"{name}=…" for name in names)
-
-
-def picture(study: Study, first: Sequence[str]) -> "Picture":
-    with study._books():
-        return _optimizing(study, "plot").picture(study._now(), first)
-
-
 def _optimizing(study: Study, what: str) -> "OptimizeJob":
-    if study.kind != "optimize":
+    return cast("OptimizeJob", _job_of(study, "optimize", what))
+
+
+def _labelling(study: Study, what: str) -> "LabelJob":
+    return cast("LabelJob", _job_of(study, "label", what))
+
+
+def _job_of(study: Study, kind: str, what: str) -> Job:
+    if study.kind != kind:
         raise WorthwhileError(
-            f"`{what}` is for optimize studies, and this is a {study.kind} study."
+            f"`{what}` is for {kind} studies, and this one's kind is {study.kind}."
         )
-    return cast("OptimizeJob", study._job)
+    return study._job
 
 
 def _count(n: Any) -> int:
@@ -356,7 +366,7 @@ def _count(n: Any) -> int:
     return operator.index(n)
 
 
-def _cost(cost: Any) -> float | None:
+def _cost(cost: Any, what: str = "A cost") -> float | None:
     if cost is not None and not (pd.api.types.is_number(cost) and 0 <= cost <= MAX_AMOUNT):
-        raise InputError(f"A cost must be a finite number of 0 or more, not {cost!r}.")
+        raise InputError(f"{what} must be a finite number of 0 or more, not {cost!r}.")
     return None if cost is None else float(cost)

@@ -1,16 +1,17 @@
 """Which queries to buy next, and whether any plan of queries still pays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from worthwhile.arrays import Flags, Floats, Ints
+from worthwhile.value.forecast import Futures, are_over
 from worthwhile.value.plans import Plan, near_plans, paying_length
 from worthwhile.value.policies import load_policy
-from worthwhile.value.runs import Runs
 from worthwhile.value.situation import Situation
-from worthwhile.value.survey import Survey, best_and_varied, returns
+from worthwhile.value.survey import Survey, best_and_varied, merits
 
 LOOK_AHEAD_TARGETS = 512
 DISTANT_COUNTS = np.array([32, 64, 128, 256, 512])
@@ -59,7 +60,7 @@ class Planner:
         """The plan that pays most or, if none pays, what the next few queries would do."""
         effort, rng = self._survey.effort, self._rng(2)
         short = self._shortlist(effort.shortlist, LOOK_AHEAD_TARGETS, rng)
-        gains, costs = self._simulate(short, self._survey.route(short, effort.runs, rng))
+        gains, costs = self._simulate(short, effort.runs, effort.horizon, rng)
         best = max(near_plans(gains, costs), key=lambda plan: plan.net)
         if best.pays:
             return best
@@ -73,7 +74,9 @@ class Planner:
         """With lopsided payoffs it can take dozens of answers before any decision changes."""
         ranked = np.argsort(-self._scores, kind="stable")[: DISTANT_COUNTS[-1]]
         bills = self._situation.costs[ranked].cumsum()
-        counts = np.unique(np.minimum(DISTANT_COUNTS, np.sum(bills <= short.room)))
+        counts = np.unique(
+            np.minimum(DISTANT_COUNTS, int(min(float(np.sum(bills <= short.room)), short.slots)))
+        )
         counts = counts[counts > self._survey.effort.horizon]
         gains = self._survey.route(short, 1, rng).distant_gains(counts)
         return [
@@ -109,17 +112,33 @@ class Planner:
                 runs.answer(np.full(run_count, j))
         return picks
 
-    def _simulate(self, short: Situation, runs: Runs) -> tuple[Floats, Floats]:
+    def futures(self, gain: float) -> Futures:
+        """Longer runs than the stop needs, on more candidates."""
+        effort, rng = self._survey.effort, self._rng(4)
+        short = self._shortlist(3 * effort.shortlist, LOOK_AHEAD_TARGETS, rng)
+        ends = partial(are_over, gain=gain)
+        gains, costs = self._simulate(short, 2 * effort.runs, len(short.costs), rng, ends)
+        is_cut = gains.shape[1] == len(short.costs) < len(self._situation.costs)
+        return Futures(gains, costs, self.outlook, is_cut)
+
+    def _simulate(
+        self,
+        short: Situation,
+        count: int,
+        horizon: int,
+        rng: np.random.Generator,
+        ends: Callable[[Floats, Floats], bool] | None = None,
+    ) -> tuple[Floats, Floats]:
         """Let each run choose for itself. Returns each step's value and cost: (runs, steps)."""
-        effort = self._survey.effort
-        every = np.arange(effort.runs)
-        free = np.ones((effort.runs, len(short.costs)), bool)
-        room = np.full(effort.runs, short.room)
-        gains, costs = [], []
-        for _ in range(effort.horizon):
+        runs, every = self._survey.route(short, count, rng), np.arange(count)
+        free, room = np.ones((count, len(short.costs)), bool), np.full(count, short.room)
+        gains, costs = list[Floats](), list[Floats]()
+        for _ in range(int(min(horizon, short.slots))):
             free &= short.costs <= room[:, None]
             going = free.any(axis=1)
-            if not going.any():
+            if not going.any() or (
+                ends and gains and ends(np.transpose(gains), np.transpose(costs))
+            ):
                 break
             values = runs.values()
             picks = self._choose(values, short.costs, free)
@@ -128,15 +147,15 @@ class Planner:
             free[every, picks], room = False, room - costs[-1]
             runs.answer(picks)
         # The first step is known better than a sample of the targets shows it.
-        gains[0] = np.full(effort.runs, self._first.value)
-        costs[0] = np.full(effort.runs, self._first.cost)
+        gains[0] = np.full(count, self._first.value)
+        costs[0] = np.full(count, self._first.cost)
         return np.transpose(gains), np.transpose(costs)
 
     def _choose(self, values: Floats, costs: Floats, free: Flags) -> Ints:
         """Along the last axis: the best return, or for a baseline the next in its ranking."""
         if self._policy != "evsi":
             return free.argmax(axis=-1)
-        return np.where(free, returns(values, costs), -1).argmax(axis=-1)
+        return np.where(free, merits(values, costs, self._situation.slots), -1).argmax(axis=-1)
 
     def _shortlist(self, size: int, targets: int, rng: np.random.Generator) -> Situation:
         if self._policy == "evsi":

@@ -20,7 +20,7 @@ class Situation:
     Target t stands for `weights[t]` decisions. An answer teaches nothing about its own row as a
     target: either that row only stands for future rows, none of which it will be, or it is itself
     to be decided, and then the answer settles `settles[row]` decisions outright. `settles` covers
-    all of `x`. `room` is the money left.
+    all of `x`. `room` is the money left, and `slots` the queries.
     """
 
     belief: Belief
@@ -33,6 +33,7 @@ class Situation:
     pending: Ints
     settles: Floats
     room: float = np.inf
+    slots: float = np.inf
 
     def among(self, positions: Ints) -> "Situation":
         """The same, with only the candidates at `positions`."""

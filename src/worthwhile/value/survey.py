@@ -14,6 +14,7 @@ from worthwhile.value.shift import ShiftRuns
 from worthwhile.value.situation import Decision, Situation, thin_targets
 
 ROUTES: tuple[type[Runs], ...] = (ShiftRuns, NormalRuns, ReweightedRuns, PlainRuns)
+FEW_SLOTS = 8
 
 
 class Survey:
@@ -21,7 +22,7 @@ class Survey:
 
     def __init__(self, situation: Situation, rng: np.random.Generator) -> None:
         self.situation, self.rng = situation, rng
-        self.route = next(route for route in ROUTES if route.serves(situation))
+        self.route = route_for(situation)
         self.effort = self.route.effort(situation)
 
     @cached_property
@@ -72,6 +73,20 @@ class Survey:
     @cached_property
     def _forecasts(self) -> Floats:
         return forecasts(self.situation.belief, self.situation.x)
+
+
+def route_for(situation: Situation) -> type[Runs]:
+    return next(route for route in ROUTES if route.serves(situation))
+
+
+def merits(values: Floats, costs: Floats, slots: float) -> Floats:
+    """The `returns`, where each query also uses up one of the `slots`. When those are few, that
+    costs as much as the best net value, and so the best net value comes first.
+    """
+    if slots == np.inf:
+        return returns(values, costs)
+    best = np.nanmax(values - costs, axis=-1, keepdims=True).clip(0)
+    return returns(values, costs + best * min(1, FEW_SLOTS / max(slots, 1)))
 
 
 def returns(values: Floats, costs: Floats) -> Floats:

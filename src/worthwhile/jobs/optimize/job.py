@@ -12,7 +12,7 @@ from worthwhile.errors import InputError, WorthwhileError, listed, quoted, sugge
 from worthwhile.inputs.columns import Conventions
 from worthwhile.inputs.spaces import Space
 from worthwhile.inputs.tables import Table, as_table
-from worthwhile.jobs.base import Assessment, Entry, Request
+from worthwhile.jobs.base import NO_SCALE, Assessment, Entry, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.optimize.belief import outcome_names, prior_belief
 from worthwhile.jobs.optimize.box import box
@@ -27,6 +27,7 @@ from worthwhile.value.experiments.bench import Bench
 from worthwhile.value.experiments.choice import best_setting, optimum
 from worthwhile.value.experiments.planner import ExperimentPlanner
 from worthwhile.value.experiments.proposal import POLICIES
+from worthwhile.value.forecast import Futures
 from worthwhile.value.plans import Plan
 
 MAX_BATCH = 384
@@ -37,9 +38,13 @@ class OptimizeJob:
     """See `Job`. Messages about the settings name `origin`."""
 
     noun = "experiment"
+    policies: Sequence[str] = POLICIES
 
     def __init__(self, settings: OptimizeSettings, origin: str) -> None:
-        self._settings, self._policy = settings, check_policy(settings.policy, origin)
+        self._settings, self._policy = (
+            settings,
+            check_policy(settings.policy, origin, self.policies),
+        )
         if settings.data.pool is None and not settings.space:
             raise InputError(
                 f"{origin}: there are no inputs. Add a [space] section with a line such as "
@@ -166,6 +171,16 @@ class OptimizeJob:
             classes=outlook.classes,
         )
 
+    def futures(self, history: History, room: float, gain: float) -> Futures:
+        outlook, bench = self.stand(history, room)
+        if outlook.lacks_scale:
+            raise WorthwhileError(NO_SCALE)
+        with threads_for(len(bench.answered)):
+            is_over = bench.slots < 1
+            return (
+                Futures.none() if is_over else self._planner(history, outlook, bench).futures(gain)
+            )
+
     def decide(self, history: History, frame: Any) -> pd.DataFrame:
         outlook, bench = self.stand(history)
         with threads_for(len(bench.answered)):
@@ -253,10 +268,11 @@ class OptimizeJob:
         return np.random.default_rng([self._settings.seed, len(history.having("answered")), 9])
 
 
-def check_policy(name: str, place: str) -> str:
-    if name not in POLICIES:
+def check_policy(name: str, place: str, policies: Sequence[str] = POLICIES) -> str:
+    if name not in policies:
         raise InputError(
-            f"{place}: an optimize study has no policy {quoted(name)}. {suggestion(name, POLICIES)}"
+            f"{place}: this optimize study has no policy {quoted(name)}. "
+            f"{suggestion(name, policies)}"
         )
     return name
 

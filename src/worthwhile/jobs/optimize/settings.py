@@ -23,6 +23,7 @@ from worthwhile.jobs.settings import (
 
 MAX_OUTCOMES = 8
 MAX_CLASSES = 20
+MAX_HORIZON = 2000
 
 
 def _formula(value: Any) -> Any:
@@ -64,6 +65,8 @@ class WeightedClass(Class):
 class Belief(Class, Tiles):
     outcomes: Names = Field(default=[], max_length=MAX_OUTCOMES)
     range: Any = None
+    counts: StrictBool = False
+    half_life: Annotated[Finite, Field(gt=0)] | None = None
     classes: dict[str, WeightedClass] = Field(default={}, max_length=MAX_CLASSES)
 
 
@@ -71,6 +74,7 @@ class Decision(Section):
     payoff: Annotated[Any, AfterValidator(_formula)] = None
     fallback: Finite | None = None
     uses: Amount = 1.0
+    horizon: int | None = Field(default=None, ge=1, le=MAX_HORIZON)
 
 
 class Laboratory(Source):

@@ -10,7 +10,8 @@ in another order, are merged before the next step: that is the memo.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,15 +58,13 @@ class Problem:
 
     def solve(self) -> list[Layer]:
         domain = self.belief._domain
-        starts: tuple[Any, ...] = (
-            self.belief._state,
-            self.queries._start(domain.inputs),
-            self.use._start(domain),
-        )
-        return self._layers(0, *(start[None] for start in starts))
+        offers, uses = self.queries._start(domain.inputs), self.use._start(domain)
+        start = _States(self.belief._state[None], offers[None], uses[None], np.zeros(1, np.uint64))
+        return self._layers(0, start)
 
-    def _layers(self, step: int, beliefs: Floats, offers: Ints, uses: Ints) -> list[Layer]:
+    def _layers(self, step: int, states: "_States") -> list[Layer]:
         belief, queries, use, domain = self.belief, self.queries, self.use, self.belief._domain
+        beliefs, offers, uses, _ = states
         believed = true = belief._forecasts(beliefs)
         if self.truth is not None:
             true = np.broadcast_to(self.truth, believed.shape)
@@ -78,18 +77,8 @@ class Problem:
         state, x, y = np.nonzero(is_open[..., None] & (true > 0))
         if not len(state):
             return [Layer(stop, stop, never, never, true, nowhere, nowhere[:, 0, 0], None)]
-
-        after: list[Any] = [
-            belief._told(beliefs[state], x, y),
-            queries._after(offers[state], x),
-            use._after(uses[state], x),
-        ]
-        if queries._may_pass:
-            passing = belief._waited(beliefs), offers, uses
-            after = [np.vstack(pair) for pair in zip(after, passing, strict=True)]
-        distinct, child = _merged(after)
-        after = [part[distinct] for part in after]
-        later = self._layers(step + 1, *after)
+        after, child = self._successors(states, state, x, y)
+        later = self._layers(step + 1, after)
 
         children = nowhere.astype(np.int32)
         children[state, x, y], waited, skip = child[: len(state)], child[len(state) :], never
@@ -108,14 +97,58 @@ class Problem:
         value = np.maximum(going, stop)
         return [Layer(value, stop, ask, skip, true, children, waited, arrivals), *later]
 
+    def _successors(
+        self, states: "_States", parent: Ints, x: Ints, y: Ints
+    ) -> tuple["_States", Ints]:
+        """The distinct states after these answers, and then after a pass from each state if there
+        can be one; and the position among them of each of those.
+        """
+        belief, domain = self.belief, self.belief._domain
+        marks = _marks(len(domain.inputs) * len(domain.outcomes))[x * len(domain.outcomes) + y]
+        tallies = states.tallies[parent] + marks
+        child: Ints = np.arange(len(parent))
+        if not belief._drifts:  # order does not matter, so most need not even be worked out
+            kept, child = _merged(tallies)
+            parent, x, y, tallies = parent[kept], x[kept], y[kept], tallies[kept]
+        after = _States(
+            belief._told(states.beliefs[parent], x, y),
+            self.queries._after(states.offers[parent], x),
+            self.use._after(states.uses[parent], x),
+            tallies,
+        )
+        if self.queries._may_pass:
+            waited = states._replace(beliefs=belief._waited(states.beliefs))
+            child = np.append(child, len(parent) + np.arange(len(states.tallies)))
+            after = _States(*map(np.concatenate, zip(after, waited, strict=True)))
+        elif belief._is_noisy and not belief._drifts:
+            return after, child
+        kept, again = _merged(_digests(np.hstack(after[:3])))
+        return _States(*(part[kept] for part in after)), again[child]
 
-def _merged(parts: list[np.ndarray]) -> tuple[Ints, Ints]:
-    """One row of each distinct state, and each row's position among those. States are told apart
-    by a 64-bit digest of their numbers to nine decimals.
-    """
-    digests, rng = np.zeros(len(parts[0]), np.uint64), np.random.default_rng(0)
-    for part in parts:
-        bits = (np.round(part * _DIGITS) + 0.0).view(np.uint64)
-        bits ^= bits >> np.uint64(32)
-        digests += bits @ (rng.integers(2**63, size=part.shape[1], dtype=np.uint64) * 2 + 1)
-    return np.unique(digests, return_index=True, return_inverse=True)[1:]
+
+class _States(NamedTuple):
+    """A row for each. A tally is a 64-bit digest of the answers so far, whatever their order."""
+
+    beliefs: Any
+    offers: Any
+    uses: Any
+    tallies: Any
+
+
+def _merged(digests: np.ndarray) -> tuple[Ints, Ints]:
+    """One position of each distinct digest, and each digest's position among those."""
+    distinct, positions = np.unique(digests, return_inverse=True)
+    kept = np.empty(len(distinct), int)
+    kept[positions] = np.arange(len(digests))
+    return kept, positions
+
+
+def _digests(rows: Floats) -> np.ndarray:
+    """Of each row's numbers, to nine decimals."""
+    bits = (np.round(rows * _DIGITS) + 0.0).view(np.uint64)
+    return (bits ^ bits >> np.uint64(32)) @ _marks(rows.shape[1])
+
+
+@cache
+def _marks(count: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**63, size=count, dtype=np.uint64) * 2 + 1

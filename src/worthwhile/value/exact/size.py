@@ -17,11 +17,12 @@ def check_size(problem: Problem) -> None:
     belief, domain = problem.belief, problem.belief._domain
     answers = len(domain.inputs) * len(domain.outcomes)
     extras = len(problem.queries._start(domain.inputs)) + len(problem.use._start(domain))
+    width = len(belief._state) + extras
     cells, fits, states = 0.0, 0, 0.0
-    for step, (count, branches) in enumerate(_counts(problem, extras > 0)):
-        children = branches * (len(belief._state) + extras) * (step < problem.horizon)
-        fits += cells + count * answers <= MAX_CELLS
-        cells, states = cells + count * (answers + children), states + count
+    for count, branches in _counts(problem, extras > 0):
+        children = branches * (width if belief._drifts or not belief._is_noisy else 4)
+        fits += cells + count * (answers + width) <= MAX_CELLS
+        cells, states = cells + count * (answers + width + children), states + count
     if cells > MAX_CELLS:
         shorter = f" A horizon of {fits - 1} fits." if fits > 1 else ""
         raise InputError(

@@ -1,16 +1,18 @@
 """Which experiments to run next, and whether any plan of experiments still pays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from worthwhile.arrays import Floats
 from worthwhile.value.experiments.bench import Bench
 from worthwhile.value.experiments.proposal import Proposal
+from worthwhile.value.forecast import Futures, are_over
 from worthwhile.value.plans import Plan, near_plans, paying_length
 
-HORIZON = 8
+HORIZON, LONGEST = 8, 100
 REPEATS = (4, 16, 64)
 PATIENCE = 3  # picks that do not pay, after which a batch is not extended
 
@@ -83,13 +85,22 @@ class ExperimentPlanner:
             gain = first.improvement(first.candidates[[pick]])[0]
             return Plan(1, float(gain), float(first.costs[pick])), pick
         single = Plan(1, float(first.values[pick]), float(first.costs[pick]))
-        best = max(near_plans(*self._simulate()), key=lambda plan: plan.net)
+        best = max(near_plans(*self._simulate(HORIZON)), key=lambda plan: plan.net)
         if best.pays or single.pays:
             return best, pick
         paying = (found for found in self._repeated_plans() if found[0].pays)
         return max(paying, key=lambda found: found[0].net, default=(single, pick))
 
-    def _simulate(self) -> tuple[Floats, Floats]:
+    def futures(self, gain: float) -> Futures:
+        """Longer runs than the stop needs."""
+        if not len(self.first.candidates):
+            return Futures.none()
+        gains, costs = self._simulate(LONGEST, partial(are_over, gain=gain))
+        return Futures(gains, costs, self._outlook[0], gains.shape[1] == LONGEST)
+
+    def _simulate(
+        self, horizon: int, ends: Callable[[Floats, Floats], bool] | None = None
+    ) -> tuple[Floats, Floats]:
         """Let each run choose for itself. Returns each step's value and cost: (runs, steps)."""
         first, bench = self.first, self.first.bench
         runs = first.runs(deep=True)
@@ -98,7 +109,9 @@ class ExperimentPlanner:
         picks = np.full(runs.count, first.pick)
         gains, costs = [first.values[picks]], [first.costs[picks]]
         room, going = bench.room - costs[0], np.ones(runs.count, bool)
-        for _ in range(min(HORIZON, bench.slots) - 1):
+        for _ in range(min(horizon, bench.slots) - 1):
+            if ends and ends(np.transpose(gains), np.transpose(costs)):
+                break
             runs.answer(picks)
             free[every, picks] = bench.repeats
             prices = first.costs_after(first.candidates, first.candidates[picks])

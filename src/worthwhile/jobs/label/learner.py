@@ -13,9 +13,9 @@ from worthwhile.beliefs import Belief, Observations
 from worthwhile.beliefs.base import forecasts
 from worthwhile.errors import InputError
 from worthwhile.inputs.tables import as_table
-from worthwhile.jobs.labels import Labels, Lesson
+from worthwhile.jobs.label.labels import Labels, Lesson
+from worthwhile.jobs.label.priors import Prior
 from worthwhile.jobs.pool import Pool
-from worthwhile.jobs.priors import Prior
 
 
 class Learner:
@@ -28,7 +28,7 @@ class Learner:
     @cached_property
     def x(self) -> Any:
         """The pool's rows and after them any locked targets, as the belief takes them."""
-        return self._encode(pd.concat([self._pool.inputs, self._targets], ignore_index=True))
+        return self.encode(pd.concat([self._pool.inputs, self._targets], ignore_index=True))
 
     def belief(self, labels: Labels, without: ArrayLike = ()) -> Belief:
         """The posterior, from all the labels but those of the rows `without`."""
@@ -37,10 +37,7 @@ class Learner:
         if self._latest is None or self._latest[0] != (inside, labels.outside, labels.now):
             belief: Any = self._prior
             if labels.outside:
-                # A column that the pool has gained since is blank for these rows.
-                inputs = [lesson.row for lesson in labels.outside]
-                rows = pd.DataFrame(inputs, columns=list(self._pool.kinds), dtype=object)
-                x = self._encode(self._pool.inputs_of(as_table(rows, "the added rows")))
+                x = self.encode(self.typed([lesson.row for lesson in labels.outside]))
                 belief = belief.update(_observations(x, labels.outside))
             if inside:
                 x = self.x.take(np.array([lesson.row for lesson in inside]))
@@ -56,13 +53,18 @@ class Learner:
 
     def forecasts_of(self, labels: Labels, inputs: pd.DataFrame) -> Floats:
         """For any typed inputs."""
-        return forecasts(self.belief(labels), self._encode(inputs))
+        return forecasts(self.belief(labels), self.encode(inputs))
+
+    def typed(self, inputs: Sequence[dict[str, Any]]) -> pd.DataFrame:
+        """Rows from the ledger. A column that the pool has gained since is blank for them."""
+        rows = pd.DataFrame(list(inputs), columns=list(self._pool.kinds), dtype=object)
+        return self._pool.inputs_of(as_table(rows, "the added rows"))
 
     @cached_property
     def _prior(self) -> Belief:
         return self._make_prior()
 
-    def _encode(self, inputs: pd.DataFrame) -> Any:
+    def encode(self, inputs: pd.DataFrame) -> Any:
         prior = self._prior
         try:
             return prior.encode(inputs) if hasattr(prior, "encode") else inputs

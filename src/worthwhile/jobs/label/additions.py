@@ -12,8 +12,8 @@ from worthwhile.inputs.cells import is_number, key, plain, text
 from worthwhile.inputs.columns import spread_vectors, type_columns
 from worthwhile.inputs.tables import Table, as_table
 from worthwhile.jobs.history import Event, History, Record
-from worthwhile.jobs.labels import LabelBook
-from worthwhile.jobs.locator import Locator
+from worthwhile.jobs.label.labels import LabelBook
+from worthwhile.jobs.label.locator import Locator
 from worthwhile.jobs.pool import Pool, read_costs
 from worthwhile.jobs.settings import HOUR
 

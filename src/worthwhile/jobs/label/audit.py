@@ -1,6 +1,6 @@
 """Audits: rows drawn at random, whose decisions are scored without trusting the belief."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,68 @@ from scipy.stats import t as student
 from worthwhile.arrays import Floats
 from worthwhile.decisions import PayoffTable
 from worthwhile.decisions.numeric import Estimate, Formulas
-from worthwhile.jobs.actions import paid
-from worthwhile.jobs.answers import Answers
-from worthwhile.jobs.base import Audit
-from worthwhile.jobs.history import History, Record, State
+from worthwhile.jobs.base import Audit, Request
+from worthwhile.jobs.history import Event, History, Record, State
+from worthwhile.jobs.label.actions import paid
+from worthwhile.jobs.label.answers import Answers
+from worthwhile.jobs.label.desk import Desk
+from worthwhile.jobs.label.labels import Labels
 from worthwhile.value.interval import mean_interval
 from worthwhile.value.situation import Decision
 
 CONFIDENCE = 0.95
+
+
+def audit_events(
+    desk: Desk,
+    history: History,
+    labels: Labels,
+    prices: Floats,
+    request: Request,
+    ask: Callable[[Floats], list[Event]],
+) -> list[Event]:
+    """Draw rows, and record for each a forecast from a belief that has not seen its answer."""
+    chosen = dict(desk.located(history, "pending"))
+    if not desk.end_use.settles:
+        chosen |= labels.asked
+    chosen = {n: r for n, r in chosen.items() if not in_audit(history, r, "pending", "answered")}
+    if not desk.slots(history):
+        return []
+    rng = np.random.default_rng([desk.settings.seed, history.length, 100])
+    drawn = draw_audit(
+        prices.min(axis=0), chosen, int(min(request.count, desk.slots(history))), request.room, rng
+    )
+    prices = np.where(np.isin(np.arange(len(desk.pool)), [*drawn.values()]), prices, np.inf)
+    asked = ask(prices)
+    queries = {row: record.opening.query for row, record in chosen.items()}
+    queries |= {desk.pool.row_of(event.item) or 0: event.query for event in asked}
+    forecasts = desk.learner.forecasts(labels, list(drawn), unseen=True)
+    answers = labels.count - sum(lesson.row in drawn for lesson in labels.inside)
+    notes = {
+        queries[row]: {
+            **desk.answers.note(p),
+            "answers": answers,
+            "with": queries[new],
+        }
+        for (row, new), p in zip(drawn.items(), forecasts, strict=True)
+    }
+    return asked + [Event("audited", n, request.now, forecast=notes[n]) for n in notes]
+
+
+def audit_result(desk: Desk, history: History, labels: Labels) -> Audit | None:
+    records = [r for r in history.having("answered") if in_audit(history, r, "answered")]
+    records = [r for r in records if desk.answers.recall(r.audit or {})]
+    rows = np.array(desk.book.locator.rows(records), dtype=int)
+    # With locked targets, importance is about them and not about the rows audited.
+    weighed = records and desk.end_use.locked is None
+    importance = desk.importance(desk.pool.table) if weighed else np.ones(len(desk.pool))
+    standing = {} if desk.book.half_life else labels.of_row
+    pairs = zip(rows.tolist(), map(desk.answers.stored, records), strict=True)
+    answers = [standing.get(row, own) for row, own in pairs]
+    decision = desk.on_x if isinstance(desk.on_x, PayoffTable) else desk.on_x.take(rows)
+    return score_audit(
+        decision, desk.answers, records, answers, labels.seen, importance[rows], importance
+    )
 
 
 def draw_audit(

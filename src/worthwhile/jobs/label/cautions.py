@@ -6,7 +6,7 @@ import numpy as np
 
 from worthwhile.errors import listed
 from worthwhile.jobs.history import History
-from worthwhile.jobs.labels import LabelBook, Labels
+from worthwhile.jobs.label.labels import LabelBook, Labels
 
 ANSWERS_TO_MISS_AN_OUTCOME = 10
 RECENT, FAR = 20, 20  # answers scored; and median deviations, past which one stands out
@@ -55,8 +55,8 @@ def _outliers(labels: Labels, history: History, book: LabelBook) -> list[str]:
     ids = [r.id for r in history.having("answered") if book.answers.stored(r) == odd]
     return [
         f"The answer {odd:g} ({ids[0] if ids else 'in the `known` column'}) is far from the "
-        "others, and widens every forecast. If it is a slip, correct it, with `undo` if it was told. If "
-        "such answers are real, tell logarithms."
+        "others, and widens every forecast. If it is a slip, correct it, by `undo` if told. "
+        "If such answers are real, tell logarithms."
     ]
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from worthwhile.jobs.answers import Answers
 from worthwhile.jobs.history import History, Record
-from worthwhile.jobs.locator import Locator
+from worthwhile.jobs.label.answers import Answers
+from worthwhile.jobs.label.locator import Locator
 from worthwhile.jobs.pool import Pool
 
 FRESH = 0.15  # half-lives, in which a function drifts by a tenth

@@ -1,0 +1,125 @@
+"""A label study's parts, assembled from its settings, and where they stand after a history."""
+
+from typing import Any
+
+import numpy as np
+
+from worthwhile.arrays import Floats
+from worthwhile.beliefs import Belief
+from worthwhile.decisions import PayoffTable
+from worthwhile.inputs.columns import Conventions
+from worthwhile.inputs.tables import Table
+from worthwhile.jobs.history import History, Record, State
+from worthwhile.jobs.label.answers import Answers, Classes, Numbers
+from worthwhile.jobs.label.end_use import end_use
+from worthwhile.jobs.label.labels import LabelBook, Labels
+from worthwhile.jobs.label.learner import Learner
+from worthwhile.jobs.label.payoffs import decision_of, on_rows
+from worthwhile.jobs.label.priors import Prior
+from worthwhile.jobs.pool import Pool
+from worthwhile.jobs.settings import LabelSettings
+from worthwhile.value.situation import Decision, Situation
+
+MOST_OPENING = 10
+
+
+class Desk:
+    """Messages about the settings name `origin`."""
+
+    def __init__(self, settings: LabelSettings, origin: str) -> None:
+        self.settings, self.origin = settings, origin
+        self.conventions = Conventions(settings.data.decimal)
+        self.pool = pool = Pool(settings.data)
+        self.decision = decision_of(settings.decision, pool, origin)
+        outcomes = self.decision.outcomes if isinstance(self.decision, PayoffTable) else ()
+        prior = Prior(settings.belief, pool, outcomes, settings.seed, origin)
+        self.answers: Answers = Numbers(self.conventions)
+        if isinstance(self.decision, PayoffTable):
+            self.decision = self.decision.ordered(prior.outcomes)
+            self.answers = Classes(self.decision.outcomes)
+        self.choices = list(self.answers.outcomes)
+        self.book = LabelBook(pool, self.answers, prior.half_life)
+        self.end_use = use = end_use(settings, pool, prior.half_life is not None, origin)
+        self.targets = pool.table if use.locked is None else use.locked
+        self.on_x = on_rows(
+            self.decision, pool, pool.table, *[self.targets] * (use.inputs is not None)
+        )
+        self.sources = list(settings.sources)
+        self.prices = np.array(
+            [
+                self.pool.amounts(source.cost, f"{origin}: sources.{name}.cost")
+                for name, source in settings.sources.items()
+            ]
+        )
+        self.learner = Learner(prior, pool, use.inputs)
+        self.stream: tuple[Belief, Any] | None = None  # what offers under one belief share
+
+    def decision_on(self, table: Table) -> Decision:
+        return on_rows(self.decision, self.pool, table)
+
+    def open_prices(self, history: History, labels: Labels, source: str | None) -> Floats:
+        """Each source's price for each row, (sources, rows); infinite where it can't be asked."""
+        prices, pending = self.prices.copy(), dict(self.located(history, "pending"))
+        prices[:, [*labels.of_row, *pending]] = np.inf
+        for row, record in self.located(history, "failed"):
+            if record.opening.source in self.sources:
+                prices[self.sources.index(record.opening.source), row] = np.inf
+        prices[[source not in (None, name) for name in self.sources]] = np.inf
+        return prices
+
+    def situation(self, history: History, labels: Labels, prices: Floats, room: float) -> Situation:
+        weights = self.end_use.weights.copy()
+        settles: Floats = np.zeros(len(self.learner.x))
+        if self.end_use.settles:
+            weights[list(labels.of_row)] = 0
+            settles = weights
+        targets = np.flatnonzero(weights)
+        candidates = np.flatnonzero(np.isfinite(prices) & (prices <= room))
+        pending = dict(self.located(history, "pending"))
+        return Situation(
+            belief=self.learner.belief(labels),
+            decision=self.on_x,
+            x=self.learner.x,
+            candidates=candidates,
+            costs=prices[candidates],
+            targets=targets + len(self.learner.x) - len(weights),
+            weights=weights[targets],
+            pending=np.array([row for row in pending if row not in labels.of_row], dtype=int),
+            settles=settles,
+            room=room,
+            slots=self.slots(history),
+        )
+
+    def target_forecasts(self, labels: Labels, settled: bool) -> Floats:
+        """If `settled`, a target that has a label is certain to have it."""
+        learner = self.learner
+        rows = np.arange(len(learner.x) - len(self.end_use.weights), len(learner.x))
+        forecasts = learner.forecasts(labels, rows)
+        if settled:
+            forecasts[list(labels.of_row)] = self.answers.certain([*labels.of_row.values()])
+        return forecasts
+
+    def importance(self, table: Table) -> Floats:
+        place = f"{self.origin}: decision.importance"
+        return self.pool.amounts(self.settings.decision.importance, place, table)
+
+    def located(self, history: History, state: State) -> list[tuple[int, Record]]:
+        """The pool's rows that have a query in this state. A stream's rows are not among them."""
+        records = [*filter(self.book.locator.is_in_pool, history.having(state))]
+        return list(zip(self.book.locator.rows(records), records, strict=True))
+
+    def slots(self, history: History) -> float:
+        """How many more labels may be asked for."""
+        most, live = (
+            self.settings.max_labels,
+            history.having("pending", "answered", "failed", "undone"),
+        )
+        asked = sum(record.opening.kind == "asked" for record in live)
+        return np.inf if most is None else max(0, most - asked)
+
+    def opening(self, belief: Belief, labels: Labels, history: History) -> int | None:
+        """How many more labels to buy before the belief is trusted. None once it is."""
+        is_ready = all(getattr(belief, name, True) for name in ("has_scale", "is_checked"))
+        if is_ready or labels.count >= MOST_OPENING:
+            return None
+        return max(0, MOST_OPENING - labels.count - len(history.having("pending")))

@@ -1,0 +1,198 @@
+"""Label studies: a pool of rows, a decision, and sources that sell classes or numbers."""
+
+import time
+import zlib
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.arrays import Floats, threads_for
+from worthwhile.beliefs import Belief
+from worthwhile.decisions.numeric import Estimate
+from worthwhile.errors import WorthwhileError
+from worthwhile.inputs.tables import Table, as_table
+from worthwhile.jobs.base import NO_SCALE, Assessment, Entry, Request
+from worthwhile.jobs.history import Event, History, Record
+from worthwhile.jobs.label.actions import act
+from worthwhile.jobs.label.additions import additions
+from worthwhile.jobs.label.audit import audit_events, audit_result
+from worthwhile.jobs.label.cautions import about_the_answers, about_the_belief
+from worthwhile.jobs.label.desk import Desk
+from worthwhile.jobs.label.labels import Labels
+from worthwhile.jobs.pool import item_ids
+from worthwhile.jobs.settings import LabelSettings
+from worthwhile.value.forecast import Futures
+from worthwhile.value.planner import Pick, Planner
+from worthwhile.value.policies import check_policy
+from worthwhile.value.situation import Situation
+
+MAX_BATCH = 1000
+SCALING = "The first few labels show how far the outcome varies. Until then none can be valued."
+FOREGONE = (
+    "One action pays most whatever the outcome may be, so no label can help. Check the payoffs."
+)
+CHECKING = "The first few labels check that the classes follow the clouds of rows."
+
+
+class LabelJob(Desk):
+    """See `Job`. Messages about the settings name `origin`."""
+
+    noun = "label"
+
+    def __init__(self, settings: LabelSettings, origin: str) -> None:
+        self._policy = check_policy(settings.policy, origin)
+        super().__init__(settings, origin)
+        self.answer_columns = {"answer": self.choices}
+
+    def ask(self, history: History, request: Request) -> list[Event]:
+        labels = self.book.read(history, request.now)
+        prices = self.open_prices(history, labels, request.source)
+        if request.audit:
+            # The draw keeps to the budget itself.
+            forced = replace(request, force=True, room=np.inf)
+            ask = partial(self._ask, history, labels, request=forced, policy="random")
+            return audit_events(self, history, labels, prices, request, ask)
+        return self._ask(history, labels, prices, request, self._policy)
+
+    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
+        return list(additions(self.pool, self.book, history, frame, cost, now))
+
+    def entry(self, record: Record, typed: Entry, place: str) -> Entry:
+        if typed.at:
+            raise WorthwhileError(f"{place}: a label is about its row, so it takes no `at`.")
+        return Entry(self.answers.spelled(self.answers.read(typed.answer, place)))
+
+    def entries(self, table: Table, inputs: Mapping[str, str]) -> list[Entry | None]:
+        replies = self.answers.replies(table, table.column("answer", "the answers"))
+        return [Entry(replies[row]) if row in replies else None for row in range(len(table))]
+
+    def subjects(self, records: list[Record]) -> list[tuple[str | None, dict[str, Any]]]:
+        inside = [*filter(self.book.locator.is_in_pool, records)]
+        rows = dict(zip((r.id for r in inside), self.book.locator.rows(inside), strict=True))
+        return [
+            (self.pool.items[rows[r.id]], self.pool.x(rows[r.id]))
+            if r.id in rows
+            else (None, dict(r.opening.inputs or {}))
+            for r in records
+        ]
+
+    def assess(self, history: History, room: float) -> Assessment:
+        labels = self.book.read(history, time.time())
+        prices = self.open_prices(history, labels, None).min(axis=0)
+        situation = self.situation(history, labels, prices, room)
+        can_ask, plan = len(situation.candidates) > 0, None
+        opening, forced = self.opening(situation.belief, labels, history), None
+        if not situation.slots:
+            forced = (
+                False,
+                f"The study has reached its limit of {self.settings.max_labels:,} labels.",
+            )
+        elif can_ask and opening is not None:
+            forced = opening > 0, CHECKING if self.choices else SCALING
+        with threads_for(len(labels.inside)):
+            if can_ask and not forced:
+                plan = self._planner(history, situation, self._policy).outlook
+            forecasts = self.target_forecasts(labels, self.end_use.settles)
+        payoff = self.end_use.weights @ self.decision_on(self.targets).payoff(forecasts)
+        audit = audit_result(self, history, labels)
+        affordable = can_ask or not np.isfinite(prices).any()
+        warnings = self.warnings(history) + about_the_answers(labels, self.book, self.pool.known)
+        if not self.choices and len(some := situation.targets[:200]):
+            stakes = situation.decision_on(some).evpi(self.learner.forecasts(labels, some))
+            each = abs(payoff) / situation.weights.sum()
+            warnings += [FOREGONE] * bool(stakes.max() <= 1e-9 * each)
+        return Assessment(plan, affordable, labels.count, float(payoff), audit, warnings, forced)
+
+    def futures(self, history: History, room: float, gain: float) -> Futures:
+        labels = self.book.read(history, time.time())
+        prices = self.open_prices(history, labels, None).min(axis=0)
+        situation = self.situation(history, labels, prices, room)
+        if not getattr(situation.belief, "has_scale", True):
+            raise WorthwhileError(NO_SCALE)
+        if not (len(situation.candidates) and situation.slots):
+            return Futures.none()
+        with threads_for(len(labels.inside)):
+            return self._planner(history, situation, self._policy).futures(gain)
+
+    def belief(self, history: History) -> Belief:
+        return self.learner.belief(self.book.read(history, time.time()))
+
+    def warnings(self, history: History) -> list[str]:
+        """Those that bear on decisions."""
+        labels = self.book.read(history, time.time())
+        return about_the_belief(self.learner.belief(labels), labels, history, self.book)
+
+    def decide(self, history: History, frame: Any) -> pd.DataFrame:
+        labels, pool, use = self.book.read(history, time.time()), self.pool, self.end_use
+        if frame is None:
+            table, is_lasting = self.targets, self.book.half_life is None
+            forecasts = self.target_forecasts(labels, settled=use.locked is None and is_lasting)
+        else:
+            table = as_table(frame, "the rows to decide")
+            forecasts = self.learner.forecasts_of(labels, pool.inputs_of(table))
+        if not isinstance(frame, pd.DataFrame):
+            ids = table.find(pool.id) if pool.id else None
+            # Another table's row numbers are not the pool's items.
+            index = pd.Index(
+                item_ids(table, ids), name="item" if ids or table is pool.table else "row"
+            )
+        else:
+            index = frame.index
+        # Seeded by the rows too, or rows decided one at a time would all get the same draw.
+        first = zlib.crc32(ascii([*index[:1], *table.cells[:1].to_numpy().tolist()]).encode())
+        rng = np.random.default_rng([self.settings.seed, history.length, first])
+        actions, payoffs, chances = act(self.decision_on(table), forecasts, rng.random(len(table)))
+        columns = {"action": actions, "expected_payoff": self.importance(table) * payoffs}
+        return pd.DataFrame(columns | self.answers.columns(forecasts) | chances, index=index)
+
+    def _picks(
+        self, history: History, labels: Labels, situation: Situation, request: Request, policy: str
+    ) -> list[Pick]:
+        """With no scale, they are the rows that would teach most for their cost, at no value."""
+        opening = self.opening(situation.belief, labels, history)
+        if opening is None:
+            return self._planner(history, situation, policy).batch(request.count, request.force)
+        count = request.count if request.force else min(request.count, opening)
+        if self.choices or not count:
+            # The first labels go where they name a cloud, and the rest where they check one.
+            planner = self._planner(
+                history, situation, policy if labels.count < len(self.choices) else "random"
+            )
+            return planner.batch(count, True) if count else []
+        weights = np.ones(len(situation.targets))
+        learning = replace(situation, decision=Estimate(squared=1), weights=weights)
+        learning = replace(learning, settles=0 * situation.settles)
+        picks = self._planner(history, learning, policy).batch(count, True)
+        return [replace(pick, value=0.0) for pick in picks]
+
+    def _planner(self, history: History, situation: Situation, policy: str) -> Planner:
+        return Planner(situation, policy, (self.settings.seed, history.length))
+
+    def _ask(
+        self, history: History, labels: Labels, prices: Floats, request: Request, policy: str
+    ) -> list[Event]:
+        situation = self.situation(history, labels, prices.min(axis=0), request.room)
+        if min(request.count, len(situation.candidates)) > MAX_BATCH:
+            raise WorthwhileError(f"Ask for at most {MAX_BATCH:,} labels at a time.")
+        if not (len(situation.candidates) and situation.slots):
+            return []
+        request = replace(request, count=int(min(request.count, situation.slots)))
+        with threads_for(len(labels.inside)):
+            picks = self._picks(history, labels, situation, request, policy)
+            forecasts = self.learner.forecasts(labels, [pick.row for pick in picks])
+        return [
+            Event(
+                "asked",
+                history.next_query + n,
+                request.now,
+                source=self.sources[prices[:, pick.row].argmin()],
+                cost=pick.cost,
+                forecast={"value": pick.value, **self.answers.note(forecasts[n])},
+                **self.book.locator.describe(pick.row),
+            )
+            for n, pick in enumerate(picks)
+        ]

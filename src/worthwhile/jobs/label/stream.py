@@ -1,0 +1,204 @@
+"""A row that comes by in a stream: to be asked about now, or acted on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.arrays import Floats, Ints, threads_for
+from worthwhile.beliefs.base import Belief, forecasts
+from worthwhile.decisions import PayoffTable
+from worthwhile.errors import InputError, quoted
+from worthwhile.inputs.cells import plain, text
+from worthwhile.inputs.tables import as_table
+from worthwhile.jobs.base import Request
+from worthwhile.jobs.history import Event, History, Record
+from worthwhile.jobs.label.actions import act
+from worthwhile.jobs.label.desk import Desk
+from worthwhile.jobs.label.labels import Labels
+from worthwhile.value.situation import Situation, thin_targets
+from worthwhile.value.stream import lasting_rows, taught, with_asking
+
+TARGETS, MOST_JUDGED, MOST_PENDING = 512, 5000, 50
+
+
+@dataclass(frozen=True)
+class Call:
+    """`record` is that of the query about the row, which the `events` open if it is new."""
+
+    action: Any
+    payoff: float
+    value: float
+    cost: float
+    record: Record | None
+    events: list[Event]
+
+
+class Arrival:
+    """The pool, or else the targets, stand for the `remaining` rows."""
+
+    def __init__(self, desk: Desk, row: Any, remaining: float | None) -> None:
+        self._desk, pool = desk, desk.pool
+        uses = desk.settings.decision.uses
+        if remaining is None and uses is None:
+            raise InputError("A stream needs `remaining`, or `uses` under [decision].")
+        self._remaining = float(uses or 0) if remaining is None else remaining
+        if isinstance(row, Mapping | pd.Series):
+            row = pd.DataFrame([dict(row)])
+        self._row = None if isinstance(row, pd.DataFrame) else pool.row_of(row)
+        if self._row is not None:
+            row = pool.table.cells.take([self._row])
+        elif not isinstance(row, pd.DataFrame):
+            raise InputError(f"The pool has no item {quoted(row)}. Give the row's inputs.")
+        self._table = table = as_table(row, "the row offered")
+        if len(table) != 1:
+            raise InputError("Offer one row at a time, with at least one cell filled.")
+        if self._row is not None:
+            self._x, self._prices = desk.learner.x.take([self._row]), desk.prices[:, self._row]
+            self._inputs, self._fields = (
+                pool.inputs.take([self._row]),
+                desk.book.locator.describe(self._row),
+            )
+        else:
+            self._outside()
+        self._decision, self._importance = desk.decision_on(table), float(desk.importance(table)[0])
+
+    def _outside(self) -> None:
+        desk, pool, table = self._desk, self._desk.pool, self._table
+        self._inputs, column = pool.inputs_of(table), pool.id and table.find(pool.id)
+        inputs = {name: plain(cells.iat[0]) for name, cells in self._inputs.items()}
+        item = text(table.cells[column].iat[0]) if column else ""
+        self._row, self._fields = pool.row_of(item), {"inputs": inputs}
+        if self._row is not None:
+            if changed := desk.book.locator.differences(inputs, self._row):
+                raise InputError(
+                    f"The pool's item {quoted(item)} has another {quoted(changed[0])}."
+                )
+            self._fields = desk.book.locator.describe(self._row)
+        elif item:
+            self._fields = {"inputs": {pool.id: item, **inputs}, "fingerprint": f"id {item}"}
+        self._x = desk.learner.encode(self._inputs)
+        self._prices = np.concatenate(
+            [
+                pool.amounts(source.cost, f"{desk.origin}: sources.{name}.cost", table)
+                for name, source in desk.settings.sources.items()
+            ]
+        )
+
+    def action_for(self, answer: Any) -> Any:
+        answers = self._desk.answers
+        return self._act(answers.certain([answers.read(answer, "action_for")]))[0]
+
+    def judge(self, history: History, request: Request) -> Call:
+        """A row with an id that has been offered before keeps its query, and then its answer."""
+        desk, labels = self._desk, self._desk.book.read(history, request.now)
+        belief, earlier = desk.learner.belief(labels), self._earlier(history, request.now)
+        label = labels.of_row.get(-1 if self._row is None else self._row)
+        if answered := [record for record in earlier if record.state == "answered"]:
+            label = desk.answers.stored(answered[-1]) if label is None else label
+        if label is not None:
+            return Call(*self._act(desk.answers.certain([label])), 0.0, 0.0, None, [])
+        with threads_for(len(labels.inside) + len(labels.outside)):
+            forecast = forecasts(belief, self._x)
+            if waiting := [record for record in earlier if record.state == "pending"]:
+                asked = waiting[0].opening
+                value = (asked.forecast or {})["value"]
+                return Call(*self._act(forecast), value, asked.cost, waiting[0], [])
+            value = self._importance * float(self._decision.evpi(forecast)[0])
+            value += self._later(belief, labels, history)
+        shut = {r.opening.source for r in earlier if r.state == "failed"}
+        usable = [n not in shut and request.source in (None, n) for n in desk.sources]
+        source = int(np.where(usable, self._prices, np.inf).argmin())
+        cost, opening = float(self._prices[source]), desk.opening(belief, labels, history)
+        value *= getattr(belief, "has_scale", True)
+        can_ask = usable[source] and cost <= request.room and desk.slots(history)
+        if not (can_ask and (opening or value > cost)):
+            return Call(*self._act(forecast), value, cost, None, [])
+        note = {"value": value, **desk.answers.note(forecast[0])}
+        fields: dict[str, Any] = self._fields | {
+            "source": desk.sources[source],
+            "cost": cost,
+            "forecast": note,
+        }
+        event = Event("asked", history.next_query, request.now, **fields)
+        return Call(*self._act(forecast), value, cost, Record(event, "pending"), [event])
+
+    def _act(self, forecast: Floats) -> tuple[Any, float]:
+        seed = [self._desk.settings.seed, *ascii(self._fields).encode()]
+        actions, payoffs, _ = act(self._decision, forecast, np.random.default_rng(seed).random(1))
+        return actions.tolist()[0], self._importance * float(payoffs[0])
+
+    def _earlier(self, history: History, now: float) -> list[Record]:
+        desk, mark = self._desk, self._fields.get("fingerprint")
+        if self._row is not None:
+            located = [*desk.located(history, "pending"), *desk.located(history, "failed")]
+            return [record for row, record in located if row == self._row]
+        same = [r for r in history.records.values() if mark and r.opening.fingerprint == mark]
+        return [r for r in same if r.state != "answered" or desk.book.is_fresh(r.answered_at, now)]
+
+    def _later(self, belief: Belief, labels: Labels, history: History) -> float:
+        """The gain on later rows."""
+        desk = self._desk
+        if not (self._remaining and desk.end_use.weights.any()):
+            return 0.0
+        if desk.stream is None or desk.stream[0] is not belief:
+            desk.stream = belief, _later_rows(desk, belief)
+        rows, weights, price, rate = desk.stream[1]
+        waiting = [r.opening.inputs or {} for r in history.having("pending")][-MOST_PENDING:]
+        x, count = _joined(desk, rows, self._inputs, self._x, waiting), len(rows)
+        decision = desk.on_x
+        if not isinstance(decision, PayoffTable):  # the rows after the targets are not decided
+            decision = decision.take(np.append(rows, rows[:1].repeat(len(x) - count)))
+        situation = Situation(
+            belief=belief,
+            decision=with_asking(decision, price),
+            x=x,
+            candidates=np.array([count]),
+            costs=np.ones(1),
+            targets=np.arange(count),
+            weights=weights * (rows != self._row),
+            pending=np.arange(count + 1, len(x)),
+            settles=np.zeros(len(x)),
+        )
+        gain = taught(situation, np.random.default_rng([desk.settings.seed, history.length]))[0]
+        return float(gain) * lasting_rows(self._remaining, _standing(desk, labels), rate)
+
+
+def _later_rows(desk: Desk, belief: Belief) -> tuple[Ints, Floats, float, float]:
+    """A sample of the targets with their weights in one decision, the price of a label for a row of
+    mean importance, and the share of rows that are worth that for their own sake.
+    """
+    rng, x = np.random.default_rng(desk.settings.seed), desk.learner.x
+    importance = desk.importance(desk.targets)
+    some = np.sort(rng.permutation(np.flatnonzero(importance))[:MOST_JUDGED])
+    rows, weights = some + len(x) - len(importance), importance[some] * np.mean(importance > 0)
+    empty = np.empty(0, int)
+    whole = Situation(belief, desk.on_x, x, empty, empty, rows, weights / len(rows), empty, empty)
+    stakes, price = (
+        whole.decision_on(rows).evpi(forecasts(belief, x.take(rows))),
+        desk.prices.min(axis=0).mean(),
+    )
+    thinned = thin_targets(whole, stakes, TARGETS, rng)
+    rate = np.mean(importance[some] * stakes > price) * np.mean(importance > 0)
+    return thinned.targets, thinned.weights, price / importance.mean(), float(rate)
+
+
+def _joined(desk: Desk, rows: Ints, inputs: pd.DataFrame, x: Any, waiting: list[Any]) -> Any:
+    """The targets, the row offered, and the pending ones, as the belief takes them."""
+    learner = desk.learner
+    more = [learner.typed(waiting)] if waiting else []
+    if hasattr(x, "plus"):
+        joined = learner.x.take(rows).plus(x)
+        return joined.plus(learner.encode(more[0])) if more else joined
+    every = pd.concat([desk.pool.inputs, desk.end_use.inputs], ignore_index=True)
+    return learner.encode(pd.concat([every.take(rows), inputs, *more], ignore_index=True))
+
+
+def _standing(desk: Desk, labels: Labels) -> int:
+    """How many answers there are, less what has faded."""
+    if labels.now is None:
+        return labels.count
+    ages = labels.now - np.array([lesson.time for lesson in (*labels.inside, *labels.outside)])
+    return round(np.sum(0.25 ** (ages.clip(0) / desk.book.half_life)))

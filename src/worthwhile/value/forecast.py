@@ -1,0 +1,97 @@
+"""Sample complexity (Definition 11.3.6.1): what simulated runs say that the rest of a study takes.
+
+Runs know only the doubts that the belief has. Real gains differ from promised ones by more than
+that, so each run is repeated with its values scaled by a range of factors.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import ndtri
+
+from worthwhile.arrays import Floats
+from worthwhile.value.plans import Plan
+
+PATIENCE = 12  # steps past the best stop, after which a run is taken to be over
+LEVELS = (0.1, 0.5, 0.9)
+_SCORES = ndtri((np.arange(15) + 0.5) / 15)
+_FACTORS = np.exp(0.5 * _SCORES)
+
+
+@dataclass(frozen=True)
+class Band:
+    """The truth is expected to lie from `low` to `high` eight times in ten."""
+
+    low: float
+    median: float
+    high: float
+
+    @classmethod
+    def of(cls, cases: Floats) -> "Band":
+        return cls(*np.quantile(cases, LEVELS, method="inverted_cdf").tolist())
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The further `queries` and their `cost`, and their `gain` over today's `expected_payoff`.
+
+    They are counted to the study's stop or, with a `target` payoff, to that. `chance` is the share
+    of the runs that got there within `horizon` queries; the others count as ending there. `curve`
+    has the mean `cost` and the `gain` after each number of queries.
+    """
+
+    queries: Band
+    cost: Band
+    gain: Band
+    expected_payoff: float
+    target: float | None
+    chance: float
+    horizon: int
+    unit: str
+    noun: str
+    curve: list[tuple[float, Band]] = field(repr=False, hash=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Futures:
+    """Each step's value and cost, (runs, steps), and the `plan` that the verdict rests on.
+
+    If `is_cut`, the runs ended for want of time and not of queries.
+    """
+
+    gains: Floats
+    costs: Floats
+    plan: Plan = field(default_factory=lambda: Plan(0, 0, 0))
+    is_cut: bool = False
+
+    @classmethod
+    def none(cls) -> "Futures":
+        return cls(np.empty((1, 0)), np.empty((1, 0)))
+
+    def forecast(self, today: float, target: float | None, unit: str, noun: str) -> Forecast:
+        gains, costs = _totals(self.gains, self.costs)
+        last, cases = gains.shape[1] - 1, np.arange(len(gains))
+        if target is not None:
+            there = gains >= target - today
+            reached = there.any(axis=1)
+            ends = np.where(reached, there.argmax(axis=1), last)
+        else:
+            least = min(self.plan.steps, last)
+            ends = np.maximum((gains - costs).argmax(axis=1), least) * self.plan.pays
+            reached = ends < last - PATIENCE // 2 if self.is_cut else np.ones(len(ends), bool)
+        bands = Band.of(ends), Band.of(costs[cases, ends]), Band.of(gains[cases, ends])
+        curve = [(float(c.mean()), Band.of(g)) for c, g in zip(costs.T, gains.T, strict=True)]
+        return Forecast(*bands, today, target, float(reached.mean()), last, unit, noun, curve)
+
+
+def are_over(gains: Floats, costs: Floats, gain: float) -> bool:
+    """Whether nine runs in ten are well past their best stop, and have made that `gain`."""
+    gains, costs = _totals(gains, costs)
+    is_past = (gains - costs).argmax(axis=1) < gains.shape[1] - PATIENCE
+    return bool(np.mean(is_past & (gains[:, -1] >= gain)) > LEVELS[-1])
+
+
+def _totals(gains: Floats, costs: Floats) -> tuple[Floats, Floats]:
+    """Running totals from 0, for each run under each factor."""
+    gains, costs = (np.pad(own, [(0, 0), (1, 0)]).cumsum(axis=1) for own in (gains, costs))
+    return np.kron(_FACTORS[:, None], gains), np.tile(costs, (len(_FACTORS), 1))
