@@ -1,7 +1,7 @@
 """The input columns that a belief was made for, to read any later rows in the same way."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -22,7 +22,6 @@ class Columns:
 
     def __call__(self, frame: pd.DataFrame) -> pd.DataFrame:
         table = spread_vectors(as_table(frame))
-        cells = {name: table.cells[table.column(name, "an input")] for name in self.kinds}
-        return type_columns(
-            as_table(pd.DataFrame(cells, index=table.cells.index)), self.kinds
-        ).values
+        cells = table.cells[[table.column(name, "an input") for name in self.kinds]]
+        named = replace(table, cells=cells.set_axis([*self.kinds], axis=1))
+        return type_columns(named, self.kinds).values

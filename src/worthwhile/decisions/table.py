@@ -51,7 +51,7 @@ class PayoffTable:
                 "give each action a table of payoffs: approve = { good = 0, bad = -5 }"
             )
         actions = distinct_names(table, "action", MAX_ACTIONS)
-        outcomes = distinct_names(rows[0], "outcome", MAX_OUTCOMES)
+        outcomes = distinct_names(rows[np.argmax([*map(len, rows)])], "outcome", MAX_OUTCOMES)
         if len(outcomes) < 2:
             raise InputError("a decision needs at least two outcomes.")
         payoffs = []

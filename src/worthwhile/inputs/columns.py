@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -42,13 +42,24 @@ def type_columns(
 ) -> Typed:
     """Type the columns that `kinds` names, working out each kind that it gives as None."""
     conventions = conventions or Conventions()
-    columns = {name: _Column(table, name, kind) for name, kind in kinds.items()}
+    ready = _plain_numbers(table, [n for n, kind in kinds.items() if kind in (None, "number")])
+    columns = {n: _Column(table, n, kind) for n, kind in kinds.items() if n not in ready}
     spelled = [c for c in columns.values() if c.kind == "number" and not c.is_native]
     marks = {numbers.evident_mark(column.readings) for column in spelled} - {None}
     decimal = conventions.decimal or (marks.pop() if len(marks) == 1 else None)
-    values = {name: c.values(decimal, conventions.day_first) for name, c in columns.items()}
-    frame = pd.DataFrame(values, index=table.cells.index)
-    return Typed(frame, {name: column.kind for name, column in columns.items()})
+    values = ready | {name: c.values(decimal, conventions.day_first) for name, c in columns.items()}
+    frame = pd.DataFrame({name: values[name] for name in kinds}, index=table.cells.index)
+    return Typed(
+        frame, {name: columns[name].kind if name in columns else "number" for name in kinds}
+    )
+
+
+def _plain_numbers(table: Table, names: list[str]) -> dict[str, Any]:
+    """The columns that hold finite numbers already. Taking them together makes one row quick."""
+    cells = table.cells[names].infer_objects()
+    names = [str(n) for n, dtype in cells.dtypes.items() if types.is_any_real_numeric_dtype(dtype)]
+    block = cells[names].to_numpy(dtype=float, na_value=np.nan).T
+    return {name: own for name, own in zip(names, block, strict=True) if not np.isinf(own).any()}
 
 
 def spread_vectors(table: Table, keep: Container[str | None] = ()) -> Table:

@@ -1,7 +1,9 @@
 """Sample complexity (Definition 11.3.6.1): what simulated runs say that the rest of a study takes.
 
 Runs know only the doubts that the belief has. Real gains differ from promised ones by more than
-that, so each run is repeated with its values scaled by a range of factors.
+that, so each run is repeated with its values scaled by a range of factors. The gain that really
+follows is then taken as a share of that, plus luck in the decisions that change. These three
+constants were fitted to real label studies (docs/sampling-benchmarks.md).
 """
 
 from dataclasses import dataclass, field
@@ -9,13 +11,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import ndtri
 
-from worthwhile.arrays import Floats
+from worthwhile.arrays import Floats, Ints
 from worthwhile.value.plans import Plan
 
 PATIENCE = 12  # steps past the best stop, after which a run is taken to be over
 LEVELS = (0.1, 0.5, 0.9)
 _SCORES = ndtri((np.arange(15) + 0.5) / 15)
-_FACTORS = np.exp(0.5 * _SCORES)
+SPREAD, SHARE, LUCK = 0.5, 0.7, 0.3
+_FACTORS = np.exp(SPREAD * _SCORES)
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,11 @@ class Band:
 
 @dataclass(frozen=True)
 class Forecast:
-    """The further `queries` and their `cost`, and their `gain` over today's `expected_payoff`.
+    """The further `queries` and their `cost`, and the `gain` that they will really bring.
 
-    They are counted to the study's stop or, with a `target` payoff, to that. `chance` is the share
-    of the runs that got there within `horizon` queries; the others count as ending there. `curve`
-    has the mean `cost` and the `gain` after each number of queries.
+    They are counted to the stop, or until today's `expected_payoff` is the `target`. `chance` is
+    the share of the runs that got there within `horizon` queries; the others count as ending there.
+    `curve` has the mean `cost` and the `gain` after each number of queries.
     """
 
     queries: Band
@@ -56,13 +59,15 @@ class Forecast:
 class Futures:
     """Each step's value and cost, (runs, steps), and the `plan` that the verdict rests on.
 
-    If `is_cut`, the runs ended for want of time and not of queries.
+    If `is_cut`, the runs ended for want of time and not of queries. `stake` is the value of perfect
+    information, if that is known.
     """
 
     gains: Floats
     costs: Floats
     plan: Plan = field(default_factory=lambda: Plan(0, 0, 0))
     is_cut: bool = False
+    stake: float = 0.0
 
     @classmethod
     def none(cls) -> "Futures":
@@ -71,16 +76,23 @@ class Futures:
     def forecast(self, today: float, target: float | None, unit: str, noun: str) -> Forecast:
         gains, costs = _totals(self.gains, self.costs)
         last, cases = gains.shape[1] - 1, np.arange(len(gains))
+        stake = max(self.stake, self.gains.sum(axis=1).max())
         if target is not None:
-            there = gains >= target - today
+            there = np.minimum(gains, stake) >= target - today
             reached = there.any(axis=1)
             ends = np.where(reached, there.argmax(axis=1), last)
         else:
             least = min(self.plan.steps, last)
             ends = np.maximum((gains - costs).argmax(axis=1), least) * self.plan.pays
             reached = ends < last - PATIENCE // 2 if self.is_cut else np.ones(len(ends), bool)
-        bands = Band.of(ends), Band.of(costs[cases, ends]), Band.of(gains[cases, ends])
-        curve = [(float(c.mean()), Band.of(g)) for c, g in zip(costs.T, gains.T, strict=True)]
+        promised = np.tile(gains[: len(self.gains)] / _FACTORS[0], (len(_FACTORS), 1))
+
+        def real(steps: Ints | int) -> Band:
+            luck = LUCK * np.sqrt(promised[cases, steps].clip(0) * stake)[:, None] * _SCORES
+            return Band.of(SHARE * gains[cases, steps, None] + luck)
+
+        bands = Band.of(ends), Band.of(costs[cases, ends]), real(ends)
+        curve = [(float(own.mean()), real(step)) for step, own in enumerate(costs.T)]
         return Forecast(*bands, today, target, float(reached.mean()), last, unit, noun, curve)
 
 

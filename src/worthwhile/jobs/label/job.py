@@ -116,7 +116,10 @@ class LabelJob(Desk):
         if not (len(situation.candidates) and situation.slots):
             return Futures.none()
         with threads_for(len(labels.inside)):
-            return self._planner(history, situation, self._policy).futures(gain)
+            futures = self._planner(history, situation, self._policy).futures(gain)
+            forecasts = self.learner.forecasts(labels, situation.targets)
+        stakes = situation.decision_on(situation.targets).evpi(forecasts)
+        return replace(futures, stake=float(situation.weights @ stakes))
 
     def belief(self, history: History) -> Belief:
         return self.learner.belief(self.book.read(history, time.time()))
