@@ -51,7 +51,7 @@ def peer(tables: Path, rate: float, seed: int) -> list[float]:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.set_defaults(seeds=8)
+    parser.set_defaults(seeds=6)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     jobs = [(options.tables, rate, seed) for rate in RATES for seed in seeds]
