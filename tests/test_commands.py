@@ -137,7 +137,7 @@ def test_text_cannot_steer_the_terminal(cli):
         ("cost = 12", 'cost = "debt - 20"', "for loans.csv, line"),
         ("cost = 12", 'cost = "debt.tofile(1)"', "sources.analyst.cost: a formula may hold only"),
         ("cost = 12", 'cost = 12\nexpires = "soon"', "24 hours"),
-        ("cost = 12", "cost = 12\naccuracy = 0.8", "must be 1.0"),
+        ("cost = 12", "cost = 12\naccuracy = 80", "such as 0.9"),
         ("bad = -500", "bad = -inf", "approve.bad must be a finite number"),
         ("uses = 2000", "uses = nan", "decision.uses"),
         ('"risk"', '"rsik"', "Did you mean 'risk'?"),

@@ -153,7 +153,7 @@ def test_a_corrected_cell_is_accepted_but_a_few_renumbered_rows_are_not(study_fi
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        ("UPDATE alembic_version SET version_num = '2'", "Upgrade Worthwhile"),
+        ("UPDATE alembic_version SET version_num = '99'", "Upgrade Worthwhile"),
         ("UPDATE about SET value = 'optimize'", "kind 'optimize'"),
         ("DROP TABLE about", "not a Worthwhile ledger"),
         ("DELETE FROM events WHERE kind = 'asked'", "damaged"),

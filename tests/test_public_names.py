@@ -11,11 +11,13 @@ import worthwhile as ww
 from worthwhile.cli import app
 
 EXPORTS = {
-    "": "Audit Band Forecast Offer Optimized Query Status Study Told WorthwhileError optimize plot",
+    "": "Ability Audit Band Consensus Forecast Offer Optimized Query Status Study Told "
+    "WorthwhileError aggregate optimize plot",
     "beliefs": "BCMAC Belief Categorical Dirichlets FunctionSet LinearGaussian Mixture Normal "
     "Observations ProbitProcess",
     "decisions": "PayoffTable",
-    "estimators": "BCMACClassifier BCMACRegressor BayesianClassifier BayesianMixture CMACRegressor",
+    "estimators": "BCMACClassifier BCMACRegressor BayesianClassifier BayesianMixture "
+    "CMACRegressor MEMMTagger",
     "plans": "Adopting Earning GaussianModel Generative Inductive Locked Online Passive Plan Pool "
     "Queryable SampleSize SimulatedModel Stream Valuation plan teach teach_table value",
     "theory": "Result Witness active_no_free_lunch bayesian_active_no_free_lunch "
@@ -27,7 +29,7 @@ SIGNATURES = {
     "Study": "(**settings)",
     "Study.open": "(path)",
     "Study.ask": "(self, n=1, *, source=None, force=False, audit=False)",
-    "Study.tell": "(self, query_id, answer, *, cost=None, at=None)",
+    "Study.tell": "(self, query_id, answer, *, cost=None, at=None, seconds=None)",
     "Study.add": "(self, frame, *, cost=None)",
     "Study.cancel": "(self, id, *more)",
     "Study.fail": "(self, id, *, cost=None)",
@@ -39,6 +41,9 @@ SIGNATURES = {
     "Study.decide": "(self, frame=None)",
     "Study.offer": "(self, row, *, remaining=None, source=None)",
     "Study.forecast": "(self, payoff=None)",
+    "Study.export": "(self, path, corpus=None, *, probabilities=False)",
+    "aggregate": "(votes, *, known=None)",
+    "estimators.MEMMTagger": "(*, warm_start=False, random_state=0)",
     "Study.close": "(self)",
     "Study.unit.fget": "(self)",
     "Study.kind.fget": "(self)",
@@ -47,7 +52,7 @@ SIGNATURES = {
     "Study.experiments": "(self)",
     "optimize": "(function, space, *, cost=None, payoff=None, range=None, **settings)",
     "plot": "(study, path=None, *, inputs=())",
-    "beliefs.Observations": "(x, y, chosen=None, time=None)",
+    "beliefs.Observations": "(x, y, chosen=None, time=None, likelihoods=None)",
     "beliefs.Categorical": "(outcomes, probabilities)",
     "beliefs.ProbitProcess": "(rows, outcomes, *, kinds=None)",
     "beliefs.ProbitProcess.encode": "(self, frame)",
@@ -138,11 +143,13 @@ SIGNATURES = {
 FIELDS = {
     "Query": "id item x source value cost",
     "Status": "verdict reason observations pending spent expected_payoff reserved budget unit "
-    "audit warnings kind setting classes earned",
+    "audit warnings kind setting classes earned sources accuracy",
     "Audit": "rows payoff low high confidence forecast answers",
     "Optimized": "setting expected_payoff spent status experiments study",
     "Told": "new repeated blank moved",
     "Offer": "query action expected_payoff value cost action_for",
+    "Ability": "accuracy low high answers seconds",
+    "Consensus": "labels sources",
     "Band": "low median high",
     "Forecast": "queries cost gain expected_payoff target chance horizon unit noun curve",
     "plans.Valuation": "action expected_payoff evpi tests horizon plan_value plan unit",
@@ -153,16 +160,18 @@ FIELDS = {
 COMMANDS = {
     "demo": "name",
     "init": "table --out -o --outcomes --id --known --truth --ignore --uses --cost --budget "
-    "--decimal --day-first --kind",
+    "--decimal --day-first --kind --layer --print --source",
     "ask": "study -n --number --source --out -o --force --audit --pending",
-    "tell": "study query_id label --file --cost --at",
+    "tell": "study query_id label --file --cost --at --seconds",
     "status": "study",
     "decide": "study rows --out -o --optimum",
-    "replay": "study --truth --policies --seeds --max-labels --max-experiments --plot",
+    "replay": "study --truth --policies --seeds --max-labels --max-experiments --plot --accuracy --votes",
     "run": "study command --source --max-experiments --timeout",
     "experiments": "study",
     "plot": "study --out -o --input",
-    "reproduce": "name --out -o --runs --abalone",
+    "reproduce": "name --out -o --runs --abalone --corpus",
+    "aggregate": "votes --out -o --known",
+    "export": "study --out -o --probabilities",
     "forecast": "study --payoff --plot",
     "value": "problem --horizon",
     "add": "study file --cost",

@@ -51,6 +51,7 @@ def test_a_cheap_survey_is_repeated_after_bad_news_unless_it_cannot_be(cli, oil)
         ("dry = 0.4", "dry = 0.5", "add up"),
         ("pos = 0.2", "pos = 0.3", "tests.survey.likelihood"),
         ("cost =", "cots =", "cost"),
+        ("pos = 0.2", "poss = 0.2", "look like one result"),
         ("{ oil = 9, dry = -1 }", "{ oil = 9 }", "dry"),
     ],
 )

@@ -49,6 +49,13 @@ def test_it_asks_less_as_it_learns_and_acts_as_decide_does():
     assert [offer.action for offer in offers] == decided["action"].tolist()
 
 
+def test_first_labels_that_pay_only_together_are_bought():
+    payoff = {"approve": {"good": 100, "bad": -400}, "decline": {"good": 0, "bad": 0}}
+    offer = make_study(cost=60, decision={"payoff": payoff}).offer(ROWS[0], remaining=100)
+    assert offer.query
+    assert not make_study(cost=900, decision={"payoff": payoff}).offer(ROWS[0], remaining=100).query
+
+
 def test_under_drift_it_keeps_asking(monkeypatch):
     def late_rate(belief):
         study, asked = make_study(cost=70, belief=belief), []

@@ -11,15 +11,18 @@ from worthwhile.errors import WorthwhileError
 
 if TYPE_CHECKING:
     from worthwhile.jobs.base import Audit
+    from worthwhile.jobs.consensus import Consensus, aggregate
     from worthwhile.report.figures import plot
-    from worthwhile.study.results import Offer, Query, Status, Told
+    from worthwhile.study.results import Ability, Offer, Query, Status, Told
     from worthwhile.study.running import Optimized, optimize
     from worthwhile.study.study import Study
     from worthwhile.value.forecast import Band, Forecast
 
 __all__ = [
+    "Ability",
     "Audit",
     "Band",
+    "Consensus",
     "Forecast",
     "Offer",
     "Optimized",
@@ -28,13 +31,17 @@ __all__ = [
     "Study",
     "Told",
     "WorthwhileError",
+    "aggregate",
     "optimize",
     "plot",
 ]
 
 # Loaded on first use, so that `worthwhile --help` imports no numeric library.
 _HOMES = {
+    "Ability": "study.results",
     "Audit": "jobs.base",
+    "Consensus": "jobs.consensus",
+    "aggregate": "jobs.consensus",
     "Band": "value.forecast",
     "Forecast": "value.forecast",
     "Offer": "study.results",

@@ -6,6 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from worthwhile.arrays import Flags, Floats
+from worthwhile.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,12 +16,16 @@ class Observations:
 
     `chosen` marks the rows that were picked for what earlier answers had shown. None means that
     no row was. `time` is when each was given, for a belief that drifts.
+
+    Where sources can be wrong, `likelihoods`, (rows, outcomes), is the chance of what they said
+    under each outcome, up to a factor for each row, and `y` is the outcome that it favours.
     """
 
     x: Any
     y: Any
     chosen: Flags | None = None
     time: Floats | None = None
+    likelihoods: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +74,18 @@ class Reweighting(Protocol):
         They are equally likely, unless the belief has their `weights`.
         """
         ...
+
+
+def likelihoods_of(observations: Observations, rows: int, classes: int) -> Floats:
+    """(rows, classes), each adding up to 1, whether the answers are sure or not."""
+    y, given = np.asarray(observations.y), observations.likelihoods
+    if y.shape != (rows,) or not np.isin(y, range(classes)).all():
+        raise InputError("Give one answer for each row, as its position in `outcomes`.")
+    found = np.eye(classes)[y.astype(int)] if given is None else np.asarray(given, dtype=float)
+    usable = found.shape == (rows, classes) and np.isfinite(found).all() and (found >= 0).all()
+    if not (usable and found.any(axis=1).all()):
+        raise InputError("Give each row a likelihood of 0 or more for each outcome, and some more.")
+    return found / found.sum(axis=1, keepdims=True)
 
 
 def forecasts(belief: Belief, x: Any) -> Floats:

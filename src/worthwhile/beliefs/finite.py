@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from worthwhile.arrays import Floats, Ints
-from worthwhile.beliefs.base import Categorical, Observations
+from worthwhile.beliefs.base import Categorical, Observations, likelihoods_of
 from worthwhile.beliefs.domain import Domain, Names, Places, probabilities
 from worthwhile.errors import InputError
 from worthwhile.inputs.cells import text
@@ -45,12 +45,16 @@ class Finite(ABC):
 
     def update(self, observations: Observations) -> Self:
         """The belief after these further answers, each one step of time after the last."""
-        x, y = self.encode(observations.x).positions, np.asarray(observations.y)
-        if y.shape != x.shape or not np.isin(y, range(len(self.outcomes))).all():
-            raise InputError("Give one answer for each row, as its position in `outcomes`.")
-        updated = copy.copy(self)
-        for at, answer in zip(x[:, None], y.astype(int)[:, None], strict=True):
-            updated._state = self._told(updated._state[None], at, answer)[0]
+        x, updated = self.encode(observations.x).positions, copy.copy(self)
+        for at, own in zip(
+            x, likelihoods_of(observations, len(x), len(self.outcomes)), strict=True
+        ):
+            state, y = updated._state[None], np.flatnonzero(own)
+            if len(y) > 1 and (chances := own * self._forecasts(state)[0, at]).any():
+                y = np.flatnonzero(chances)
+            states = self._told(state.repeat(len(y), axis=0), np.full(len(y), at), y)
+            shares = chances[y] / chances.sum() if len(y) > 1 else None
+            updated._state = states[0] if shares is None else self._mixed(states, shares)
         return updated
 
     def after(self, input: Any, answer: Any) -> Self:
@@ -73,6 +77,10 @@ class Finite(ABC):
     def _waited(self, states: Floats) -> Floats:
         """Each state after a step with no answer."""
         return states
+
+    def _mixed(self, states: Floats, shares: Floats) -> Floats:
+        """The state after an answer that may have been any of several."""
+        return shares @ states
 
     @property
     def _is_noisy(self) -> bool:
@@ -139,6 +147,9 @@ class FunctionSet(Finite):
 
     def _waited(self, states: Floats) -> Floats:
         return _log(np.exp(states) @ self._transition) if self._drifts else states
+
+    def _mixed(self, states: Floats, shares: Floats) -> Floats:
+        return _log(shares @ np.exp(states))
 
     @property
     def _is_noisy(self) -> bool:

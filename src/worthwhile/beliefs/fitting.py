@@ -19,13 +19,17 @@ FORECAST_DECAY = 0.99
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`weights` is (latents, basis rows) and `whiteners` (latents, basis rows, basis rows)."""
+    """`weights` is (latents, basis rows) and `whiteners` (latents, basis rows, basis rows).
+
+    `left_out`, (2, latents, answers), is each answer's mean and variance given all the others.
+    """
 
     kernel: Kernel
     link: ProbitLink
     basis: Points
     weights: Floats
     whiteners: Floats
+    left_out: Floats
 
     def latents(self, points: Points) -> tuple[Floats, Floats, Floats]:
         """Means and variances (latents, rows), and what the answers explain (…, basis, rows)."""
@@ -44,8 +48,11 @@ class Fit:
         return result
 
 
-def fit_answers(kernel: Kernel, x: Points, y: Ints, given: int, classes: int) -> Fit:
-    """The first `given` answers came unasked, and the rest were chosen one after another."""
+def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) -> Fit:
+    """The first `given` answers came unasked, and the rest were chosen one after another.
+
+    `y` is their likelihoods, (answers, classes).
+    """
     told, mean = signs(y, classes), prior_mean(kernel, classes)
     if not len(y):
         return Fit(
@@ -54,6 +61,7 @@ def fit_answers(kernel: Kernel, x: Points, y: Ints, given: int, classes: int) ->
             x,
             told,
             np.empty((len(told), 0, 0)),
+            np.array([told, told]),
         )
     # A given answer is as old as the first chosen one.
     counts = FORECAST_DECAY ** np.minimum(np.arange(len(y))[::-1], len(y) - given)
@@ -62,32 +70,35 @@ def fit_answers(kernel: Kernel, x: Points, y: Ints, given: int, classes: int) ->
         if len(y) <= most:
             basis, older = x, max(given, len(y) - RECENT_ANSWERS)
             covariance = kernel(x, x).astype(float)
-            posteriors = [_exact(covariance, mean, sign, older) for sign in told]
+            posteriors, scored = zip(
+                *(_exact(covariance, mean, s, older) for s in told), strict=True
+            )
             counts[given:older] = 0  # leaving one out is unfair: later choices depended on it
         else:
             basis = x.take(_basis_rows(kernel, x, y, classes, size=most * 2 // 3))
             features = Basis(kernel, basis, x)
-            posteriors = [features.posterior(mean, sign) for sign in told]
-    forecasts = np.stack([posterior.forecasts for posterior in posteriors], axis=1)
+            posteriors = tuple(features.posterior(mean, sign) for sign in told)
+            scored = tuple(posterior.forecasts for posterior in posteriors)
     return Fit(
         kernel,
-        fit_link(forecasts, y, counts, classes),
+        fit_link(np.stack(scored, axis=1), y, counts, classes),
         basis,
         np.array([posterior.weights for posterior in posteriors]),
         np.array([posterior.whitener for posterior in posteriors]),
+        np.stack([posterior.forecasts for posterior in posteriors], axis=1),
     )
 
 
-def _exact(covariance: Floats, mean: float, sign: Floats, older: int) -> Posterior:
+def _exact(covariance: Floats, mean: float, sign: Floats, older: int) -> tuple[Posterior, Floats]:
     """The first `older` answers are each forecast from the others, the rest from those before."""
     old, new = slice(older), slice(older, None)
     means = np.full(len(sign), mean)
     if not older:
         forecasts, sites = filter_in_order(covariance, means, sign)
-        return replace(propagate(covariance, mean, sign, sites), forecasts=forecasts)
+        return propagate(covariance, mean, sign, sites), forecasts
     first = propagate(covariance[old, old], mean, sign[old], Sites.vague(sign[old]))
     if older == len(sign):
-        return first
+        return first, first.forecasts
     explained = first.whitener @ covariance[old, new]
     forecasts, later = filter_in_order(
         covariance[new, new] - explained.T @ explained,
@@ -97,14 +108,12 @@ def _exact(covariance: Floats, mean: float, sign: Floats, older: int) -> Posteri
     sites = Sites(
         np.append(first.sites.precision, later.precision), np.append(first.sites.shift, later.shift)
     )
-    return replace(
-        propagate(covariance, mean, sign, sites), forecasts=np.hstack([first.forecasts, forecasts])
-    )
+    return propagate(covariance, mean, sign, sites), np.hstack([first.forecasts, forecasts])
 
 
-def _basis_rows(kernel: Kernel, x: Points, y: Ints, classes: int, size: int) -> Ints:
+def _basis_rows(kernel: Kernel, x: Points, y: Floats, classes: int, size: int) -> Ints:
     """Half at random, and half the rows that a fit to that first half gets most wrong."""
     sample, rest = np.split(np.random.default_rng(0).permutation(len(y)), [size // 2])
     rough = fit_answers(kernel, x.take(sample), y[sample], len(sample), classes)
-    likelihood = rough.probabilities(x.take(rest))[np.arange(len(rest)), y[rest]]
+    likelihood = (rough.probabilities(x.take(rest)) * y[rest]).sum(axis=1)
     return np.append(sample, rest[np.argsort(likelihood)[: size - len(sample)]])

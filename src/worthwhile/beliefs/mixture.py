@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Floats, Ints, blocks, threads_for
-from worthwhile.beliefs.base import Categorical, Observations
+from worthwhile.arrays import Floats, blocks, threads_for
+from worthwhile.beliefs.base import Categorical, Observations, likelihoods_of
 from worthwhile.beliefs.cmac.coordinates import Coordinates, Levels
 from worthwhile.beliefs.columns import Columns
 from worthwhile.beliefs.evening import Evening
@@ -39,7 +39,7 @@ class Mixture:
     _evening: Evening
     _unlabelled: Sample
     _x: Sample
-    _y: Ints
+    _y: Floats  # likelihoods
 
     def __init__(
         self,
@@ -65,7 +65,8 @@ class Mixture:
         self._evening = Evening()
         self._evening = Evening.of(self.encode(some).numbers, max(2, self._components))
         self._unlabelled = self.encode(some)
-        self._x, self._y = self._unlabelled.take(slice(0)), np.empty(0, int)
+        self._x = self._unlabelled.take(slice(0))
+        self._y = np.empty((0, len(self.outcomes)))
 
     def encode(self, frame: Any) -> Any:
         """Rows in the form that the other methods work on. They also take the frame itself."""
@@ -80,9 +81,8 @@ class Mixture:
 
     def update(self, observations: Observations) -> "Mixture":
         """The belief after these further answers. The fit waits until it is needed."""
-        x, y = self.encode(observations.x), np.asarray(observations.y)
-        if y.shape != (len(x),) or not np.isin(y, range(len(self.outcomes))).all():
-            raise InputError("Give one answer for each row, as its position in `outcomes`.")
+        x = self.encode(observations.x)
+        y = likelihoods_of(observations, len(x), len(self.outcomes))
         told, kept = Counter(_keys(x)), []
         for row, key in enumerate(_keys(self._unlabelled)):
             told[key] -= 1
@@ -90,7 +90,7 @@ class Mixture:
         updated = copy.copy(self)
         updated.__dict__.pop("_draws", None)
         updated._unlabelled = self._unlabelled.take(np.array(kept, dtype=int))
-        updated._x, updated._y = self._x.plus(x), np.append(self._y, y).astype(int)
+        updated._x, updated._y = self._x.plus(x), np.vstack([self._y, y])
         return updated
 
     def predict(self, x: Any) -> Categorical:

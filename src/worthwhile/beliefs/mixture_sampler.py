@@ -73,10 +73,10 @@ class Draws:
 
 @dataclass(frozen=True, eq=False)
 class Sampler:
-    """`y` are the classes of the first of the `rows`. `columns` is each level's category."""
+    """`y` are the likelihoods of the first `rows`' classes. `columns` is each level's category."""
 
     rows: Sample
-    y: Ints
+    y: Floats
     classes: int
     components: int
     columns: Ints
@@ -104,9 +104,9 @@ class Sampler:
         shape, size = (CHAINS, self.components), self.rows.numbers.shape[1]
         owners = np.tile(np.arange(self.components) % self.classes, (CHAINS, 1))
         seeds = self.rng.integers(len(self.rows), size=shape)
-        for owner in np.unique(self.y):
+        for owner in np.unique(labels := self.y.argmax(axis=1)):
             own = (owners == owner) & (np.arange(CHAINS) % 2 == 0)[:, None]
-            seeds[own] = self.rng.choice(np.flatnonzero(self.y == owner), own.sum())
+            seeds[own] = self.rng.choice(np.flatnonzero(labels == owner), own.sum())
         roots = np.broadcast_to(np.eye(size) / WITHIN**0.5, (*shape, size, size))
         seen = self.rows.take(seeds)
         return Draws(
@@ -125,7 +125,7 @@ class Sampler:
         known = _shares(logs[..., labelled])[0]
         owners = self._owners(state.owners, state.stray, known)
         stray = self._stray(owners, known) if len(self.y) else state.stray
-        logs[..., labelled] += np.log(_ties(owners, stray, self.classes)[..., self.y])
+        logs[..., labelled] += np.log(_ties(owners, stray, self.classes) @ self.y.T)
         shares, totals = _shares(logs)
         drawn = (shares.cumsum(axis=1)[:, :-1] < rng.random(totals.shape)[:, None]).sum(axis=1)
         members = (drawn[:, None] == np.arange(self.components)[:, None]).astype(float)
@@ -157,9 +157,8 @@ class Sampler:
 
     def _fit(self, owners: Ints, stray: Floats, shares: Floats) -> Floats:
         """The labels' log likelihood in each chain."""
-        return np.log((shares * _ties(owners, stray, self.classes)[..., self.y]).sum(axis=1)).sum(
-            -1
-        )
+        likelihoods = _ties(owners, stray, self.classes) @ self.y.T
+        return np.log((shares * likelihoods).sum(axis=1)).sum(axis=-1)
 
     def _stray(self, owners: Ints, shares: Floats) -> Floats:
         logs = np.transpose([self._fit(owners, np.full(CHAINS, s), shares) for s in STRAYS])

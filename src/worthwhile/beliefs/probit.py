@@ -15,18 +15,29 @@ FLOOR = 1e-6  # no class is ever ruled out
 _LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
 
 
-def signs(y: Ints, classes: int) -> Floats:
-    """What each answer tells each latent, +1 or −1: (latents, answers)."""
-    owners = np.arange(classes) if classes > 2 else np.array([1])
-    return np.where(owners[:, None] == y, 1.0, -1.0)
+def signs(y: Floats | Ints, classes: int) -> Floats:
+    """What each answer tells each latent, from −1 to +1: (latents, answers).
+
+    `y` is classes, or likelihoods that add up to 1. The likelihood of a sign s is
+    (1 − |s|) / 2 + |s| Φ(±f), so 0 says nothing.
+    """
+    own = (np.eye(classes)[y] if y.ndim == 1 else y).T[int(classes == 2) :]  # type: ignore[index]
+    others = (1 - own) / (classes - 1)
+    return (own - others) / (own + others)
 
 
 def moves(mean: Floats, variance: Floats, sign: Floats | float) -> tuple[Floats, Floats]:
-    """The `step` and `shrink` that match the posterior's moments after a latent is told `sign`."""
-    spread = np.sqrt(1 + variance)
-    z = sign * mean / spread
-    ratio = np.exp(-0.5 * z * z - _LOG_ROOT_TAU - log_ndtr(z))
-    return sign * ratio / spread, ratio * (z + ratio) / (1 + variance)
+    """The `step` and `shrink` that match the posterior's moments after a latent is told `sign`.
+
+    A doubtful answer that surprises would widen the posterior. It is left as wide as it was.
+    """
+    spread, side, trust = np.sqrt(1 + variance), np.sign(sign), np.abs(sign)
+    z = side * mean / spread
+    chance = log_ndtr(z)
+    if np.any(trust < 1):
+        chance = np.log(trust * np.exp(chance) + (1 - trust) / 2, out=chance, where=trust < 1)
+    ratio = trust * np.exp(-0.5 * z * z - _LOG_ROOT_TAU - chance)
+    return side * ratio / spread, np.maximum(ratio * (z + ratio), 0) / (1 + variance)
 
 
 def class_probabilities(scores: Floats) -> Floats:

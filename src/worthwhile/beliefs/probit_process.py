@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Floats, Ints, threads_for
-from worthwhile.beliefs.base import Categorical, Observations
+from worthwhile.beliefs.base import Categorical, Observations, likelihoods_of
 from worthwhile.beliefs.columns import Columns
 from worthwhile.beliefs.encoding import Encoder
 from worthwhile.beliefs.fitting import Fit, fit_answers
@@ -48,7 +48,9 @@ class ProbitProcess:
         vectors = self._encoder(typed.values.take(anchor_rows(len(rows))))
         with threads_for(0):
             self._geometry = Geometry(vectors)
-        self._seen = Observations(self._geometry.place(vectors.take(slice(0))), np.empty(0, int))
+        nothing = self._geometry.place(vectors.take(slice(0))), np.empty((0, len(self.outcomes)))
+        self._seen = Observations(*nothing)  # with likelihoods for `y`
+        self._arrivals = np.empty(0, int)  # each one's position in the order told
         self._given = 0  # the answers that were not chosen come first in `_seen`
         self._kernels: dict[bytes, Kernel] = {}  # the latest one, shared with every update
         self._frozen: Fit | None = None  # keeps the kernel and the link as they are
@@ -63,9 +65,8 @@ class ProbitProcess:
 
     def update(self, observations: Observations) -> "ProbitProcess":
         """The belief after these further answers. The fit waits until it is needed."""
-        x, y, chosen = self.encode(observations.x), np.asarray(observations.y), observations.chosen
-        if y.shape != (len(x),) or not np.isin(y, range(len(self.outcomes))).all():
-            raise InputError("Give one answer for each row, as its position in `outcomes`.")
+        x, chosen = self.encode(observations.x), observations.chosen
+        y = likelihoods_of(observations, len(x), len(self.outcomes))
         if len(self._seen.y) + len(y) > MAX_ANSWERS:
             raise InputError(f"The classifier takes at most {MAX_ANSWERS:,} answers.")
         earlier = np.arange(len(self._seen.y)) >= self._given
@@ -75,14 +76,19 @@ class ProbitProcess:
         updated.__dict__.pop("_fit", None)
         updated._seen = Observations(
             Points.stack([self._seen.x, x]).take(order),
-            np.append(self._seen.y, y).astype(int)[order],
+            np.vstack([self._seen.y, y])[order],
         )
+        updated._arrivals = np.append(self._arrivals, np.arange(len(earlier), len(order)))[order]
         updated._given = int(np.sum(~chosen))
         return updated
 
     def predict(self, x: Any) -> Categorical:
         """The distribution of the answer at each row."""
         return Categorical(self.outcomes, self._fit.probabilities(self.encode(x)))
+
+    def _left_out(self) -> Floats:
+        """Each answer's forecast from all the others, in the order told."""
+        return self._fit.link.probabilities(*self._fit.left_out)[self._arrivals.argsort()]
 
     def gaussian_shift(self, x: Any) -> GaussianShift:
         """The preview that the value layer sweeps. Its form is internal."""

@@ -121,10 +121,12 @@ def _filter(covariance: Floats, mean: Floats, sign: Floats) -> tuple[Floats, Flo
         variance = max(variance, 1e-9)
         spread = math.sqrt(1 + variance)
         forecasts[0, i], forecasts[1, i] = centre, variance
-        z = max(sign[i] * centre / spread, -30.0)
-        ratio = math.sqrt(2 / math.pi) * math.exp(-0.5 * z * z) / math.erfc(-z / math.sqrt(2))
-        shrink = ratio * (z + ratio) / (1 + variance)
-        steps[i], roots[i] = sign[i] * ratio / spread, math.sqrt(shrink)
+        side, trust = math.copysign(1.0, sign[i]), abs(sign[i])
+        z = max(side * centre / spread, -30.0)
+        chance = trust * math.erfc(-z / math.sqrt(2)) + (1 - trust)
+        ratio = trust * math.sqrt(2 / math.pi) * math.exp(-0.5 * z * z) / chance
+        shrink = max(ratio * (z + ratio), 0.0) / (1 + variance)
+        steps[i], roots[i] = side * ratio / spread, math.sqrt(shrink)
         precision[i] = max(shrink / (1 - shrink * variance), MIN_PRECISION)
         shift[i] = steps[i] * (1 + precision[i] * variance) + precision[i] * centre
     return forecasts, precision, shift

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri, softmax
 
-from worthwhile.arrays import Floats, Ints, blocks
+from worthwhile.arrays import Floats, blocks
 from worthwhile.beliefs.geometry import Points
 from worthwhile.beliefs.kernel import PRIOR_MEAN, PRIOR_SPREAD, Kernel
 from worthwhile.beliefs.probit import ProbitLink, class_probabilities, signs
@@ -20,7 +20,7 @@ def prior_mean(kernel: Kernel, classes: int) -> float:
     return float(ndtri(1 / classes) * np.sqrt(1 + kernel.amplitudes.sum()))
 
 
-def fit_kernel(profiles: Floats, x: Points, y: Ints, classes: int) -> Kernel:
+def fit_kernel(profiles: Floats, x: Points, y: Floats, classes: int) -> Kernel:
     """The most probable kernel, by sign-based gradient steps between passes over the sites."""
     kernel = Kernel(profiles, PRIOR_MEAN)
     if not len(y):
@@ -47,20 +47,21 @@ def fit_kernel(profiles: Floats, x: Points, y: Ints, classes: int) -> Kernel:
     return kernel
 
 
-def fit_link(forecasts: Floats, y: Ints, weights: Floats, classes: int) -> ProbitLink:
+def fit_link(forecasts: Floats, y: Floats, weights: Floats, classes: int) -> ProbitLink:
     """The link whose sharpness, an inverse temperature, is the posterior's geometric mean.
 
-    `forecasts` (2, latents, answers) are means and variances, each made without its answer in `y`.
+    `forecasts` (2, latents, answers) are means and variances, each made without its answer.
+    `y` is the answers' likelihoods.
     """
     fit = -0.5 * ((_LOG_SHARPNESS - np.log(SHARPNESS_MEDIAN)) / SHARPNESS_SPREAD) ** 2
     factors = np.exp(_LOG_SHARPNESS)[:, None, None]
     mean, variance = forecasts
     # A run of one class flatters any bold forecast, and shows nothing about telling classes apart.
-    minority = len(y) - np.bincount(y, minlength=1).max()
+    minority = len(y) - np.bincount(y.argmax(axis=1), minlength=1).max()
     weights = weights * min(1, minority / CONTRASTING_ANSWERS)
     for part in blocks(len(y), len(factors) * len(mean)):
         chances = class_probabilities(mean[:, part] / np.sqrt(1 + variance[:, part] / factors**2))
-        fit += np.log(chances[:, np.arange(len(y[part])), y[part]]) @ weights[part]
+        fit += np.log((chances * y[part]).sum(axis=2)) @ weights[part]
     posterior = softmax(fit)
     centre = posterior @ _LOG_SHARPNESS
     doubt = np.sqrt(posterior @ (_LOG_SHARPNESS - centre) ** 2)

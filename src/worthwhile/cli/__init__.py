@@ -7,9 +7,11 @@ import typer
 
 import worthwhile
 from worthwhile.cli import (
+    aggregate,
     decide,
     demo,
     experiments,
+    export,
     forecast,
     init,
     queries,
@@ -35,10 +37,12 @@ app.command()(queries.ask)
 app.command(context_settings={"ignore_unknown_options": True})(queries.tell)
 app.command()(status.status)
 app.command()(decide.decide)
+app.command()(export.export)
 app.command()(forecast.forecast)
 app.command()(replay.replay)
 app.command()(experiments.plot)
 app.command()(value.value)
+app.command()(aggregate.aggregate)
 app.command()(reproduce.reproduce)
 app.command(rich_help_panel="Optimize studies")(run.run)
 app.command(rich_help_panel="Optimize studies")(experiments.experiments)

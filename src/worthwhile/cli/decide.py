@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import worthwhile as ww
-from worthwhile.cli.output import AsJson, StudyFile, say, show_table
+from worthwhile.cli.output import AsJson, StudyFile, answer, say, show_table
 
 SHOWN_ROWS = 20
 
@@ -15,13 +15,16 @@ SHOWN_ROWS = 20
 def decide(
     study: StudyFile,
     rows: Annotated[Path | None, typer.Argument(help="New rows. Default: the study's own.")] = None,
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="A CSV or xlsx to write.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="A CSV, xlsx or CoNLL-U to write.")
+    ] = None,
     optimum: Annotated[
         bool, typer.Option("--optimum", help="List where the best setting may be, with chances.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Give each row its best action, or name the setting to adopt. Into a pipe, this prints CSV."""
+    from worthwhile.inputs.corpora import is_corpus
     from worthwhile.inputs.files import replacing
     from worthwhile.inputs.sheets import check_ending, write_table
     from worthwhile.report.status import adoption_lines
@@ -30,6 +33,10 @@ def decide(
 
     if optimum and rows:
         raise ww.WorthwhileError("--optimum takes no rows.")
+    if out and is_corpus(out):
+        with ww.Study.open(study) as opened:
+            opened.export(out, rows)
+        return answer(as_json, {"file": str(out)}, [f"Wrote {out}."])
     if out:
         check_ending(out)
         _check_replaceable(out)
@@ -44,6 +51,9 @@ def decide(
         tally = ": " + ", ".join(f"{name} {n:,}" for name, n in taken)
         tally *= decided["action"].dtype.kind != "f"  # estimates are all different
         counts, written = counts + tally, f"{len(decided):,} decisions to {out}{tally}"
+    elif opened.kind == "annotate":
+        decided, counts = decided.reset_index(), counted(len(decided), "word")
+        written = f"{counts} to {out}"
     else:
         written = f"{counted(len(decided), 'setting')} to {out}"
     is_watched = sys.stdout.isatty() and not as_json
@@ -70,5 +80,9 @@ def _check_replaceable(path: Path) -> None:
     if columns[-2:] == ["tried", "adopt"] or columns[-1:] == ["chance_best"]:
         return
     added = [name for name in columns[3:] if not name.startswith(("p_", "chance_"))]
-    if columns[1:3] != ["action", "expected_payoff"] or added not in ([], ["mean", "sd"]):
+    if columns[1:3] != ["action", "expected_payoff"] or added not in (
+        [],
+        ["mean", "sd"],
+        ["word", "form", "probability"],
+    ):
         raise ww.WorthwhileError(f"{path} exists and holds more than decisions. Name another file.")

@@ -1,7 +1,7 @@
 """The `init` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,7 +10,7 @@ from worthwhile.errors import WorthwhileError, listed
 
 
 def init(
-    table: Annotated[Path, typer.Argument(help="The rows: CSV, TSV, xlsx, Parquet or JSON Lines.")],
+    table: Annotated[Path, typer.Argument(help="CSV, TSV, xlsx, Parquet, JSON Lines or CoNLL-U.")],
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="The study file. Default: TABLE.toml, here.")
     ] = None,
@@ -33,21 +33,38 @@ def init(
         bool | None, typer.Option("--day-first/--month-first", help="Date order, if in doubt.")
     ] = None,
     kind: Annotated[
-        str, typer.Option(help="label, or optimize if the rows are candidate experiments.")
+        str, typer.Option(help="label; optimize for candidate experiments; annotate for a corpus.")
     ] = "label",
+    layer: Annotated[str, typer.Option(help="For a corpus: upos, xpos or upos+feats.")] = "upos",
+    printed: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--print", help="For a corpus: a document where errors cost more. Repeatable."
+        ),
+    ] = None,
+    source: Annotated[
+        list[str] | None, typer.Option(help="For a corpus: an annotator's name. Repeatable.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a commented study file for a table."""
+    """Write a commented study file for a table or a corpus."""
+    from worthwhile.inputs.corpora import is_corpus
     from worthwhile.inputs.files import replacing
     from worthwhile.jobs.kinds import kind_of
     from worthwhile.study.scaffold import Wishes, scaffold, scaffold_experiments
 
-    path = out or Path(f"{table.stem}.toml")
+    path = out or Path(f"{Path(table.name.removesuffix('.gz')).stem}.toml")
     if table.suffix == ".toml" or path.suffix != ".toml":
         raise WorthwhileError("Give the table first: worthwhile init rows.csv --out study.toml")
     for taken in (path, path.with_suffix(".db")):
         if taken.exists():
             raise WorthwhileError(f"{taken} already exists. Name another study file with --out.")
+    if is_corpus(table) or kind_of({"kind": kind}, "--kind") == "annotate":
+        if any([outcomes, id, known, truth, ignore, uses]):
+            raise WorthwhileError("A corpus takes --layer, --print, --source, --cost and --budget.")
+        return _for_corpus(table, path, (layer, printed or [], source or [], cost, budget), as_json)
+    if printed or source or layer != "upos":
+        raise WorthwhileError("--layer, --print and --source are for a corpus.")
     names = [name.strip() for name in outcomes.split(",") if name.strip()]
     wishes = Wishes(id, known, truth, ignore or [], names, uses, cost, budget, decimal, day_first)
     is_label = kind_of({"kind": kind}, "--kind") == "label"
@@ -75,4 +92,26 @@ def init(
     ask = f"worthwhile ask {path}" + " -n 10" * is_label
     lines.append(f"Put your own payoffs and price in the file, then: {ask}")
     found = {"rows": len(pool), "id": pool.id, "columns": pool.kinds, "outcomes": names}
+    answer(as_json, {"study": str(path), **found}, lines)
+
+
+def _for_corpus(corpus: Path, path: Path, wishes: tuple[Any, ...], as_json: bool) -> None:
+    from worthwhile.inputs.files import replacing
+    from worthwhile.study.corpus_scaffold import scaffold_corpus
+
+    content, job, tagged = scaffold_corpus(corpus, path, *wishes)
+    with replacing(path) as draft:
+        draft.write_text(content, encoding="utf-8")
+    columns, count = job.shelf.columns, len(job.shelf.sentences)
+    found = {"sentences": count, "words": int(columns.words.sum()), "tagged": tagged}
+    lines = [
+        f"Wrote {path} for {count:,} sentences and {found['words']:,} words.",
+        f"  documents: {listed(dict.fromkeys(columns.doc))}",
+    ]
+    if tagged == count:
+        lines.append("Every sentence has tags. The study ignores them, and `replay` uses them.")
+    elif tagged:
+        lines.append(f"The tags of {tagged:,} sentences are taken as right: see `known`.")
+    ask = f"worthwhile ask {path} -n 10 --out todo.conllu"
+    lines.append(f"Put your own error costs and pay in the file, then: {ask}")
     answer(as_json, {"study": str(path), **found}, lines)

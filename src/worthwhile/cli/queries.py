@@ -14,15 +14,20 @@ QueryId = Annotated[str, typer.Argument(metavar="QUERY_ID", help="As `ask` print
 QueryIds = Annotated[
     list[str], typer.Argument(metavar="QUERY_ID...", help="As `ask` printed them.")
 ]
+NOUNS = {"label": "row", "optimize": "experiment", "annotate": "sentence"}
+UNCHECKED = (
+    "Those have no tags, or end the file with none of the corrections expected. If one is right as "
+    "it stands, add `# checked = yes` above it."
+)
 Cost = Annotated[float | None, typer.Option(help="What it really cost, if not the quoted price.")]
 
 
 def ask(
     study: StudyFile,
     n: Annotated[int, typer.Option("-n", "--number", help="The most queries to ask.")] = 1,
-    source: Annotated[str | None, typer.Option(help="Ask this source, not the cheapest.")] = None,
+    source: Annotated[str | None, typer.Option(help="Ask only this source.")] = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", help="A CSV or xlsx to fill in.")
+        Path | None, typer.Option("--out", "-o", help="A CSV, xlsx or CoNLL-U to fill in.")
     ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Ignore the stop, not the budget.")
@@ -35,8 +40,8 @@ def ask(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Choose the next rows to label or experiments to run, and reserve their cost."""
-    from worthwhile.report.status import spelled, why_nothing_asked
+    """Choose the next rows, experiments or sentences, and reserve their cost."""
+    from worthwhile.report.status import pre_tagged, spelled, why_nothing_asked
     from worthwhile.study.views import answer_form, is_unvalued
     from worthwhile.study.wording import counted, money
 
@@ -61,11 +66,12 @@ def ask(
             )
         others = len(opened.pending()) - len(queries)
         is_opening = not pending and is_unvalued(opened)
-    unit, noun = opened.unit, "row" if opened.kind == "label" else "experiment"
+    unit, noun = opened.unit, NOUNS[opened.kind]
     for query in [] if out else queries:
         worth = f"worth {money(query.value, unit)}, costs {money(query.cost, unit)}"
         item = "" if query.item is None else f"  item {query.item}"
-        say(f"{query.id}{item}  {worth}  ask {query.source}", f"    {spelled(query.x)}")
+        shown = pre_tagged(query.x) if noun == "sentence" else spelled(query.x)
+        say(f"{query.id}{item}  {worth}  ask {query.source}", f"    {shown}")
     if out or len(queries) > 1:
         value, cost = sum(q.value for q in queries), sum(q.cost for q in queries)
         say(f"{counted(len(queries), noun)}, worth {money(value, unit)} for {money(cost, unit)}.")
@@ -80,7 +86,11 @@ def ask(
         )
     if others > 0 and not pending:
         say(f"Still pending from before: {others}. `ask --pending` lists them.")
-    if out:
+    if out and len(names := dict.fromkeys(query.source for query in queries)) > 1:
+        say(f"They are for {listed(names)}. For one source's own file, ask with --source.")
+    if out and noun == "sentence":
+        say(f"Correct the tags in {out}, then: worthwhile tell {study} --file {out}")
+    elif out:
         cells = "answer column of" if noun == "row" else "results in"
         say(f"Fill in the {cells} {out}, then: worthwhile tell {study} --file {out}")
     else:
@@ -92,7 +102,9 @@ def tell(
     query_id: Annotated[str | None, typer.Argument(help="As `ask` printed it: q1.")] = None,
     label: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ANSWER]", help="An outcome, a number, or yield=71 purity=0.9."),
+        typer.Argument(
+            metavar="[ANSWER]", help="An outcome, a number, tags, or yield=71 purity=0.9."
+        ),
     ] = None,
     file: Annotated[Path | None, typer.Option("--file", help="A filled sheet.")] = None,
     cost: Cost = None,
@@ -100,32 +112,34 @@ def tell(
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="An input that differed from the one asked."),
     ] = None,
+    seconds: Annotated[float | None, typer.Option(help="How long the answer took.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Record one answer, or all of a filled sheet's. A sheet with a mistake records nothing."""
     from worthwhile.study.wording import counted
 
-    if file and query_id is None and cost is None and not at:
+    if file and query_id is None and cost is None and seconds is None and not at:
         with ww.Study.open(study) as opened:
             told = opened.tell_sheet(file)
         notes = [f" Already told: {told.repeated}."] * bool(told.repeated)
         notes += [f" Left blank: {told.blank}."] * bool(told.blank)
         notes += [f" Run at other inputs than asked: {', '.join(told.moved)}."] * bool(told.moved)
-        line = f"Recorded {counted(told.new, 'answer')}.{''.join(notes)}"
-        return answer(as_json, asdict(told), [line])
+        lines = [f"Recorded {counted(told.new, 'answer')}.{''.join(notes)}"]
+        lines += [UNCHECKED] * bool(told.blank and opened.kind == "annotate")
+        return answer(as_json, asdict(told), lines)
     if file or query_id is None or not label:
         raise ww.WorthwhileError(
             "Give a query id and its answer, or --file alone (a sheet can have a `cost` column)."
         )
-    pairs = [*(at or []), *label * (len(label) > 1)]
-    if loose := [word for word in pairs if "=" not in word]:
-        raise ww.WorthwhileError(
-            f"Cannot place {listed(loose)}. Give one answer, in quotation marks if it has spaces, "
-            "or NAME=VALUE for each outcome and after --at."
-        )
-    typed, moved = " ".join(label), dict(pair.split("=", 1) for pair in at or [])
     with ww.Study.open(study) as opened:
-        opened.tell(query_id, typed, cost=cost, at=moved or None)
+        pairs = [*(at or []), *label * (len(label) > 1 and opened.kind != "annotate")]
+        if loose := [word for word in pairs if "=" not in word]:
+            raise ww.WorthwhileError(
+                f"Cannot place {listed(loose)}. Give one answer, in quotation marks if it has "
+                "spaces, or NAME=VALUE for each outcome and after --at."
+            )
+        typed, moved = " ".join(label), dict(pair.split("=", 1) for pair in at or [])
+        opened.tell(query_id, typed, cost=cost, at=moved or None, seconds=seconds)
     answer(as_json, {"id": query_id, "answer": typed}, [f"Recorded {query_id}: {typed}"])
 
 

@@ -1,13 +1,19 @@
 """The `replay` command."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from worthwhile.cli.output import AsJson, StudyFile, aligned, answer, progress_bar
+from worthwhile.errors import WorthwhileError
 
-POLICIES = {"label": "evsi,random,margin", "optimize": "evsi,gittins,random"}
+POLICIES = {
+    "label": "evsi,random,margin",
+    "optimize": "evsi,gittins,random",
+    "annotate": "roi,random,entropy",
+}
 
 
 def replay(
@@ -19,7 +25,8 @@ def replay(
         str | None,
         typer.Option(
             help="For labels: evsi, random, margin (the default), uncertainty, committee, "
-            "lowest_utility. For experiments: evsi, gittins, random."
+            "lowest_utility. For experiments: evsi, gittins, random. For sentences: roi, random, "
+            "longest, entropy, viterbi, committee, normalised, weighted."
         ),
     ] = None,
     seeds: Annotated[int, typer.Option(min=1, max=1000, help="Runs of each policy.")] = 3,
@@ -27,6 +34,13 @@ def replay(
         int, typer.Option("--max-labels", "--max-experiments", min=1, help="The most in a run.")
     ] = 300,
     plot: Annotated[Path | None, typer.Option(help="Default: STUDY-replay.png, here.")] = None,
+    accuracy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SOURCE=SHARE", help="How often a simulated source is really right."),
+    ] = None,
+    votes: Annotated[
+        Path | None, typer.Option(help="Recorded votes (item, annotator, label) to answer from.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Try policies on known answers, and plot loss against spend. The ledger is not touched."""
@@ -42,7 +56,17 @@ def replay(
     policies = POLICIES[kind_of(declared, str(study))] if policies is None else policies
     names = [name.strip() for name in policies.split(",") if name.strip()]
     with progress_bar(seeds * len(names)) as progress:
-        result = replays.replay(declared, str(study), truth, names, seeds, max_labels, progress)
+        result = replays.replay(
+            declared,
+            str(study),
+            truth,
+            names,
+            seeds,
+            max_labels,
+            progress,
+            _shares(accuracy or []),
+            votes,
+        )
     plot_replay(result, plot)
     summary, (first, traces) = result.summary(), next(iter(result.traces.items()))
     stopped = sum(trace.stopped for trace in traces)
@@ -63,6 +87,13 @@ def replay(
     )
 
 
+def _shares(typed: list[str]) -> dict[str, float]:
+    found = [re.fullmatch(r"(.+)=\s*(0?\.\d+|1(?:\.0*)?)", pair) for pair in typed]
+    if not all(found):
+        raise WorthwhileError("Give --accuracy as a source and a share from 0 to 1: crowd=0.8")
+    return {own[1]: float(own[2]) for own in found if own}
+
+
 def payoffs(rows: list[dict[str, Any]], unit: str) -> list[str]:
     """A table of policies in an optimize study."""
     from worthwhile.study.wording import money
@@ -79,14 +110,17 @@ def comparison(rows: list[dict[str, Any]], unit: str, start: float | None = None
     """A table of policies. With the loss at the `start`, it also shows what each gained."""
     from worthwhile.study.wording import money
 
-    table = [["", "Labels", "Spent", "Loss", "Total", "Net gain" if start is not None else "±"]]
+    noun = "sentences" if "sentences" in rows[0] else "labels"
+    table = [
+        ["", noun.capitalize(), "Spent", "Loss", "Total", "Net gain" if start is not None else "±"]
+    ]
     for row in rows:
         last = row.get("total_error") if start is None else start - row["total"]
         sums = [money(row[name], unit) for name in ("spent", "loss", "total")]
         table.append(
             [
                 row["policy"],
-                f"{row['labels']:,.0f}",
+                f"{row[noun]:,.0f}",
                 *sums,
                 "" if last is None else money(last, unit),
             ]

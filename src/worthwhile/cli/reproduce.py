@@ -17,6 +17,7 @@ PARTS = {
     "lookahead": ("sampling", ("6.12", "6.13")),
     "utility": ("utility", ("6.15", "6.16")),
     "cmac": ("cmac_report", ("8.3", "8.4", "8.5")),
+    "annotation": ("annotation", ("9.5",)),
 }
 HELP = "; ".join(f"{name} ({', '.join(own) or '§6.2'})" for name, (_, own) in PARTS.items())
 
@@ -24,9 +25,15 @@ HELP = "; ".join(f"{name} ({', '.join(own) or '§6.2'})" for name, (_, own) in P
 def reproduce(
     name: Annotated[str, typer.Argument(help=f"A name, or a figure's number: {HELP}.")],
     out: Annotated[Path, typer.Option("--out", "-o", help="The figures' folder.")] = Path(),
-    runs: Annotated[int, typer.Option(min=1, max=1000, help="Runs to average over.")] = 10,
+    runs: Annotated[
+        int | None,
+        typer.Option(min=1, max=1000, help="Runs to average. Default: 10, or 2 for 9.5."),
+    ] = None,
     abalone: Annotated[
         Path | None, typer.Option(help="For cmac: the UCI abalone table, with a header.")
+    ] = None,
+    corpus: Annotated[
+        Path | None, typer.Option(help="For annotation: a CoNLL-U file with every UPOS tag.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -38,13 +45,13 @@ def reproduce(
     from worthwhile.report.plots import check_plot_path, save
     from worthwhile.reproduce.base import Wishes
 
-    module, numbers = PARTS[part]
+    (module, numbers), runs = PARTS[part], runs or (2 if part == "annotation" else 10)
     paths = {number: out / f"figure-{number}.png" for number in numbers}
     for path in paths.values():
         check_plot_path(path)
     with progress_bar(runs) as progress:
         make = getattr(importlib.import_module(f"worthwhile.reproduce.{module}"), part)
-        made = make(Wishes(runs, abalone, progress))
+        made = make(Wishes(runs, abalone, progress, corpus))
     for number, path in paths.items():
         save(made.figures[number], path)
     files = [*map(str, paths.values())]

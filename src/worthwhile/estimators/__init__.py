@@ -4,6 +4,7 @@ from worthwhile.estimators.bcmac import BCMACClassifier, BCMACRegressor
 from worthwhile.estimators.classifier import BayesianClassifier
 from worthwhile.estimators.cmac import CMACRegressor
 from worthwhile.estimators.mixture import BayesianMixture
+from worthwhile.estimators.tagger import MEMMTagger
 
 __all__ = [
     "BCMACClassifier",
@@ -11,4 +12,5 @@ __all__ = [
     "BayesianClassifier",
     "BayesianMixture",
     "CMACRegressor",
+    "MEMMTagger",
 ]

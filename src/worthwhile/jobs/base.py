@@ -19,10 +19,14 @@ FAILED = object()
 
 @dataclass(frozen=True)
 class Entry:
-    """An answer, and the inputs `at` which it was really measured, if the user said."""
+    """An answer, and the inputs `at` which it was really measured, and the `seconds` that it
+    took, if the user said. A job whose prices depend on the answer works out its `cost`.
+    """
 
     answer: Any
     at: Mapping[str, Any] | None = None
+    seconds: float | None = None
+    cost: float | None = None
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,8 @@ class Audit:
 class Assessment:
     """`plan` is None when no query can be asked, and `affordable` says whether money is why.
 
-    `forced` is whether to go on, and why, where no plan decides that.
+    `forced` is whether to go on, and why, where no plan decides that. `abilities` holds each
+    source's accuracy and its interval.
     """
 
     plan: Plan | None
@@ -72,6 +77,8 @@ class Assessment:
     setting: dict[str, Any] | None = None
     classes: dict[str, float] = field(default_factory=dict)
     earned: float | None = None
+    accuracy: float | None = None
+    abilities: dict[str, list[float]] = field(default_factory=dict)
 
 
 class Job(Protocol):

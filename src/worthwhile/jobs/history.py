@@ -25,6 +25,7 @@ class Event:
     `cost` is the quoted price on "asked", and on any other event the money that it charges.
     `inputs`, `answer` and `forecast` hold JSON values, so an answer can be a class, a number or a
     mapping of several outcomes. `fingerprint` tells apart rows whose inputs are the same.
+    `seconds` is how long an answer took.
     """
 
     kind: Kind
@@ -37,6 +38,7 @@ class Event:
     answer: Any = None
     forecast: dict[str, Any] | None = None
     fingerprint: str | None = None
+    seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Record:
     charged: float = 0.0
     audit: dict[str, Any] | None = None
     moved: dict[str, Any] | None = None
+    seconds: float | None = None
 
     @property
     def id(self) -> str:
@@ -115,7 +118,9 @@ def _advance(record: Record | None, event: Event) -> Record:
     if event.kind == "asked":
         return Record(event, "pending")
     if event.kind == "added":
-        return Record(event, "answered", event.answer, event.time, event.cost)
+        return Record(
+            event, "answered", event.answer, event.time, event.cost, seconds=event.seconds
+        )
     if record is None or event.kind not in (*_STATE_AFTER, "audited"):
         raise WorthwhileError(
             f"The ledger is damaged: it has q{event.query} {event.kind}, which cannot have "
@@ -130,4 +135,5 @@ def _advance(record: Record | None, event: Event) -> Record:
         answered_at=event.time,
         moved=record.moved if event.kind == "undone" else event.inputs,
         charged=record.charged + event.cost,
+        seconds=record.seconds if event.seconds is None else event.seconds,
     )

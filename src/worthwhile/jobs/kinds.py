@@ -8,7 +8,7 @@ from worthwhile.inputs.cells import key
 from worthwhile.jobs.base import Job
 from worthwhile.jobs.settings import LabelSettings, Settings, checked
 
-KINDS = ("label", "optimize")
+KINDS = ("label", "optimize", "annotate")
 
 
 def kind_of(declared: Mapping[str, Any], origin: str) -> str:
@@ -21,13 +21,23 @@ def kind_of(declared: Mapping[str, Any], origin: str) -> str:
 
 
 def assemble(declared: Mapping[str, Any], origin: str) -> tuple[Settings, Job]:
-    """Each kind is imported when it is needed: loading the other would cost a command a second."""
+    """Each kind is imported when it is needed: loading the others would cost a command a second."""
     keys = {**declared, "kind": kind_of(declared, origin)}
     if keys["kind"] == "label":
         from worthwhile.jobs.label.job import LabelJob
 
         labelling = checked(LabelSettings, keys, origin)
-        return labelling, LabelJob(labelling, origin)
+        if all(source.accuracy == 1 for source in labelling.sources.values()):
+            return labelling, LabelJob(labelling, origin)
+        from worthwhile.jobs.label.panel import PanelJob
+
+        return labelling, PanelJob(labelling, origin)
+    if keys["kind"] == "annotate":
+        from worthwhile.jobs.annotate.job import AnnotateJob
+        from worthwhile.jobs.annotate.settings import AnnotateSettings
+
+        annotating = checked(AnnotateSettings, keys, origin)
+        return annotating, AnnotateJob(annotating, origin)
     from worthwhile.jobs.optimize.job import OptimizeJob
     from worthwhile.jobs.optimize.settings import OptimizeSettings
 

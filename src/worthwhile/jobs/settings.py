@@ -14,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    StrictBool,
     ValidationError,
     field_validator,
 )
@@ -151,8 +152,21 @@ class Source(Section):
     @classmethod
     def _is_exact(cls, accuracy: Any) -> Any:
         if accuracy != 1:
-            raise ValueError("this version takes every answer as right, so it must be 1.0")
+            raise ValueError("must be 1.0: the belief learns how noisy measurements are")
         return accuracy
+
+
+class LabelSource(Source):
+    repeats: StrictBool = False
+
+    @field_validator("accuracy")
+    @classmethod
+    def _is_exact(cls, accuracy: Any) -> Any:
+        if isinstance(accuracy, Mapping) or (accuracy := _lower(accuracy)) == "learn":
+            return accuracy
+        if not (pd.api.types.is_number(_not_a_flag(accuracy)) and 0 < accuracy <= 1):
+            raise ValueError('must be the share of answers that are right, such as 0.9, or "learn"')
+        return float(accuracy)
 
 
 class Settings(Section):
@@ -173,6 +187,7 @@ class LabelSettings(Settings):
     data: Data
     decision: Decision
     belief: Any = None
+    sources: Mapping[str, LabelSource] = Field(min_length=1)
 
 
 def model_name(typed: str | None, models: Sequence[str], place: str) -> str | None:
@@ -202,7 +217,7 @@ def checked(model: type[Model], declared: Any, origin: str, within: str = "") ->
     if error["type"] == "extra_forbidden":
         raise InputError(f"{origin}: unknown key {quoted(path)}. {_instead(model, section, last)}")
     if error["type"] == "missing" or (path == "sources" and error["type"] == "too_short"):
-        example = _EXAMPLES.get(last, f"{last} = ...")
+        example = getattr(model, "examples", {}).get(last) or _EXAMPLES.get(last, f"{last} = ...")
         raise InputError(f"{origin}: {path} is missing. Add {example}.")
     if error["type"] in ("model_type", "dict_type"):
         raise InputError(f"{origin}: {path} must be a section, such as [{path}], not a value.")

@@ -72,7 +72,8 @@ class Plan:
         return replace(self, _layers=self._layers[1:], _state=int(child))
 
     def __repr__(self) -> str:
-        return f"Plan(value={self.value:.6g})"
+        is_chosen = self._layers[0].arrivals is None
+        return f"Plan(value={self.value:.6g}" + (f", ask={self.ask!r})" if is_chosen else ")")
 
 
 def plan(

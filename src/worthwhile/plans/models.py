@@ -207,7 +207,8 @@ class SimulatedModel(_Model):
             even = np.quantile(known, np.linspace(0, 1, KNOTS))
             knots = np.unique([*even, *np.quantile(levels, [0.5])])[:, None]
             basis = SplineTransformer(knots=knots).fit_transform(known[:, None])
-        return self._regret(basis @ np.linalg.lstsq(basis, self._payoffs, rcond=None)[0])
+        smoothed = basis @ np.linalg.lstsq(basis, self._payoffs, rcond=None)[0]
+        return min(self._regret(smoothed), self.evpi())  # a spline overshoots at a step
 
 
 def _check_readings(n: Any, noise: Any) -> None:

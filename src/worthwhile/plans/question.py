@@ -1,5 +1,6 @@
 """A one-off question: an unknown state, a decision, and tests that can be bought first (§6.2)."""
 
+import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from worthwhile.arrays import Floats
 from worthwhile.beliefs.domain import Names
 from worthwhile.beliefs.finite import FunctionSet
 from worthwhile.decisions import PayoffTable
-from worthwhile.errors import InputError
+from worthwhile.errors import InputError, quoted
 from worthwhile.inputs.cells import key
 from worthwhile.jobs.settings import Amount, Section, checked
 from worthwhile.plans.exact import Plan, plan
@@ -153,6 +154,7 @@ class _Model:
         try:
             if len(spellings) > MAX_RESULTS:
                 raise InputError(f"A test may have at most {MAX_RESULTS} results.")
+            _check_spellings([{*map(key, row)} for row in test.likelihood.values()])
             results = Names.of("result", spellings.values(), len(spellings))
             positions = self._states.positions(test.likelihood).tolist()
             rows = dict(zip(positions, test.likelihood.values(), strict=True))
@@ -163,6 +165,18 @@ class _Model:
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
         return results, np.array(table)
+
+
+def _check_spellings(listed: list[set[str]]) -> None:
+    """Two results that look alike, and that no state lists together, are taken for a slip."""
+    every = set[str]().union(*listed)
+    for result in sorted(every):
+        apart = every.difference(*(own for own in listed if result in own))
+        if alike := difflib.get_close_matches(result, apart, 1, 0.85):
+            raise InputError(
+                f"{quoted(result)} and {quoted(alike[0])} look like one result. If they are two, "
+                "list both under one state, with 0 where that is the chance."
+            )
 
 
 def _padded(table: Floats, width: int) -> Floats:

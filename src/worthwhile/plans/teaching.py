@@ -81,6 +81,10 @@ def teach_table(
     a payoff table, and by default 1 for a right label. The result is indexed like the rows, with
     each example's `position`, its `label`, and the student's mean `payoff` on the table after it.
     """
+    if isinstance(rows, pd.DataFrame) and isinstance(labels, pd.Series):
+        labels = (
+            labels if labels.index.equals(rows.index) else rows[[]].join(labels.rename("y"))["y"]
+        )
     frame, labels = pd.DataFrame(rows), np.asarray(labels)
     if labels.shape != (len(frame),) or pd.isna(labels).any():
         raise InputError("Give one label for each row, with none blank.")
@@ -128,16 +132,20 @@ def _student(
         )
     x = rows if isinstance(rows, pd.DataFrame) else np.asarray(rows)
     exam = x.take(graded, axis=0)
+    try:
+        clone(model).fit(exam, classes[y[graded]])
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The student cannot learn from this table: {error}") from error
 
     def forecast(shown: list[int]) -> Floats:
         forecasts = np.zeros((len(graded), len(classes)))
-        if not np.ptp(y[shown]):  # a classifier refuses one class, and could only repeat it
-            forecasts[:, y[shown[0]]] = 1
-            return forecasts
-        fitted = clone(model).fit(x.take(shown, axis=0), classes[y[shown]])
-        if not hasattr(fitted, "predict_proba"):
-            return np.equal.outer(fitted.predict(exam), classes).astype(float)
-        forecasts[:, np.searchsorted(classes, fitted.classes_)] = fitted.predict_proba(exam)
+        try:
+            fitted = clone(model).fit(x.take(shown, axis=0), classes[y[shown]])
+            if not hasattr(fitted, "predict_proba"):
+                return np.equal.outer(fitted.predict(exam), classes).astype(float)
+            forecasts[:, np.searchsorted(classes, fitted.classes_)] = fitted.predict_proba(exam)
+        except ValueError:  # too few examples or classes for it, so it can only repeat them
+            forecasts[:] = np.bincount(y[shown], minlength=len(classes)) / len(shown)
         return forecasts
 
     return forecast

@@ -15,6 +15,12 @@ def lines(found: Forecast) -> list[str]:
     today = f"Today's expected payoff is {money(found.expected_payoff, unit)}."
     if not found.queries.high and found.chance == 1:
         return [today, f"No more {nouns} are needed to reach {goal}."]
+    if found.target is not None and found.chance < 0.5:
+        return [
+            today,
+            f"A{goal[1:]} looks out of reach: {found.chance:.0%} of the "
+            f"simulated runs got there within {counted(found.horizon, found.noun)}.",
+        ]
     shown = [
         (nouns.capitalize(), [f"{n:,.0f}" for n in vars(found.queries).values()]),
         ("Cost", [money(amount, unit) for amount in vars(found.cost).values()]),
@@ -40,10 +46,13 @@ def draw(found: Forecast) -> Figure:
     axes.plot(steps, median, color=COLOURS[0], label="gain")
     axes.plot(steps, [cost for cost, _ in found.curve], color=COLOURS[1], label="cost")
     goal = "stop" if found.target is None else "target reached"
-    axes.axvspan(found.queries.low, found.queries.high, color="0.5", alpha=0.12, lw=0)
-    axes.axvline(found.queries.median, color="0.3", linestyle=":", label=f"{goal}, with its band")
+    if found.target is None or found.chance >= 0.5:
+        axes.axvspan(found.queries.low, found.queries.high, color="0.5", alpha=0.12, lw=0)
+        axes.axvline(found.queries.median, color="0.3", ls=":", label=f"{goal}, with its band")
     if found.target is not None:
-        axes.axhline(found.target - found.expected_payoff, color="0.3", ls="--", label="target")
+        axes.axhline(
+            found.target - found.expected_payoff, color="0.3", ls="--", label="gain needed"
+        )
     axes.set(title=f"What more {found.noun}s would bring", xlabel=f"More {found.noun}s")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter(in_money(found.unit))

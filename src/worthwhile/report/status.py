@@ -7,7 +7,7 @@ from worthwhile.jobs.base import Audit
 from worthwhile.study.results import Status
 from worthwhile.study.wording import counted, money
 
-SHOWN_INPUTS = 30
+SHOWN_INPUTS, SHOWN_SOURCES = 30, 20
 
 
 def headline(status: Status) -> str:
@@ -33,7 +33,7 @@ def status_lines(status: Status) -> list[str]:
         f"Expected payoff  {money(status.expected_payoff, unit)} over the whole end use, "
         "by the model's own account",
         *([] if status.earned is None else [f"Earned so far    {money(status.earned, unit)}"]),
-        *(_audit_lines(status.audit, status) if status.kind == "label" else _best_lines(status)),
+        *_details(status),
         *(f"Warning: {warning}" for warning in status.warnings),
     ]
 
@@ -66,6 +66,35 @@ def spelled(x: Mapping[str, Any]) -> str:
     shown = [f"{name}={'' if cell is None else cell}" for name, cell in x.items()]
     rest = f", and {len(shown) - SHOWN_INPUTS} more" if len(shown) > SHOWN_INPUTS else ""
     return ", ".join(shown[:SHOWN_INPUTS]) + rest
+
+
+def pre_tagged(x: Mapping[str, Any]) -> str:
+    return " ".join(f"{word}/{tag}" for word, tag in zip(x["words"], x["tags"], strict=True))
+
+
+def _details(status: Status) -> list[str]:
+    if status.kind == "optimize":
+        return _best_lines(status)
+    if status.accuracy is not None:
+        return [f"Words right      {status.accuracy:.1%}, expected", *_source_lines(status)]
+    if any(own.accuracy < 1 for own in status.sources.values()):
+        return _source_lines(status)
+    return _audit_lines(status.audit, status)
+
+
+def _source_lines(status: Status) -> list[str]:
+    ranked = sorted(status.sources.items(), key=lambda entry: -entry[1].answers)
+    lines, width = [""], max(16, *(len(name) for name, _ in ranked[:SHOWN_SOURCES]))
+    for name, own in ranked[:SHOWN_SOURCES]:
+        doubt = (
+            f"90% interval {own.low:.1%} to {own.high:.1%}" if own.low < own.high else "as declared"
+        )
+        pace = "" if own.seconds is None else f", typically in {own.seconds:,.0f} s"
+        lines.append(
+            f"{name:<{width}} {own.accuracy:.1%} right ({doubt}), {counted(own.answers, 'answer')}{pace}"
+        )
+    rest = len(ranked) - SHOWN_SOURCES
+    return lines + [f"And {rest:,} more sources, which --json lists."] * (rest > 0)
 
 
 def _best_lines(status: Status) -> list[str]:

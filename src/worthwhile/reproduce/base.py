@@ -18,6 +18,7 @@ class Wishes:
     runs: int
     abalone: Path | None
     progress: Callable[[str, int], None]
+    corpus: Path | None = None
 
 
 @dataclass(frozen=True)

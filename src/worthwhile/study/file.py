@@ -14,7 +14,16 @@ _SQLITE = "sqlite:///"
 
 def read_study_file(path: Path, is_main: bool = True) -> dict[str, Any]:
     """The file's keys, as `Study` takes them. The environment names only a main study's ledger."""
-    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".db"):
+    if path.suffix.lower() in (
+        ".csv",
+        ".tsv",
+        ".xlsx",
+        ".parquet",
+        ".jsonl",
+        ".db",
+        ".conllu",
+        ".gz",
+    ):
         raise InputError(f"{path}: give the study's .toml file. `worthwhile init` writes one.")
     return _placed(read_toml(path), path, is_main)
 
@@ -43,6 +52,8 @@ def _placed(declared: dict[str, Any], path: Path, is_main: bool) -> dict[str, An
         keys = declared.get(section)
         if isinstance(keys, dict) and isinstance(keys.get(name), str):
             keys[name] = path.parent / os.path.expanduser(keys[name])
+        elif isinstance(keys, dict) and name == "pool" and isinstance(keys.get(name), list):
+            keys[name] = [path.parent / os.path.expanduser(str(own)) for own in keys[name]]
     declared["ledger"] = _ledger_place(declared.get("ledger"), path, is_main)
     return declared
 

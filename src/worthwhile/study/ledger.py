@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from worthwhile.errors import WorthwhileError, quoted
 from worthwhile.jobs.history import Event, History
 
-FORMAT = 1  # also the id of the newest Alembic revision
+FORMAT = 2  # also the id of the newest Alembic revision
 LOCK_SECONDS = 300
 
 _JSON = sa.JSON(none_as_null=True)

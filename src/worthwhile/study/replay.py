@@ -1,24 +1,32 @@
 """Run a study against answers that are already known, to see what each policy would cost."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from worthwhile.errors import InputError
+from worthwhile.jobs.annotate.policies import check_policy as check_sentence_policy
 from worthwhile.jobs.kinds import kind_of
 from worthwhile.jobs.optimize.job import check_policy as check_experiment_policy
+from worthwhile.study.gold import Annotators, Gold
 from worthwhile.study.holdout import HoldOut
 from worthwhile.study.lookup import LookUp
+from worthwhile.study.results import Query
 from worthwhile.study.study import Study
+from worthwhile.study.voters import Recorded, Simulated
 from worthwhile.value.policies import check_policy
 
 OVERRUN = 1.5  # curves go on past the stop, to show whether it came too soon
 MEASURING_GROWTH = 1.08
+BATCH_GROWTH = 20  # where a round is slow, a batch is this share of the answers so far
 
 Progress = Callable[[str, int], None]
+Truth = Mapping[str, Any] | Callable[[Query], Any]
 
 
 class Exam(Protocol):
@@ -57,10 +65,7 @@ class Replay:
     traces: dict[str, list[Trace]]
     unit: str
     best: float | None = None
-
-    @property
-    def noun(self) -> str:
-        return "label" if self.best is None else "experiment"
+    noun: str = "label"
 
     def summary(self) -> list[dict[str, Any]]:
         """Each policy's means over seeds at the mark, and the standard error of its total."""
@@ -75,18 +80,15 @@ class Replay:
         return rows
 
 
-def lead(
-    study: Study, truth: Mapping[str, Any], exam: Exam, most: int, step: Callable[[], None]
-) -> Trace:
+def lead(study: Study, truth: Truth, exam: Exam, most: int, step: Callable[[], None]) -> Trace:
     """Run until the study stops by itself or has bought `most` labels."""
-    points = list(
-        _run(study, truth, exam, Point(0, 0, 0), lambda at: at.labels < most, False, step)
-    )
+    start = Point(0, 0, 0)
+    points = list(_run(study, truth, exam, start, lambda at: most - at.labels, False, step))
     return Trace(points, points[-1], points[-1].labels < most)
 
 
 def follow(
-    study: Study, truth: Mapping[str, Any], exam: Exam, leader: Trace, step: Callable[[], None]
+    study: Study, truth: Truth, exam: Exam, leader: Trace, step: Callable[[], None]
 ) -> Trace:
     """Run until the study has spent what the leader had at its mark, whatever its own verdict."""
     points = _until(study, truth, exam, Point(0, 0, 0), leader.mark, step)
@@ -101,24 +103,46 @@ def replay(
     seeds: int,
     most: int,
     progress: Progress,
+    accuracies: Mapping[str, float] | None = None,
+    votes: Path | None = None,
 ) -> Replay:
-    """Replay the study `declared` in memory. `progress` hears each label's policy and run."""
-    kind = kind_of(declared, origin)
+    """Replay the study `declared` in memory. `progress` hears each label's policy and run.
+
+    Fallible sources are simulated, with these true `accuracies`, or give their recorded `votes`.
+    """
+    kind, best, recorded = kind_of(declared, origin), None, None
     declared = {**declared, "kind": kind}
-    stage: HoldOut | LookUp
+    stage: HoldOut | LookUp | Gold
+    if (votes and kind != "label") or (accuracies and (votes or kind == "optimize")):
+        raise InputError("--votes is for label studies, and --accuracy for simulated sources.")
     if kind == "label":
-        names = [check_policy(name, "--policies") for name in policies]
-        stage, best = HoldOut(declared, origin, truth), None
+        stage, check = HoldOut(declared, origin, truth), check_policy
+        if votes:
+            recorded = Recorded(votes, declared)
+    elif kind == "annotate":
+        stage, check = Gold(declared, origin), check_sentence_policy
     else:
-        names = [check_experiment_policy(name, "--policies") for name in policies]
-        stage = LookUp(declared, origin, truth)
+        stage, check = LookUp(declared, origin, truth), check_experiment_policy
         best = stage.payoffs.best
+    names = [check(name, "--policies") for name in policies]
+
+    def sources(study: Study, answers: Mapping[str, Any]) -> Truth:
+        if isinstance(stage, Gold):
+            return Annotators(stage, study._settings.seed, accuracies or {})
+        if recorded:
+            return recorded.limit(study)
+        is_exact = all(own.accuracy == 1 for own in stage.settings.sources.values())
+        return (
+            answers if is_exact and not accuracies else Simulated(study, answers, accuracies or {})
+        )
+
     names, settings = list(dict.fromkeys(names)), stage.settings
     if not names:
         raise InputError("Name at least one policy.")
     traces: dict[str, list[Trace]] = {name: [] for name in names}
     for seed in range(seeds):
-        keys, answers, exam = stage.split(settings.seed + seed)
+        keys, truths, exam = stage.split(settings.seed + seed)
+        keys |= {"sources": recorded.sources} if recorded else {}
         leader = None
         for position, name in enumerate(names):
 
@@ -126,6 +150,7 @@ def replay(
                 progress(name, run)
 
             with Study(**{**keys, "policy": name}) as study:
+                answers, noun = sources(study, truths), study._job.noun
                 if leader is None:
                     trace = leader = lead(study, answers, exam, most, step)
                 else:
@@ -136,41 +161,49 @@ def replay(
                     end = Point(labels, spent, 0)
                     trace.points.extend(_until(study, answers, exam, trace.mark, end, step)[1:])
             traces[name].append(trace)
-    return Replay(traces, settings.unit, best)
+    return Replay(traces, settings.unit, best, noun)
 
 
 def _until(
     study: Study,
-    truth: Mapping[str, Any],
+    truth: Truth,
     exam: Exam,
     start: Point,
     end: Point,
     step: Callable[[], None],
 ) -> list[Point]:
-    def goes_on(at: Point) -> bool:
-        return at.spent < end.spent * (1 - 1e-9) if end.spent else at.labels < end.labels
+    def goes_on(at: Point) -> float:
+        if not end.spent:
+            return end.labels - at.labels
+        left = end.spent * (1 - 1e-9) - at.spent
+        return left * at.labels / at.spent if at.spent else np.sign(left)
 
     return list(_run(study, truth, exam, start, goes_on, True, step))
 
 
 def _run(
     study: Study,
-    truth: Mapping[str, Any],
+    truth: Truth,
     exam: Exam,
     at: Point,
-    goes_on: Callable[[Point], bool],
+    goes_on: Callable[[Point], float],
     force: bool,
     step: Callable[[], None],
 ) -> Iterator[Point]:
-    """The first and last points, and more of those between while they are few."""
+    """The first and last points, and more of those between while they are few. `goes_on` is about
+    how many answers are still wanted.
+    """
     at = Point(at.labels, at.spent, exam.loss(study))
     measured = at.labels
     yield at
-    while goes_on(at) and (queries := study.ask(force=force)):
-        (query,) = queries
-        study.tell(query.id, truth[query.item or ""])
-        at = Point(at.labels + 1, at.spent + query.cost, np.nan)
-        step()
+    while (wanted := goes_on(at)) > 0:
+        count = min(math.ceil(wanted), 1 + callable(truth) * at.labels // BATCH_GROWTH, 1000)
+        if not (queries := study.ask(int(count), force=force)):
+            break
+        for query in queries:
+            study.tell(query.id, truth(query) if callable(truth) else truth[query.item or ""])
+            step()
+        at = Point(at.labels + len(queries), study._ledger.read().spent, np.nan)
         if at.labels >= measured * MEASURING_GROWTH:
             measured = at.labels
             yield Point(at.labels, at.spent, exam.loss(study))

@@ -1,10 +1,12 @@
 """What a study hands back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from statistics import median
 from typing import Any, Literal
 
-from worthwhile.jobs.base import Audit
+from worthwhile.jobs.base import Assessment, Audit
+from worthwhile.jobs.history import History
 
 Verdict = Literal["continue", "stop", "wait"]
 
@@ -39,6 +41,19 @@ class Told:
 
 
 @dataclass(frozen=True)
+class Ability:
+    """The share of a source's answers that are right, with its 90% interval, how many `answers` it
+    has given, and the median `seconds` of those that were timed.
+    """
+
+    accuracy: float
+    low: float
+    high: float
+    answers: int
+    seconds: float | None
+
+
+@dataclass(frozen=True)
 class Status:
     """Where a study stands.
 
@@ -47,7 +62,8 @@ class Status:
 
     In an optimize study `setting` is the one to adopt, or None if the fallback pays more, and
     `classes` is each declared function class's probability, where there are several. In an on-line
-    one, `earned` is the part of `expected_payoff` that its trials have already brought in.
+    one, `earned` is the part of `expected_payoff` that its trials have already brought in. In an
+    annotate study, `accuracy` is the share of the corpus's words that are expected to be right.
     """
 
     verdict: Verdict
@@ -65,6 +81,20 @@ class Status:
     setting: dict[str, Any] | None = field(default=None, hash=False)
     classes: dict[str, float] = field(default_factory=dict, hash=False)
     earned: float | None = None
+    sources: dict[str, Ability] = field(default_factory=dict, hash=False)
+    accuracy: float | None = None
+
+
+def abilities(names: Iterable[str], history: History, found: Assessment) -> dict[str, Ability]:
+    times: dict[str, list[float | None]] = {name: [] for name in [*names, *found.abilities]}
+    for record in history.having("answered"):
+        times.get(record.opening.source or "", []).append(record.seconds)
+    timed = {name: [each for each in own if each is not None] for name, own in times.items()}
+    return {
+        name: Ability(accuracy, low, high, len(own), median(timed[name]) if timed[name] else None)
+        for name, own in times.items()
+        for accuracy, low, high in [found.abilities.get(name, [1.0] * 3)]
+    }
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What may happen to a query, and what it charges. Each rule gives the events to append."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from worthwhile.errors import WorthwhileError, quoted
 from worthwhile.inputs.cells import key
@@ -48,10 +48,12 @@ def _telling(record: Record, job: Job, reply: Reply, prefix: str, now: float) ->
     entry = job.entry(record, reply.entry, reply.place or reply.id)
     moved = record.moved if entry.at is None else dict(entry.at) or None
     if record.state != "answered":
-        cost = _charge(record, reply.cost)
-        return [
-            Event("told", record.opening.query, now, cost=cost, inputs=moved, answer=entry.answer)
-        ]
+        worked_out = None if record.state == "undone" else entry.cost
+        cost = _charge(record, worked_out if reply.cost is None else reply.cost)
+        told = Event(
+            "told", record.opening.query, now, cost=cost, inputs=moved, answer=entry.answer
+        )
+        return [replace(told, seconds=reply.entry.seconds)]
     if key(record.answer) != key(entry.answer) or (moved and moved != record.moved):
         where = " at other inputs" * (key(record.answer) == key(entry.answer))
         raise WorthwhileError(

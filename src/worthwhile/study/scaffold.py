@@ -118,9 +118,9 @@ def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[s
     price = 1 if wishes.cost is None else wishes.cost
     content = TEMPLATE.format(
         **shared,
-        uses="# uses = 20000" if wishes.uses is None else f"uses = {_toml(wishes.uses)}",
+        uses="# uses = 20000" if wishes.uses is None else f"uses = {toml_value(wishes.uses)}",
         payoff=CLASSES + lines if outcomes else NUMBERS,
-        cost=_line("cost", price, "", "a label's price: a number, or a formula of the columns"),
+        cost=toml_line("cost", price, "", "a label's price: a number, or a formula of the columns"),
     )
     job = LabelJob(checked(LabelSettings, _declared(content, study, table), str(study)), str(study))
     return content, job.pool, job.choices
@@ -136,10 +136,10 @@ def scaffold_experiments(pool: Path, study: Path, wishes: Wishes) -> tuple[str, 
     price = (table.find("cost") or 1) if wishes.cost is None else wishes.cost
     content = EXPERIMENTS.format(
         **shared,
-        outcomes=_line("outcomes", outcomes, "", "what an experiment measures"),
-        payoff=_toml(" + ".join(f"1 * `{name}`" for name in outcomes))
-        + ("" if wishes.uses is None else f"\nuses = {_toml(wishes.uses)}"),
-        cost=_line("cost", price, "", "an experiment's price: a number, a column or a formula"),
+        outcomes=toml_line("outcomes", outcomes, "", "what an experiment measures"),
+        payoff=toml_value(" + ".join(f"1 * `{name}`" for name in outcomes))
+        + ("" if wishes.uses is None else f"\nuses = {toml_value(wishes.uses)}"),
+        cost=toml_line("cost", price, "", "an experiment's price: a number, a column or a formula"),
     )
     settings = checked(OptimizeSettings, _declared(content, study, table), str(study))
     candidates = OptimizeJob(settings, str(study)).table
@@ -156,15 +156,17 @@ def _shared_lines(
     ignore = [*(table.column(name, "--ignore") for name in wishes.ignore), *filter(None, [truth])]
     id_ = table.column(wishes.id, "--id") if wishes.id else _id_column(table, {known, *ignore})
     data = [
-        _line("id", id_, '"id"', "names each row; without it, the row number does"),
-        _line("known", known, '"answer"', "answers already in hand, blank where there is none"),
-        _line("ignore", ignore or None, '["notes"]', "columns that the model must not see"),
+        toml_line("id", id_, '"id"', "names each row; without it, the row number does"),
+        toml_line("known", known, '"answer"', "answers already in hand, blank where there is none"),
+        toml_line("ignore", ignore or None, '["notes"]', "columns that the model must not see"),
     ]
     for name, value in (("decimal", wishes.decimal), ("day_first", wishes.day_first)):
-        data += [] if value is None else [f"{name} = {_toml(value)}"]
+        data += [] if value is None else [f"{name} = {toml_value(value)}"]
     shared = {
-        "budget": _line("budget", wishes.budget, "5000", "a cap on spend"),
-        "pool": _toml(Path(os.path.relpath(pool.resolve(), study.resolve().parent)).as_posix()),
+        "budget": toml_line("budget", wishes.budget, "5000", "a cap on spend"),
+        "pool": toml_value(
+            Path(os.path.relpath(pool.resolve(), study.resolve().parent)).as_posix()
+        ),
         "data": "\n".join(data),
     }
     return shared, truth or known
@@ -231,20 +233,20 @@ def _is_amount(spelling: str) -> bool:
 
 
 def _payoff_line(action: str, outcomes: Iterable[str]) -> str:
-    cells = ", ".join(f"{_name(o)} = {0 if o == action else -100}" for o in outcomes)
-    return f"{_name(action)} = {{ {cells} }}"
+    cells = ", ".join(f"{toml_name(o)} = {0 if o == action else -100}" for o in outcomes)
+    return f"{toml_name(action)} = {{ {cells} }}"
 
 
-def _line(name: str, value: object, example: str, comment: str) -> str:
-    setting = f"# {name} = {example}" if value is None else f"{name} = {_toml(value)}"
+def toml_line(name: str, value: object, example: str, comment: str) -> str:
+    setting = f"# {name} = {example}" if value is None else f"{name} = {toml_value(value)}"
     return f"{setting:<24} # {comment}"
 
 
-def _name(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
+def toml_name(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_value(name)
 
 
-def _toml(value: object) -> str:
+def toml_value(value: object) -> str:
     """JSON's strings, numbers and lists are TOML's too, but for the delete character."""
     if isinstance(value, float):
         return repr(value).removesuffix(".0")

@@ -8,7 +8,8 @@ import pandas as pd
 
 from worthwhile.errors import InputError, WorthwhileError, quoted
 from worthwhile.inputs.cells import is_number, key, text
-from worthwhile.inputs.sheets import restored
+from worthwhile.inputs.files import replacing
+from worthwhile.inputs.sheets import check_ending, restored, write_table
 from worthwhile.inputs.tables import read_table
 from worthwhile.jobs.base import Job
 from worthwhile.jobs.history import History
@@ -18,6 +19,13 @@ from worthwhile.study.rules import Reply, tellings
 
 _ID_NAMES = ("id", "query", "query_id", "query id")
 _OWN_NAMES = (*_ID_NAMES, "item", "source", "answer", "cost")
+
+
+def write_sheet(path: Path, queries: Sequence[Query], history: History, job: Job) -> None:
+    check_ending(path)
+    check_replaceable(path, history, job)
+    with replacing(path, keep=bool(queries)) as draft:
+        write_table(sheet_of(queries, job), draft, job.answer_columns)
 
 
 def sheet_of(queries: Sequence[Query], job: Job) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """The study: ask, tell, and know when to stop."""
 
+import importlib
 import math
-import operator
 import os
 import threading
 import time
@@ -14,18 +14,15 @@ import pandas as pd
 
 from worthwhile.errors import InputError, WorthwhileError, quoted, suggestion
 from worthwhile.inputs.cells import key
-from worthwhile.inputs.files import replacing
 from worthwhile.inputs.numbers import is_finite
-from worthwhile.inputs.sheets import check_ending, write_table
 from worthwhile.jobs.base import Entry, Job, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.kinds import assemble, kind_of
-from worthwhile.jobs.settings import MAX_AMOUNT
 from worthwhile.study import rules
+from worthwhile.study.arguments import amount_of, count_of
 from worthwhile.study.file import read_study_file
 from worthwhile.study.ledger import Ledger
-from worthwhile.study.results import Offer, Query, Status, Told
-from worthwhile.study.sheet import check_replaceable, read_sheet, sheet_of
+from worthwhile.study.results import Offer, Query, Status, Told, abilities
 from worthwhile.study.wording import verdict
 from worthwhile.value.forecast import Forecast
 
@@ -72,7 +69,7 @@ class Study:
 
     @property
     def kind(self) -> str:
-        """Either "label" or "optimize"."""
+        """One of "label", "optimize" and "annotate"."""
         return self._settings.kind
 
     def ask(
@@ -82,7 +79,7 @@ class Study:
 
         `force` ignores the stop, but never the budget. `audit` does too, and draws rows at random.
         """
-        count, source = _count(n), self._source(source)
+        count, source = count_of(n), self._source(source)
 
         def propose(history: History) -> list[Event]:
             now = time.time()
@@ -106,7 +103,7 @@ class Study:
         from worthwhile.jobs.label.stream import Arrival
 
         source, found = self._source(source), list[Any]()
-        arrival = Arrival(_labelling(self, "offer"), row, _cost(remaining, "`remaining`"))
+        arrival = Arrival(_labelling(self, "offer"), row, amount_of(remaining, "`remaining`"))
 
         def propose(history: History) -> list[Event]:
             now = time.time()
@@ -130,32 +127,32 @@ class Study:
         *,
         cost: float | None = None,
         at: Mapping[str, Any] | None = None,
+        seconds: float | None = None,
     ) -> None:
         """Record an answer durably. `cost` is what it really cost, if not the quoted price.
 
-        `at` gives the inputs in which an experiment differed from the one asked.
+        `at` gives the inputs in which an experiment differed from the one asked, and `seconds` is
+        how long the answer took.
         """
         if not isinstance(at, Mapping | None):
             raise InputError('`at` must map inputs to their values, as in {"temperature": 82}.')
-        self._tell_all([rules.Reply(query_id, Entry(answer, at), _cost(cost))])
+        entry = Entry(answer, at, amount_of(seconds, "`seconds`"))
+        self._tell_all([rules.Reply(query_id, entry, amount_of(cost))])
 
     def write_sheet(self, path: str | os.PathLike[str], queries: Sequence[Query]) -> None:
-        """Write `queries` to a CSV, TSV or xlsx sheet with an empty `answer` column.
+        """Write `queries` to a CSV, TSV or xlsx sheet with an empty `answer` column, or sentences
+        to a CoNLL-U file.
 
         A file is replaced only if it is a sheet of this study with no answer still to be told. With
         no queries, this checks that the sheet could be written and leaves it as it is.
         """
-        path = Path(path)
-        check_ending(path)
         with self._books() as ledger:
-            check_replaceable(path, ledger.read(), self._job)
-        with replacing(path, keep=bool(queries)) as draft:
-            write_table(sheet_of(queries, self._job), draft, self._job.answer_columns)
+            self._sheets().write_sheet(Path(path), queries, ledger.read(), self._job)
 
     def tell_sheet(self, path: str | os.PathLike[str]) -> Told:
         """Record all of a filled sheet's answers, or none. Blank rows stay pending."""
         with self._books() as ledger:
-            replies, blank = read_sheet(Path(path), ledger.read(), self._job)
+            replies, blank = self._sheets().read_sheet(Path(path), ledger.read(), self._job)
         events = self._tell_all(replies)
         moved = tuple(Record(event, "answered").id for event in events if event.inputs)
         return Told(len(events), len(replies) - len(events), blank, moved)
@@ -169,7 +166,7 @@ class Study:
         column, an `item` column, or all of the inputs. Such a row need not be in the pool.
         Where outcomes are named, it has a column for each in place of `answer`.
         """
-        price, events = _cost(cost), list[Event]()
+        price, events = amount_of(cost), list[Event]()
 
         def propose(history: History) -> list[Event]:
             events[:] = self._job.add(history, frame, price, time.time())
@@ -187,7 +184,7 @@ class Study:
 
     def fail(self, id: str, *, cost: float | None = None) -> None:
         """Record that the source could not answer. It is charged and not asked that again."""
-        price = _cost(cost)
+        price = amount_of(cost)
         self._apply(lambda record, now: rules.failure(record, price, now), [id])
 
     def undo(self, id: str, *more: str) -> None:
@@ -222,6 +219,8 @@ class Study:
             setting=found.setting,
             classes=found.classes,
             earned=found.earned,
+            accuracy=found.accuracy,
+            sources=abilities(settings.sources, history, found),
         )
 
     def forecast(self, payoff: float | None = None) -> Forecast:
@@ -237,17 +236,30 @@ class Study:
             futures = self._job.futures(history, self._room(history), gain or 0.0)
         return futures.forecast(today, payoff, self.unit, self._job.noun)
 
-    def decide(self, frame: pd.DataFrame | str | os.PathLike[str] | None = None) -> pd.DataFrame:
+    def decide(self, frame: Any = None) -> pd.DataFrame:
         """An `action`, its `expected_payoff` and `p_<outcome>`, or `mean` and `sd`, for each row.
 
         With no frame, for the targets or else the pool, indexed by item. A pool row that has an
         answer is decided on that answer.
 
         In an optimize study: one row with the setting to adopt, its `expected_payoff` and the 90%
-        interval of its payoff. With a frame, the same for each of its settings.
+        interval of its payoff. With a frame, the same for each of its settings. In an annotate
+        study: a row for each word, whose `action` is its tag.
         """
         with self._books() as ledger:
             return self._job.decide(ledger.read(), frame)
+
+    def export(
+        self, path: str | os.PathLike[str], corpus: Any = None, *, probabilities: bool = False
+    ) -> None:
+        """Write an annotate study's corpus, or another `corpus`, as CoNLL-U with the best tags and
+        perhaps their `probabilities`. All else stays byte for byte.
+        """
+        from worthwhile.study.editions import write_edition
+
+        job: Any = _job_of(self, "annotate", "export")
+        with self._books() as ledger:
+            write_edition(Path(path), ledger.read(), job, corpus, probabilities)
 
     def belief(self) -> "Belief":
         """A label study's belief after its answers so far. It can be another study's `belief`."""
@@ -297,6 +309,10 @@ class Study:
 
         with self._books() as ledger:
             ledger.write(propose)
+
+    def _sheets(self) -> Any:
+        name = "corpus_sheet" if self.kind == "annotate" else "sheet"
+        return importlib.import_module(f"worthwhile.study.{name}")
 
     def _now(self) -> History:
         history = self._ledger.read()
@@ -358,15 +374,3 @@ def _job_of(study: Study, kind: str, what: str) -> Job:
             f"`{what}` is for {kind} studies, and this one's kind is {study.kind}."
         )
     return study._job
-
-
-def _count(n: Any) -> int:
-    if not hasattr(n, "__index__") or n < 1:
-        raise InputError(f"The number of queries must be a whole number of 1 or more, not {n!r}.")
-    return operator.index(n)
-
-
-def _cost(cost: Any, what: str = "A cost") -> float | None:
-    if cost is not None and not (pd.api.types.is_number(cost) and 0 <= cost <= MAX_AMOUNT):
-        raise InputError(f"{what} must be a finite number of 0 or more, not {cost!r}.")
-    return None if cost is None else float(cost)

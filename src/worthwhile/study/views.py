@@ -32,11 +32,14 @@ def cautions(study: Study) -> list[str]:
 
 def is_unvalued(study: Study) -> bool:
     """Whether it is a label study whose number has no scale yet."""
-    return study.kind == "label" and not getattr(study.belief(), "has_scale", True)
+    is_number = study.kind == "label" and not study._job.answer_columns["answer"]
+    return is_number and not getattr(study.belief(), "has_scale", True)
 
 
 def answer_form(study: Study) -> str:
     """How an answer is typed."""
+    if study.kind == "annotate":
+        return "TAG TAG …"
     names = list(study._job.answer_columns)
     return "ANSWER" if len(names) == 1 else " ".join(f"{name}=…" for name in names)
 

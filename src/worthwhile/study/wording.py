@@ -38,6 +38,8 @@ def verdict(found: Assessment, pending: int, noun: str, unit: str) -> tuple[Verd
         reason = f"What is left of the budget does not cover another {noun}."
     if found.forced[0] if found.forced else plan is not None and plan.pays:
         return "continue", reason
+    if pending and found.earned is not None:
+        return "wait", f"{reason} Still to be told: {counted(pending, 'answer')}."
     if pending:
         return "wait", f"{reason} That may change with the {counted(pending, 'pending answer')}."
     return "stop", reason

@@ -10,12 +10,12 @@ from worthwhile.arrays import Flags, Floats, Ints
 from worthwhile.value.forecast import Futures, are_over
 from worthwhile.value.plans import Plan, near_plans, paying_length
 from worthwhile.value.policies import load_policy
+from worthwhile.value.queue import QUOTED_STEPS
 from worthwhile.value.situation import Situation
 from worthwhile.value.survey import Survey, best_and_varied, merits
 
 LOOK_AHEAD_TARGETS = 512
 DISTANT_COUNTS = np.array([32, 64, 128, 256, 512])
-QUOTED_STEPS = 10
 MAX_SHORTLIST = 1500
 MAX_SIMULATED_PENDING = 500
 
@@ -78,7 +78,8 @@ class Planner:
             np.minimum(DISTANT_COUNTS, int(min(float(np.sum(bills <= short.room)), short.slots)))
         )
         counts = counts[counts > self._survey.effort.horizon]
-        gains = self._survey.route(short, 1, rng).distant_gains(counts)
+        share = 1 if short.shares is None else max(short.shares[short.candidates].mean(), 1e-3)
+        gains = self._survey.route(short, 1, rng).distant_gains(counts * share)
         return [
             Plan(int(n), float(g), float(bills[n - 1])) for n, g in zip(counts, gains, strict=True)
         ]
@@ -104,7 +105,7 @@ class Planner:
         picks: list[Pick] = []
         free, room = np.ones(len(short.costs), bool), short.room
         while len(picks) < count and (free := free & (short.costs <= room)).any():
-            values = runs.values().mean(axis=0)
+            values = short.worth(runs.values().mean(axis=0))
             j = int(self._choose(values, short.costs, free))
             picks.append(Pick(int(short.candidates[j]), float(values[j]), float(short.costs[j])))
             free[j], room = False, room - short.costs[j]
@@ -140,7 +141,7 @@ class Planner:
                 ends and gains and ends(np.transpose(gains), np.transpose(costs))
             ):
                 break
-            values = runs.values()
+            values = short.worth(runs.values())
             picks = self._choose(values, short.costs, free)
             gains.append(values[every, picks] * going)
             costs.append(short.costs[picks] * going)

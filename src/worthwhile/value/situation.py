@@ -21,6 +21,8 @@ class Situation:
     target: either that row only stands for future rows, none of which it will be, or it is itself
     to be decided, and then the answer settles `settles[row]` decisions outright. `settles` covers
     all of `x`. `room` is the money left, and `slots` the queries.
+
+    An answer that may be wrong teaches only its row's `shares` of that, and gains its `bonuses`.
     """
 
     belief: Belief
@@ -34,6 +36,14 @@ class Situation:
     settles: Floats
     room: float = np.inf
     slots: float = np.inf
+    shares: Floats | None = None
+    bonuses: Floats | None = None
+
+    def worth(self, values: Floats) -> Floats:
+        """Of the answers to be had, from the candidates' `values` for right ones."""
+        if self.shares is None or self.bonuses is None:
+            return values
+        return values * self.shares[self.candidates] + self.bonuses[self.candidates]
 
     def among(self, positions: Ints) -> "Situation":
         """The same, with only the candidates at `positions`."""

@@ -49,11 +49,13 @@ class Survey:
             stakes = self._stakes[situation.candidates]
             settled = situation.settles[situation.candidates]
             sizes = 1 + settled / (settled.mean() or 1)
-            screened = best_and_varied(returns(stakes * sizes, situation.costs), most, self.rng)
+            hopes = returns(situation.worth(stakes * sizes), situation.costs)
+            screened = best_and_varied(hopes, most, self.rng)
         values = np.full(len(situation.candidates), np.nan)
         for sweep in range(2):
             thinned = self.thinned(self.effort.pairs // (len(screened) << sweep), self.rng)
-            values[screened] = self.route.sweep(thinned.among(screened))
+            some = thinned.among(screened)
+            values[screened] = some.worth(self.route.sweep(some))
             if thinned is situation:
                 break
             screened = np.argsort(-returns(values, situation.costs))[: self.effort.shortlist]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Floats, Ints
-from worthwhile.beliefs.base import Categorical, Normal, Observations
+from worthwhile.beliefs.base import Categorical, Normal, Observations, likelihoods_of
 from worthwhile.beliefs.cmac.coordinates import Coordinates, Spots
 from worthwhile.beliefs.cmac.growth import LAST_STEPS, Fit, Readings, fitted
 from worthwhile.beliefs.cmac.options import Options
@@ -76,7 +76,10 @@ class BCMAC:
         self._layout = Layout(self._coordinates, (), self._options.says, True, first.terms.shape[1])
         if self._options.is_tiled:
             self._layout = self._options.layout(self._coordinates)
-        self._x, self._y, self._times = first.take(slice(0)), np.empty(0), np.empty(0)
+        self._x, self._times = first.take(slice(0)), np.empty(0)
+        self._y = np.empty(
+            (0, len(self.outcomes)) if self.outcomes else 0
+        )  # likelihoods, or numbers
         self._now: float | None = None
         self._summed: _Model | None = None
 
@@ -94,12 +97,14 @@ class BCMAC:
 
     def update(self, observations: Observations) -> "BCMAC":
         """The belief after these further answers. The fit waits until it is needed."""
-        x, y = self.encode(observations.x), np.asarray(observations.y, dtype=float)
-        usable = np.isin(y, range(len(self.outcomes))) if self.outcomes else np.abs(y) <= 1e100
-        if y.shape != (len(x),) or not usable.all():
-            kind = "its position in `outcomes`" if self.outcomes else "a finite number"
-            raise InputError(f"Give one answer for each row, as {kind}.")
-        y = y - x.offsets
+        x = self.encode(observations.x)
+        if self.outcomes:
+            y = likelihoods_of(observations, len(x), len(self.outcomes))
+        else:
+            y = np.asarray(observations.y, dtype=float)
+            if y.shape != (len(x),) or not (np.abs(y) <= 1e100).all():
+                raise InputError("Give one answer for each row, as a finite number.")
+            y = y - x.offsets
         if self._summed is not None:
             return self._with(_summed=self._absorbed(self._summed, x, y))
         times = np.broadcast_to(
@@ -107,7 +112,7 @@ class BCMAC:
         )
         if not np.isfinite(times).all():
             raise InputError("The time of an answer must be a finite number.")
-        x, y, times = self._x.plus(x), np.append(self._y, y), np.append(self._times, times)
+        x, y, times = self._x.plus(x), np.concatenate([self._y, y]), np.append(self._times, times)
         if self._options.half_life:
             kept = np.sort(np.argsort(times, kind="stable")[-MOST_ROWS:])
             return self._with(_x=x.take(kept), _y=y[kept], _times=times[kept])
@@ -237,7 +242,7 @@ class BCMAC:
         )
         ages = np.maximum(self._time - self._times, 0) / (options.half_life or np.inf)
         if self.outcomes:
-            told = signs(self._y.astype(int), len(self.outcomes))
+            told = signs(self._y, len(self.outcomes))
             readings = [Readings.of_signs(own, ages) for own in told]
         else:
             readings = [Readings((self._y - centre) / scale, np.ones(len(ages)), ages)]
@@ -268,7 +273,7 @@ class BCMAC:
                     posterior = posterior.update(design, (y[part] - model.centre) / model.scale)
                     continue
                 before = posterior.predict(design, noisy=False)
-                told = signs(y[part].astype(int), len(self.outcomes))[n]
+                told = signs(y[part], len(self.outcomes))[n]
                 sites = matched_sites(before.mean, before.sd**2, told)
                 readings = sites.shift / sites.precision
                 posterior = posterior.update(design, readings, weight=sites.precision)

@@ -1,7 +1,7 @@
 """Answers that were never asked for: which row each is about, and whether it is new."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from worthwhile.errors import InputError, WorthwhileError, listed, quoted
 from worthwhile.inputs.cells import is_number, key, plain, text
 from worthwhile.inputs.columns import spread_vectors, type_columns
 from worthwhile.inputs.tables import Table, as_table
+from worthwhile.jobs.consensus import HEADINGS
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.label.labels import LabelBook
 from worthwhile.jobs.label.locator import Locator
@@ -21,21 +22,37 @@ MEASURED = ("measured_at", "measured at", "measured", "date", "time", "timestamp
 
 
 def additions(
-    pool: Pool, book: LabelBook, history: History, frame: Any, cost: float | None, now: float
+    pool: Pool,
+    book: LabelBook,
+    history: History,
+    frame: Any,
+    cost: float | None,
+    now: float,
+    sources: Sequence[str] = (),
 ) -> Iterator[Event]:
-    """An "added" event for each answered row of `frame`, or the event that it repeats."""
+    """An "added" event for each answered row of `frame`, or the event that it repeats.
+
+    Given a study's fallible `sources`, a column can say whose vote each answer is.
+    """
     table = as_table(frame, "the added table")
-    answers = book.answers.column(table, _answer_column(pool, table))
+    named = (table.find(name) for name in HEADINGS["annotator"] if not pool.table.find(name))
+    voters = next(filter(None, named), None) if sources else None
+    answers = book.answers.column(table, _answer_column(pool, table, voters))
+    spellings = {key(r.opening.source): r.opening.source for r in history.records.values()}
+    spellings |= {"": None, **{key(name): name for name in sources}}
     priced = None if pool.table.find("cost") or cost is not None else table.find("cost")
     costs = read_costs(table, priced, pool.conventions) if priced else [cost] * len(table)
     times = _times(pool, table, now) if book.half_life else {}
-    standing = _standing(book, history, now)
+    standing = _standing(book, history, now, bool(sources))
     known = book.known if book.is_fresh(book.known_since(history, now), now) else {}
     subjects, number = _Subjects(pool, book.locator, table, frame), history.next_query
     for position, answer in answers.items():
         (subject, fields), place = subjects.identify(position), table.place(position)
         if position in times:
             subject = subject, times[position]
+        voter = text(table.cells[voters].iat[position]) if voters else ""
+        if source := spellings.setdefault(key(voter), voter):
+            subject, fields = (subject, source), {**fields, "source": source}
         if subject in known and known[subject] != answer:
             raise WorthwhileError(
                 f"{place}: the pool's column {quoted(pool.known)} has another answer for this "
@@ -57,7 +74,7 @@ def additions(
         yield record.opening
 
 
-def _standing(book: LabelBook, history: History, now: float) -> dict[Any, Record]:
+def _standing(book: LabelBook, history: History, now: float, by_source: bool) -> dict[Any, Record]:
     """The open and fresh records by their subject, and all by their subject and time."""
     live = history.having("answered", "pending")
     inside = [record for record in live if book.locator.is_in_pool(record)]
@@ -65,6 +82,8 @@ def _standing(book: LabelBook, history: History, now: float) -> dict[Any, Record
         *((r.opening.fingerprint, r) for r in live if not r.opening.item),
         *zip(book.locator.rows(inside), inside, strict=True),
     ]
+    if by_source:
+        return {(s, r.opening.source) if r.opening.source else s: r for s, r in pairs}
     fresh = {s: r for s, r in pairs if r.state == "pending" or book.is_fresh(r.answered_at, now)}
     return fresh | {(subject, record.answered_at): record for subject, record in pairs}
 
@@ -84,9 +103,9 @@ def _times(pool: Pool, table: Table, now: float) -> dict[int, float]:
     return times.to_dict()
 
 
-def _answer_column(pool: Pool, table: Table) -> str:
+def _answer_column(pool: Pool, table: Table, voters: str | None) -> str:
     spare = [n for n in table.cells if not pool.table.find(n) and key(n) not in ("item", "cost")]
-    spare = [name for name in spare if key(name) not in MEASURED] or spare
+    spare = [name for name in spare if key(name) not in MEASURED and name != voters] or spare
     named = next((name for name in spare if key(name) in ("answer", "y")), None)
     found = named or (pool.known and table.find(pool.known)) or (len(spare) == 1 and spare[0])
     if not found:

@@ -99,6 +99,21 @@ class Desk:
             forecasts[list(labels.of_row)] = self.answers.certain([*labels.of_row.values()])
         return forecasts
 
+    def worth_of_answers(
+        self,
+        history: History,
+        forecast: Floats,
+        decision: Decision,
+        importance: float,
+        later: float,
+    ) -> Floats:
+        """Each source's on one row of a stream, whose right answer gains `later` on other rows."""
+        return np.full(len(self.sources), importance * decision.evpi(forecast)[0] + later)
+
+    def after_answer(self, history: History, forecast: Floats, source: Any, label: Any) -> Floats:
+        """That row's forecast, once this source has answered."""
+        return self.answers.certain([label])
+
     def importance(self, table: Table) -> Floats:
         place = f"{self.origin}: decision.importance"
         return self.pool.amounts(self.settings.decision.importance, place, table)

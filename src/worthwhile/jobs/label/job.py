@@ -87,10 +87,7 @@ class LabelJob(Desk):
         can_ask, plan = len(situation.candidates) > 0, None
         opening, forced = self.opening(situation.belief, labels, history), None
         if not situation.slots:
-            forced = (
-                False,
-                f"The study has reached its limit of {self.settings.max_labels:,} labels.",
-            )
+            forced = self.at_limit()
         elif can_ask and opening is not None:
             forced = opening > 0, CHECKING if self.choices else SCALING
         with threads_for(len(labels.inside)):
@@ -120,6 +117,9 @@ class LabelJob(Desk):
             forecasts = self.learner.forecasts(labels, situation.targets)
         stakes = situation.decision_on(situation.targets).evpi(forecasts)
         return replace(futures, stake=float(situation.weights @ stakes))
+
+    def at_limit(self) -> tuple[bool, str]:
+        return False, f"The study has reached its limit of {self.settings.max_labels:,} labels."
 
     def belief(self, history: History) -> Belief:
         return self.learner.belief(self.book.read(history, time.time()))

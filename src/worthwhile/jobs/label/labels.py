@@ -13,12 +13,16 @@ TICKS = 256  # of the clock in a half-life: the belief is fitted again at each
 
 
 class Lesson(NamedTuple):
-    """A label about a pool row's position, or about the inputs of a row outside the pool."""
+    """A label about a pool row's position, or about the inputs of a row outside the pool.
+
+    One that may be wrong has its `likelihood` under each outcome.
+    """
 
     row: Any
     label: Any
     time: float
     chosen: bool = False
+    likelihood: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,7 @@ class LabelBook:
             for record in answered
             if not self.locator.is_in_pool(record)
         ]
-        of_row = {row: y for row, y, time, _ in lessons.values() if self.is_fresh(time, now)}
+        of_row = {row: y for row, y, time, *_ in lessons.values() if self.is_fresh(time, now)}
         repeated = set() if self.half_life else {row for row, _ in located}
         count = len(answered) + len(self.known.keys() - repeated)
         return Labels([*lessons.values()], outside, of_row, asked, overruled, count, clock)

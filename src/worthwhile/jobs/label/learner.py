@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from worthwhile.arrays import Floats
-from worthwhile.beliefs import Belief, Observations
+from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs import Belief, Observations, ProbitProcess
 from worthwhile.beliefs.base import forecasts
 from worthwhile.errors import InputError
 from worthwhile.inputs.tables import as_table
 from worthwhile.jobs.label.labels import Labels, Lesson
 from worthwhile.jobs.label.priors import Prior
 from worthwhile.jobs.pool import Pool
+
+FOLDS = 4
 
 
 class Learner:
@@ -51,6 +53,16 @@ class Learner:
         belief = self.belief(labels, without=rows if unseen else ())
         return forecasts(belief, self.x.take(np.asarray(rows, dtype=int)))
 
+    def left_out(self, labels: Labels, rows: Ints) -> Floats:
+        """For labelled rows of the pool, each without its own label."""
+        if isinstance(belief := self.belief(labels), ProbitProcess):
+            position = {own.row: n - len(labels.inside) for n, own in enumerate(labels.inside)}
+            return belief._left_out()[[position[row] for row in rows.tolist()]]
+        found = np.empty((len(rows), len(belief.outcomes)))
+        for fold in range(min(FOLDS, len(rows))):
+            found[fold::FOLDS] = self.forecasts(labels, rows[fold::FOLDS], unseen=True)
+        return found
+
     def forecasts_of(self, labels: Labels, inputs: pd.DataFrame) -> Floats:
         """For any typed inputs."""
         return forecasts(self.belief(labels), self.encode(inputs))
@@ -73,5 +85,9 @@ class Learner:
 
 
 def _observations(x: Any, lessons: Sequence[Lesson]) -> Observations:
-    _, y, times, chosen = zip(*lessons, strict=True)
-    return Observations(x, np.array(y), np.array(chosen), np.array(times))
+    _, y, times, chosen, unsure = zip(*lessons, strict=True)
+    likelihoods = None
+    if classes := max(len(own or ()) for own in unsure):
+        sure = np.eye(classes)
+        likelihoods = np.array([own or sure[label] for own, label in zip(unsure, y, strict=True)])
+    return Observations(x, np.array(y), np.array(chosen), np.array(times), likelihoods)

@@ -1,7 +1,8 @@
 """A row that comes by in a stream: to be asked about now, or acted on."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,11 @@ from worthwhile.errors import InputError, quoted
 from worthwhile.inputs.cells import plain, text
 from worthwhile.inputs.tables import as_table
 from worthwhile.jobs.base import Request
-from worthwhile.jobs.history import Event, History, Record
+from worthwhile.jobs.history import Event, History, Record, State
 from worthwhile.jobs.label.actions import act
-from worthwhile.jobs.label.desk import Desk
+from worthwhile.jobs.label.desk import MOST_OPENING, Desk
 from worthwhile.jobs.label.labels import Labels
+from worthwhile.value.planner import Planner
 from worthwhile.value.situation import Situation, thin_targets
 from worthwhile.value.stream import lasting_rows, taught, with_asking
 
@@ -41,6 +43,7 @@ class Arrival:
 
     def __init__(self, desk: Desk, row: Any, remaining: float | None) -> None:
         self._desk, pool = desk, desk.pool
+        self._after: Callable[[Any], Floats] = lambda label: desk.answers.certain([label])
         uses = desk.settings.decision.uses
         if remaining is None and uses is None:
             raise InputError("A stream needs `remaining`, or `uses` under [decision].")
@@ -89,32 +92,40 @@ class Arrival:
 
     def action_for(self, answer: Any) -> Any:
         answers = self._desk.answers
-        return self._act(answers.certain([answers.read(answer, "action_for")]))[0]
+        return self._act(self._after(answers.read(answer, "action_for")))[0]
 
     def judge(self, history: History, request: Request) -> Call:
         """A row with an id that has been offered before keeps its query, and then its answer."""
         desk, labels = self._desk, self._desk.book.read(history, request.now)
         belief, earlier = desk.learner.belief(labels), self._earlier(history, request.now)
         label = labels.of_row.get(-1 if self._row is None else self._row)
-        if answered := [record for record in earlier if record.state == "answered"]:
-            label = desk.answers.stored(answered[-1]) if label is None else label
         if label is not None:
             return Call(*self._act(desk.answers.certain([label])), 0.0, 0.0, None, [])
         with threads_for(len(labels.inside) + len(labels.outside)):
             forecast = forecasts(belief, self._x)
+            after = partial(desk.after_answer, history, forecast)
+            if answered := [record for record in earlier if record.state == "answered"]:
+                last = answered[-1]
+                told = after(last.opening.source, desk.answers.stored(last))
+                return Call(*self._act(told), 0.0, 0.0, None, [])
             if waiting := [record for record in earlier if record.state == "pending"]:
                 asked = waiting[0].opening
+                self._after = partial(after, asked.source)
                 value = (asked.forecast or {})["value"]
                 return Call(*self._act(forecast), value, asked.cost, waiting[0], [])
-            value = self._importance * float(self._decision.evpi(forecast)[0])
-            value += self._later(belief, labels, history)
+            later, starts = self._later(belief, labels, history)
+        values = desk.worth_of_answers(history, forecast, self._decision, self._importance, later)
         shut = {r.opening.source for r in earlier if r.state == "failed"}
         usable = [n not in shut and request.source in (None, n) for n in desk.sources]
-        source = int(np.where(usable, self._prices, np.inf).argmin())
+        fits = np.array(usable) & (self._prices <= request.room)
+        source = int(
+            np.where(fits if fits.any() else usable, values - self._prices, -np.inf).argmax()
+        )
         cost, opening = float(self._prices[source]), desk.opening(belief, labels, history)
+        value, self._after = float(values[source]), partial(after, desk.sources[source])
         value *= getattr(belief, "has_scale", True)
         can_ask = usable[source] and cost <= request.room and desk.slots(history)
-        if not (can_ask and (opening or value > cost)):
+        if not (can_ask and (opening or value > cost or starts(cost))):
             return Call(*self._act(forecast), value, cost, None, [])
         note = {"value": value, **desk.answers.note(forecast[0])}
         fields: dict[str, Any] = self._fields | {
@@ -133,16 +144,23 @@ class Arrival:
     def _earlier(self, history: History, now: float) -> list[Record]:
         desk, mark = self._desk, self._fields.get("fingerprint")
         if self._row is not None:
-            located = [*desk.located(history, "pending"), *desk.located(history, "failed")]
-            return [record for row, record in located if row == self._row]
-        same = [r for r in history.records.values() if mark and r.opening.fingerprint == mark]
+            states: list[State] = ["pending", "failed", "answered"]
+            same = [
+                r for own in states for row, r in desk.located(history, own) if row == self._row
+            ]
+        else:
+            same = [r for r in history.records.values() if mark and r.opening.fingerprint == mark]
         return [r for r in same if r.state != "answered" or desk.book.is_fresh(r.answered_at, now)]
 
-    def _later(self, belief: Belief, labels: Labels, history: History) -> float:
-        """The gain on later rows."""
+    def _later(
+        self, belief: Belief, labels: Labels, history: History
+    ) -> tuple[float, Callable[[float], bool]]:
+        """The gain on later rows, and whether at some price it is one of a first few labels that
+        pay together, though none does alone.
+        """
         desk = self._desk
         if not (self._remaining and desk.end_use.weights.any()):
-            return 0.0
+            return 0.0, lambda price: False
         if desk.stream is None or desk.stream[0] is not belief:
             desk.stream = belief, _later_rows(desk, belief)
         rows, weights, price, rate = desk.stream[1]
@@ -163,7 +181,21 @@ class Arrival:
             settles=np.zeros(len(x)),
         )
         gain = taught(situation, np.random.default_rng([desk.settings.seed, history.length]))[0]
-        return float(gain) * lasting_rows(self._remaining, _standing(desk, labels), rate)
+        served = lasting_rows(self._remaining, _standing(desk, labels), rate)
+
+        def starts(price: float) -> bool:
+            if labels.count + len(waiting) >= MOST_OPENING or self._remaining < 2:
+                return False
+            many = replace(
+                situation,
+                candidates=situation.targets,
+                costs=np.full(count, price),
+                weights=situation.weights * served,
+                slots=min(MOST_OPENING, self._remaining / 2),
+            )
+            return Planner(many, "random", (desk.settings.seed, history.length)).outlook.pays
+
+        return float(gain) * served, starts
 
 
 def _later_rows(desk: Desk, belief: Belief) -> tuple[Ints, Floats, float, float]:

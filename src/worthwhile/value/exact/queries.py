@@ -1,6 +1,6 @@
 """What can be asked at each step (§6.3.2, §6.4). A state is a row of counts, and may be empty."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,7 +80,11 @@ class Stream(Queries):
     def _arrivals(self, inputs: Names, step: int) -> Floats:
         if self.sequence is None:
             return inputs.chances(self.chances, "The stream's chances")
-        if self.chances is not None or step >= len(self.sequence):
+        if (
+            isinstance(self.sequence, Mapping)
+            or self.chances is not None
+            or step >= len(self.sequence)
+        ):
             raise InputError("Give a stream `chances`, or a `sequence` as long as the horizon.")
         return inputs.counts([self.sequence[step]]).astype(float)
 

@@ -1,0 +1,1 @@
+"""The maximum entropy Markov model (§9.2.1)."""

@@ -1,0 +1,180 @@
+"""The tagger's compiled loops.
+
+Feature f has weights from `rows[f]` to `rows[f + 1]`, each for one of the `outputs`. The first
+outputs are the tags. The others are parts that tags share, and `parts`, (most, tags), lists each
+tag's, padded with the last output, which is always 0.
+"""
+
+import numba
+import numpy as np
+
+from worthwhile.arrays import Floats, Ints
+
+_OPTIONS = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
+_f = np.float32
+BEAM = 10  # tags kept for each word
+_FAINT, _FAR, _SETTLED = 1e-5, 10.0, 2e-3
+
+
+@numba.njit(inline="always", **_OPTIONS)
+def _add(
+    feature: int, scale: np.float32, rows: Ints, outputs: Ints, weights: Floats, sums: Floats
+) -> None:
+    for n in range(np.uint64(rows[feature]), np.uint64(rows[feature + 1])):
+        sums[outputs[n]] += scale * weights[n]
+
+
+@numba.njit(inline="always", **_OPTIONS)
+def _gather(sums: Floats, parts: Ints) -> None:
+    for own in parts:
+        for tag in range(len(own)):
+            sums[tag] += sums[own[tag]]
+
+
+@numba.njit(**_OPTIONS)
+def scores(
+    features: Ints, rows: Ints, outputs: Ints, weights: Floats, parts: Ints, size: int
+) -> Floats:
+    """(lists, tags), from lists of features that are padded with −1."""
+    found, sums = np.empty((len(features), parts.shape[1]), _f), np.empty(size, _f)
+    for n in range(len(features)):
+        sums[:] = 0
+        for feature in features[n]:
+            if feature >= 0:
+                _add(feature, _f(1), rows, outputs, weights, sums)
+        _gather(sums, parts)
+        for tag in range(parts.shape[1]):
+            found[n, tag] = sums[tag]
+    return found
+
+
+@numba.njit(**_OPTIONS)
+def descend(
+    features: Ints,
+    tags: Ints,
+    chances: Floats,
+    order: Ints,
+    rows: Ints,
+    outputs: Ints,
+    weights: Floats,
+    squares: Floats,
+    parts: Ints,
+    size: int,
+    rules: tuple[float, float, float, int],
+) -> None:
+    """Adagrad on the words in `order`, toward the `chances` of their `tags`.
+
+    The `rules` are the rate, the chance that a feature is dropped, and the chance that the first
+    so many are dropped together, as if the word had never been seen.
+    """
+    rate, dropout, forgetting, lexical = rules
+    count, scale, luck = parts.shape[1], _f(1 / (1 - dropout)), np.uint64(len(order))
+    sums, kept = np.empty(size, _f), np.empty(features.shape[1], np.int64)
+    for word in order:
+        sums[:], used, is_new = 0, 0, False
+        for n in range(-1, features.shape[1]):
+            luck = luck * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            draw = (luck >> np.uint64(40)) / 2**24
+            if n < 0:
+                is_new = bool(draw < forgetting)
+            elif features[word, n] >= 0 and draw >= dropout and not (is_new and n < lexical):
+                kept[used], used = features[word, n], used + 1
+                _add(features[word, n], scale, rows, outputs, weights, sums)
+        _gather(sums, parts)
+        top, total = _f(-1e30), _f(0)
+        for tag in range(count):
+            top = max(top, sums[tag])
+        for tag in range(count):
+            sums[tag] = np.exp(sums[tag] - top) if sums[tag] > top - 12 else 0
+            total += sums[tag]
+        mass, worst = chances[word].sum(), _f(0)
+        for tag in range(size):
+            sums[tag] = sums[tag] * mass / total if tag < count else 0
+        for n in range(tags.shape[1]):
+            sums[tags[word, n]] -= chances[word, n]
+        for tag in range(count):
+            worst = max(worst, abs(sums[tag]))
+            if sums[tag] != 0:
+                for own in parts:
+                    sums[own[tag]] += sums[tag]
+        for feature in kept[: used * (worst > _SETTLED)]:
+            for at in range(np.uint64(rows[feature]), np.uint64(rows[feature + 1])):
+                slope = sums[outputs[at]]
+                squares[at] += slope * slope
+                weights[at] -= _f(rate) * slope / np.sqrt(squares[at])
+
+
+@numba.njit(inline="always", **_OPTIONS)
+def _shortlist(guide: Floats, kept: Ints) -> int:
+    """Put the best tags first in `kept`, and say how many there are."""
+    top, count = _f(-1e30), 0
+    for tag in range(len(guide)):
+        top = max(top, guide[tag])
+    for tag in range(len(guide)):
+        if guide[tag] > top - _FAR and (count < BEAM or guide[tag] > guide[kept[BEAM - 1]]):
+            n, count = min(count, BEAM - 1), min(count + 1, BEAM)
+            while n and guide[kept[n - 1]] < guide[tag]:
+                kept[n], n = kept[n - 1], n - 1
+            kept[n] = tag
+    return count
+
+
+@numba.njit(**_OPTIONS)
+def decode(
+    own: Floats, starts: Ints, first: Floats, second: Floats, joint: Floats, pairs: Ints
+) -> tuple[Ints, Floats, Ints, Floats]:
+    """Each word's likely tags and their marginals, and each sentence's best path and its chance.
+
+    `own` is each word's scores. `first` and `second` add those of the last two tags, and
+    `joint[pairs[second last, last]]` that of the pair. Their last row is the sentence's start.
+    Every step is normalised, so the forward pass alone gives the marginals.
+    """
+    words, count = own.shape
+    tags, marginals = np.zeros((words, BEAM), np.int16), np.zeros((words, BEAM), _f)
+    path, chances = np.empty(words, np.int16), np.ones(len(starts) - 1)
+    back, start = np.zeros((words, BEAM, BEAM), np.int8), np.full(BEAM, count, np.int16)
+    mass, best = np.zeros((2, BEAM, BEAM)), np.zeros((2, BEAM, BEAM))
+    guide, step = np.empty(count, _f), np.empty(BEAM, _f)
+    for sentence in range(len(chances)):
+        older, last, olders, lasts, now = start, start, 1, 1, 0
+        mass[1, 0, 0] = best[1, 0, 0] = 1
+        for word in range(starts[sentence], starts[sentence + 1]):
+            for tag in range(count):
+                guide[tag] = own[word, tag] + second[older[0], tag]
+            for b in range(lasts):
+                share = _f(mass[1 - now, :olders, b].sum())
+                for tag in range(count * (share > 0.02)):
+                    guide[tag] += share * first[last[b], tag]
+            kept = tags[word]
+            size, mass[now], best[now] = _shortlist(guide, kept), 0, 0
+            for a in range(olders):
+                for b in range(lasts):
+                    if mass[1 - now, a, b] < _FAINT and best[1 - now, a, b] < 0.01:
+                        continue
+                    pair, top, total = pairs[older[a], last[b]], _f(-1e30), _f(0)
+                    for c in range(size):
+                        tag = kept[c]
+                        step[c] = own[word, tag] + first[last[b], tag] + second[older[a], tag]
+                        step[c] += joint[pair, tag]
+                        top = max(top, step[c])
+                    for c in range(size):
+                        step[c] = np.exp(step[c] - top)
+                        total += step[c]
+                    for c in range(size):
+                        mass[now, b, c] += mass[1 - now, a, b] * step[c] / total
+                        if best[1 - now, a, b] * step[c] / total > best[now, b, c]:
+                            best[now, b, c] = best[1 - now, a, b] * step[c] / total
+                            back[word, b, c] = a
+            whole, peak = mass[now].sum(), best[now].max()
+            for c in range(size):
+                for b in range(lasts):
+                    mass[now, b, c] /= whole
+                    best[now, b, c] /= peak
+                    marginals[word, c] += mass[now, b, c]
+            chances[sentence] *= peak
+            older, last, olders, lasts, now = last, kept, lasts, size, 1 - now
+        b, c = divmod(best[1 - now].argmax(), BEAM)
+        for word in range(starts[sentence + 1] - 1, starts[sentence] - 1, -1):
+            path[word] = tags[word, c]
+            b, c = back[word, b, c], b
+    return tags, marginals, path, chances

@@ -1,0 +1,55 @@
+"""The `aggregate` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import worthwhile as ww
+from worthwhile.cli.output import AsJson, aligned, answer, say, show_table
+
+SHOWN = 10
+
+
+def aggregate(
+    votes: Annotated[Path, typer.Argument(help="A table of item, annotator and label.")],
+    out: Annotated[Path | None, typer.Option("--out", "-o", help="A CSV or xlsx to write.")] = None,
+    known: Annotated[
+        Path | None, typer.Option(help="A table of item and label, where the truth is known.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give each item its consensus label, and each annotator an accuracy, from votes alone."""
+    from worthwhile.inputs.files import replacing
+    from worthwhile.inputs.sheets import check_ending, write_table
+    from worthwhile.inputs.tables import read_table
+
+    if out:
+        check_ending(out)
+    if out and out.is_file() and out.stat().st_size:
+        names = [*read_table(out).cells]
+        if names[:2] != ["item", "label"] or {name[:2] for name in names[2:]} != {"p_"}:
+            raise ww.WorthwhileError(f"{out} exists and is not a consensus. Name another file.")
+    found = ww.aggregate(votes, known=known)
+    labels, sources = found.labels.reset_index(), found.sources.sort_values("accuracy")
+    if out:
+        with replacing(out) as draft:
+            write_table(labels, draft)
+    if as_json:
+        tables = {"labels": labels, "sources": sources.reset_index()}
+        return answer(True, {name: own.to_dict("records") for name, own in tables.items()}, [])
+    if not out:
+        show_table(labels, False, 2 * SHOWN)
+    rows = [
+        [str(name), f"{count:,}", f"{accuracy:.0%}", f"{low:.0%} to {high:.0%}"]
+        for name, count, accuracy, low, high in sources[:SHOWN].itertuples()
+    ]
+    say(
+        f"{len(labels):,} items, from {sources['answers'].sum():,} votes by {len(sources):,} "
+        f"annotators. About {labels.iloc[:, 2:].max(axis=1).mean():.0%} of the labels are right.",
+        *["The least accurate annotators:"] * (len(sources) > SHOWN),
+        *aligned([["Annotator", "Votes", "Accuracy", "90% interval"], *rows]),
+        *[f"Wrote {out}."] * bool(out),
+        to=sys.stdout if out or sys.stdout.isatty() else sys.stderr,
+    )

@@ -1,0 +1,1 @@
+"""Annotate studies: a corpus, its annotators, and what a wrong tag costs."""

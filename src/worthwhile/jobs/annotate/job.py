@@ -1,0 +1,242 @@
+"""Annotate studies: which sentence, for which annotator."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs.tagging.features import Text
+from worthwhile.beliefs.tagging.tagger import Tagging
+from worthwhile.errors import WorthwhileError, quoted
+from worthwhile.inputs.columns import Conventions
+from worthwhile.inputs.corpora import Corpus
+from worthwhile.inputs.tables import Table
+from worthwhile.jobs.annotate.additions import additions
+from worthwhile.jobs.annotate.learner import Answer, Scholar
+from worthwhile.jobs.annotate.pay import Pay
+from worthwhile.jobs.annotate.policies import check_policy, ranks
+from worthwhile.jobs.annotate.settings import AnnotateSettings
+from worthwhile.jobs.annotate.shelf import Shelf, corpora_of, items_of
+from worthwhile.jobs.base import Assessment, Entry, Request
+from worthwhile.jobs.history import Event, History, Record
+from worthwhile.value.forecast import Futures
+from worthwhile.value.queue import Queue
+from worthwhile.value.sentences import Order, Picker, Worth
+
+MAX_BATCH, OUTLOOK, LONGEST = 2000, 50, 5000
+
+
+class AnnotateJob:
+    """See `Job`. Messages about the settings name `origin`."""
+
+    noun = "sentence"
+
+    def __init__(self, settings: AnnotateSettings, origin: str) -> None:
+        self.settings, self._policy = settings, check_policy(settings.policy, origin)
+        self.shelf, self.sources = Shelf(settings.data, origin), [*settings.sources]
+        self.error_costs = self.shelf.error_costs(settings.decision, origin)
+        self._pay = Pay(self.shelf, settings.sources, origin)
+        self.answer_columns: dict[str, list[str]] = {"answer": []}
+        self.conventions = Conventions()
+        self._latest: tuple[list[tuple[str, ...]], Scholar] | None = None
+
+    def ask(self, history: History, request: Request) -> list[Event]:
+        if request.audit:
+            raise WorthwhileError("Audits are for label studies.")
+        if min(request.count, len(self.shelf.sentences)) > MAX_BATCH:
+            raise WorthwhileError(f"Ask for at most {MAX_BATCH:,} sentences at a time.")
+        scholar, count = self.scholar(history), min(request.count, len(self.shelf.sentences))
+        round_ = _Round(self, history, request.source)
+        orders = [*round_.orders(count, request.room)]
+        if not request.force:
+            orders = orders[: _queue(orders).paying]
+        events = []
+        for n, order in enumerate(orders):
+            source, row = self.sources[order.source], order.sentence
+            guesses = scholar.guesses.take(scholar.text.words_of(np.array([row])))
+            inputs = {
+                "words": self.shelf.sentences[row].words,
+                "tags": [scholar.names[tag] for tag in guesses.best],
+                "layer": self.shelf.layer,
+            }
+            forecast = {
+                "value": order.value,
+                "corrections": float(round_.corrections[order.source, row]),
+                "pace": round_.paces[order.source].tolist(),
+            }
+            opening = history.next_query + n, request.now, self.shelf.items[row], source
+            events.append(Event("asked", *opening, order.cost, inputs, forecast=forecast))
+        return events
+
+    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
+        return [*additions(self.shelf, self.sources, history, frame, cost, now)]
+
+    def entry(self, record: Record, typed: Entry, place: str) -> Entry:
+        if typed.at:
+            raise WorthwhileError(f"{place}: tags are about their sentence, so they take no `at`.")
+        tags = self.shelf.typed(typed.answer, (record.opening.inputs or {})["words"], place)
+        return Entry(tags, cost=self._pay.bill(record, tags, typed.seconds, self.row_of(record)))
+
+    def entries(self, table: Table, inputs: Mapping[str, str]) -> list[Entry | None]:
+        raise WorthwhileError(f"{table.name}: an annotate study's sheets are CoNLL-U files.")
+
+    def subjects(self, records: list[Record]) -> list[tuple[str | None, dict[str, Any]]]:
+        return [
+            (
+                r.opening.item,
+                {n: [*own] for n, own in (r.opening.inputs or {}).items() if n != "layer"},
+            )
+            for r in records
+        ]
+
+    def assess(self, history: History, room: float) -> Assessment:
+        scholar, round_ = self.scholar(history), _Round(self, history, None)
+        orders = [*round_.orders(OUTLOOK, room)]
+        return Assessment(
+            _queue(orders).outlook if orders else None,
+            bool(orders) or not np.isfinite(round_.worth.prices).any(),
+            len(scholar.answers),
+            -float(round_.worth.weights @ round_.worth.errors),
+            warnings=self.warnings(history),
+            abilities=scholar.abilities,
+            accuracy=1 - float(round_.worth.errors[: self.shelf.text.starts[-1]].mean()),
+        )
+
+    def futures(self, history: History, room: float, gain: float) -> Futures:
+        """One run, in which each sentence is asked about once more at most."""
+        round_, orders, total, misses = _Round(self, history, None), [], 0.0, 0
+        for order in round_.orders(min(LONGEST, len(self.shelf.sentences)), room):
+            orders.append(order)
+            total, misses = total + order.value, misses + (order.value < order.cost / 2)
+            if misses >= OUTLOOK and total >= 2 * gain:
+                break
+        futures = replace(_queue(orders), is_cut=len(orders) == LONGEST).futures()
+        stake = float(round_.worth.weights @ round_.worth.errors)
+        return replace(futures, stake=stake) if orders else Futures.none()
+
+    def warnings(self, history: History) -> list[str]:
+        gone = [
+            r.id for r in history.having("answered") if r.opening.item and self.row_of(r) is None
+        ]
+        return self._pay.warnings(history) + [
+            f"The sentences of {len(gone):,} answers ({', '.join(gone[:5])}) are no longer in the "
+            "corpus with the same words. They are learned from, but no longer tag it."
+        ] * bool(gone)
+
+    def decide(self, history: History, frame: Any) -> pd.DataFrame:
+        corpora, names, tagging = self.tagged(history, frame)
+        sentences = [own for corpus in corpora for own in corpus.sentences]
+        lengths, chances = [len(own.words) for own in sentences], tagging.chances.max(axis=1)
+        usual = self.settings.decision.error_cost
+        elsewhere = usual if isinstance(usual, float) else self.error_costs.mean()
+        costs = np.repeat(self.error_costs, lengths) if frame is None else elsewhere
+        columns = {
+            "action": np.array(names, object)[tagging.best],
+            "expected_payoff": costs * (chances.astype(float) - 1),
+            "word": np.concatenate([np.arange(1, length + 1) for length in lengths]),
+            "form": [word for own in sentences for word in own.words],
+            "probability": chances.astype(float),
+        }
+        return pd.DataFrame(columns, pd.Index(np.repeat(items_of(sentences), lengths), name="item"))
+
+    def tagged(self, history: History, given: Any) -> tuple[list[Corpus], list[str], Tagging]:
+        """The study's own corpus with its votes, or another by the tagger alone."""
+        scholar = self.scholar(history)
+        if not scholar.answers:
+            raise WorthwhileError("No sentence is tagged yet, so there is nothing to go on.")
+        if given is None:
+            own = scholar.opinion.posterior.take(np.arange(self.shelf.text.starts[-1]))
+            return self.shelf.corpora, scholar.names, own
+        corpora = corpora_of(given, "What is to be tagged")
+        sentences = [own.words for corpus in corpora for own in corpus.sentences]
+        return corpora, scholar.names, scholar.guesses_at(Text.of(sentences))
+
+    def row_of(self, record: Record) -> int | None:
+        return self.shelf.row_of(record.opening.item, (record.opening.inputs or {})["words"])
+
+    def scholar(self, history: History) -> Scholar:
+        """Sentences that are not in the corpus follow those that are."""
+        shelf, outside = self.shelf, dict[tuple[str, ...], int]()
+        answers = [Answer(row, None, tags) for row, tags in shelf.known.items()]
+        for record in sorted(history.having("answered"), key=lambda record: record.answered_at):
+            inputs, row = record.opening.inputs or {}, self.row_of(record)
+            if inputs["layer"] != shelf.layer:
+                raise WorthwhileError(
+                    f"{record.id} was answered in the layer {quoted(inputs['layer'])}. Put `layer` "
+                    "back, and start another study for the new one."
+                )
+            if row is None:
+                row = outside.setdefault(
+                    tuple(inputs["words"]), len(shelf.sentences) + len(outside)
+                )
+            answers.append(Answer(row, record.opening.source, record.answer))
+        others, earlier = self._latest or ([], None)
+        if earlier is None or others != [*outside] or earlier.answers != answers:
+            text = earlier.text if earlier and others == [*outside] else shelf.text.plus([*outside])
+            accuracies = {name: own.accuracy for name, own in self.settings.sources.items()}
+            earlier = Scholar(text, answers, accuracies, self.settings.seed, earlier)
+            self._latest = [*outside], earlier
+        return earlier
+
+
+class _Round:
+    """What each source would gain, correct and cost on each sentence, as things stand."""
+
+    def __init__(self, job: AnnotateJob, history: History, only: str | None) -> None:
+        self._job, self._history = job, history
+        self._scholar = scholar = job.scholar(history)
+        text, opinion, count = scholar.text, scholar.opinion, len(job.shelf.sentences)
+        accuracies = [scholar.abilities[name][0] for name in job.sources]
+        posterior = opinion.posterior
+        stands = (posterior.chances * (posterior.tags == scholar.guesses.best[:, None])).sum(axis=1)
+        self.corrections = np.array(
+            [np.add.reduceat(1 - a * stands, text.starts[:-1]) for a in accuracies]
+        )
+        self.paces = [job._pay.pace(history, name) for name in job.sources]
+        prices = np.full(self.corrections.shape, np.inf)
+        for n, name in enumerate(job.sources):
+            if only in (None, name):
+                prices[n, :count] = job._pay.quotes(
+                    name, self.corrections[n, :count], self.paces[n]
+                )
+        self._pending = self._close(prices)
+        gains = {accuracy: opinion.gains(accuracy) for accuracy in {*accuracies}}
+        self.worth = Worth(
+            text,
+            np.pad(job.error_costs, (0, len(text.lengths) - count))[text.sentence],
+            np.maximum(1 - posterior.chances.max(axis=1), 0).astype(float),
+            scholar.is_voted,
+            np.array([gains[accuracy] for accuracy in accuracies]),
+            prices,
+        )
+
+    def orders(self, most: int, room: float) -> Iterator[Order]:
+        job, picker = self._job, Picker(self.worth)
+        for source, rows in self._pending.items():
+            picker.take(rows, source)
+        rng = np.random.default_rng([job.settings.seed, self._history.length])
+        return picker.orders(most, room, ranks(job._policy, self._scholar, rng))
+
+    def _close(self, prices: Floats) -> dict[int, Ints]:
+        """Make the prices of what cannot be asked infinite. Returns each source's pending rows."""
+        job, pending = self._job, dict[int, list[int]]()
+        position = {name: n for n, name in enumerate(job.sources)}
+        for row, name, _ in self._scholar.answers:
+            own = job.settings.sources.get(name or "")
+            if name is None or job._policy != "roi" or (own and own.accuracy == 1):
+                prices[:, row] = np.inf
+            elif own and not own.repeats:
+                prices[position[name], row] = np.inf
+        for record in self._history.having("pending", "failed"):
+            found, source = job.row_of(record), position.get(record.opening.source or "")
+            if found is not None and source is not None:
+                prices[slice(None) if record.state == "pending" else source, found] = np.inf
+                pending.setdefault(source, []).extend([found] * (record.state == "pending"))
+        return {source: np.array(rows) for source, rows in pending.items() if rows}
+
+
+def _queue(orders: list[Order]) -> Queue:
+    return Queue(np.array([own.value for own in orders]), np.array([own.cost for own in orders]))

@@ -1,0 +1,229 @@
+"""From an annotate study's answers to its belief about every word.
+
+Now and then, at a fixed series of counts, taggers are trained with a quarter of the sentences held
+out each. They give the calibration, and a guess at each annotated word that has not seen its votes.
+Today's tagger goes on from the first of them. So the belief depends on the ledger alone.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs.tagging.annotators import USUAL_ACCURACY, Opinion, TagVotes, weigh
+from worthwhile.beliefs.tagging.calibration import Calibration
+from worthwhile.beliefs.tagging.features import WORD, Text
+from worthwhile.beliefs.tagging.loops import BEAM
+from worthwhile.beliefs.tagging.tagger import Reading, Tagger, Tagging
+from worthwhile.inputs.corpora import BLANK
+
+FOLDS, GROWTH, ENOUGH_WORDS, MOST_VOTES = 4, 1.3, 12_000, 8
+
+
+class Answer(NamedTuple):
+    """The `tags` that a `source` gave a sentence. With no source they are known to be right."""
+
+    sentence: int
+    source: str | None
+    tags: Sequence[str]
+
+
+class Ballot:
+    """The `answers` by word. `sentences` are those answered, in order, and `words` are theirs.
+
+    Where a sentence has an answer that is always right, the last such stands alone for the truth.
+    """
+
+    def __init__(
+        self, text: Text, answers: Sequence[Answer], accuracies: Mapping[str, Any]
+    ) -> None:
+        self.sources = [*dict.fromkeys([*accuracies, *(own.source for own in answers), None])]
+        given = [1.0 if name is None else accuracies.get(name, "learn") for name in self.sources]
+        self.is_learned = np.array([own == "learn" for own in given])
+        self.accuracies = np.array([USUAL_ACCURACY if own == "learn" else own for own in given])
+        codes, names = pd.factorize(np.array([tag for own in answers for tag in own.tags], object))
+        self.names, counts = [*names], np.bincount(codes)
+        self.frequencies = counts / (counts.sum() + len(counts) + 1)
+        position, ends = (
+            {name: n for n, name in enumerate(self.sources)},
+            np.cumsum([len(own.tags) for own in answers]),
+        )
+        cast: dict[int, dict[Any, tuple[int, Ints]]] = {}
+        for n, (answer, tags) in enumerate(zip(answers, np.split(codes, ends), strict=False)):
+            source = position[answer.source]
+            own, name = cast.setdefault(answer.sentence, {}), "sure" if given[source] == 1 else n
+            if name == "sure" or len(own) < MOST_VOTES:
+                own[name] = source, tags
+        self.sentences = np.array([*cast], int)
+        self.words, self.text = text.words_of(self.sentences), text.take(self.sentences)
+        shape = len(self.words), max(map(len, cast.values()), default=1)
+        self.votes = TagVotes(np.full(shape, -1), np.zeros(shape, np.int16))
+        for start, own in zip(self.text.starts, cast.values(), strict=False):
+            for column, (source, tags) in enumerate(own.values()):
+                at = slice(start, start + len(tags)), column
+                self.votes.sources[at], self.votes.tags[at] = source, tags
+
+    @cached_property
+    def is_sure(self) -> bool:
+        return bool((self.accuracies[self.votes.sources] == 1).all())
+
+    def weighed(self, guess: Tagging | None = None) -> tuple[Opinion, Floats]:
+        """With no `guess`, by the votes alone, which cannot show who is right."""
+        is_learned = self.is_learned & (guess is not None)
+        guess = guess or _blank(len(self.words))
+        return weigh(self.votes, guess, self.frequencies, self.accuracies, is_learned)
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """`guesses` are for the words annotated by then. The `tagger` has `seen` most of them."""
+
+    tagger: Tagger
+    seen: Text
+    calibration: Calibration
+    guesses: Tagging
+
+
+class Scholar:
+    """The belief about a `text` after these answers. `earlier` is one whose work may be reused."""
+
+    def __init__(
+        self,
+        text: Text,
+        answers: list[Answer],
+        accuracies: Mapping[str, Any],
+        seed: int,
+        earlier: "Scholar | None",
+    ) -> None:
+        self.text, self.answers, self._accuracies, self._seed = text, answers, accuracies, seed
+        count = 1
+        while (following := max(count + 1, int(count * GROWTH))) <= len(answers):
+            count = following
+        self._first = answers[:count]
+        self.ballot = Ballot(text, answers, accuracies)
+        self.is_voted = np.zeros(len(text.types), bool)
+        self.is_voted[self.ballot.words] = True
+        is_same = earlier and earlier.text is text and earlier._first == self._first
+        if is_same and "_checkpoint" in vars(earlier):
+            vars(self)["_checkpoint"] = vars(earlier)["_checkpoint"]
+
+    @property
+    def names(self) -> list[str]:
+        return self.ballot.names or [BLANK]
+
+    @cached_property
+    def guesses(self) -> Tagging:
+        """The tagger's for every word, without its own votes where those can be wrong."""
+        if not self.answers:
+            return _blank(len(self.text.types))
+        found = self._calibrated(self.reading, self.text)
+        return _with(found, self.ballot.words, self._unseen or self._weighed[0].posterior)
+
+    @cached_property
+    def opinion(self) -> Opinion:
+        """Of every word, with its votes."""
+        frequencies = np.append(self.ballot.frequencies, 0).astype(np.float32)
+        found, words = Opinion.unvoted(self.guesses, frequencies), self.ballot.words
+        if not self.answers:
+            return found
+        voted = self._weighed[0]
+        found.lures[words], found.rest[words] = voted.lures, voted.rest
+        return Opinion(_with(found.posterior, words, voted.posterior), found.lures, found.rest)
+
+    @property
+    def abilities(self) -> dict[str, list[float]]:
+        named = zip(self.ballot.sources, self._weighed[1].tolist(), strict=True)
+        return {name: own for name, own in named if name is not None}
+
+    @cached_property
+    def reading(self) -> Reading:
+        return self.tagger.read(self.text)
+
+    @cached_property
+    def tagger(self) -> Tagger:
+        start, labels = self._checkpoint.tagger, self._weighed[0].posterior
+        return Tagger(self.names, self.ballot.text, _for_training(labels), start, self._seed)
+
+    def guesses_at(self, text: Text) -> Tagging:
+        return self._calibrated(self.tagger.read(text), text)
+
+    def committee(self, members: int, rng: np.random.Generator) -> list[Ints]:
+        """The tags of taggers that were each trained on a resample of the annotated sentences."""
+        text, labels = self.ballot.text, _for_training(self._weighed[0].posterior)
+        samples = rng.integers(len(text.lengths), size=(members, len(text.lengths)))
+        trained = (
+            Tagger(self.names, text.take(own), labels.take(text.words_of(own))) for own in samples
+        )
+        return [tagger.read(self.text).path for tagger in trained]
+
+    def _calibrated(self, reading: Reading, text: Text) -> Tagging:
+        return self._checkpoint.calibration(reading.marginals, _are_new(text, self.ballot.text))
+
+    @cached_property
+    def _weighed(self) -> tuple[Opinion, Floats]:
+        return self.ballot.weighed(self._unseen or (None if self.answers else _blank(0)))
+
+    @cached_property
+    def _unseen(self) -> Tagging | None:
+        """Guesses at the annotated words, if any vote needs them."""
+        if self.ballot.is_sure:
+            return None
+        point, text = self._checkpoint, self.ballot.text
+        later = text.take(np.flatnonzero(text.starts[:-1] >= len(point.guesses.tags)))
+        guesses = point.calibration(point.tagger.read(later).marginals, _are_new(later, point.seen))
+        tags = np.vstack([point.guesses.tags, guesses.tags])
+        return Tagging(tags, np.vstack([point.guesses.chances, guesses.chances]))
+
+    @cached_property
+    def _checkpoint(self) -> Checkpoint:
+        ballot = Ballot(self.text, self._first, self._accuracies)
+        text, labels = ballot.text, _for_training(ballot.weighed()[0].posterior)
+        found = _blank(len(text.types))
+        is_new: np.ndarray = np.ones(len(text.types), bool)
+        folds = np.arange(len(text.lengths)) % FOLDS
+        first: tuple[Tagger, Text] | None = None
+        for fold in np.unique(folds)[
+            :: FOLDS if ballot.is_sure and len(is_new) > ENOUGH_WORDS else 1
+        ]:
+            held = np.flatnonzero((folds == fold) & (len(folds) > 1))
+            kept = np.setdiff1d(np.arange(len(folds)), held)
+            own, words = text.take(kept), text.words_of(held)
+            tagger = Tagger(ballot.names, own, labels.take(text.words_of(kept)), None, self._seed)
+            found = _with(found, words, tagger.read(text.take(held)).marginals)
+            is_new[words], first = _are_new(text, own)[words], first or (tagger, own)
+        assert first is not None
+        word, column = np.nonzero((ballot.votes.sources >= 0) & found.chances.any(axis=1)[:, None])
+        source, tags = ballot.votes.sources[word, column], ballot.votes.tags[word, column]
+        calibration = Calibration.of(
+            found.take(word),
+            is_new[word],
+            tags,
+            ballot.accuracies[source],
+            ballot.is_learned[source],
+            ballot.frequencies,
+        )
+        return Checkpoint(*first, calibration, calibration(found, is_new))
+
+
+def _are_new(text: Text, seen: Text) -> np.ndarray:
+    return np.isin(text.features[:, WORD], seen.features[:, WORD], invert=True, kind="table")
+
+
+def _blank(words: int) -> Tagging:
+    return Tagging(np.zeros((words, BEAM), np.int16), np.zeros((words, BEAM), np.float32))
+
+
+def _with(whole: Tagging, words: Ints, own: Tagging) -> Tagging:
+    tags, chances = whole.tags.copy(), whole.chances.copy()
+    tags[words], chances[words] = own.tags, own.chances
+    return Tagging(tags, chances)
+
+
+def _for_training(posterior: Tagging) -> Tagging:
+    """The three likeliest tags, which come first."""
+    chances = posterior.chances[:, :3]
+    return Tagging(posterior.tags[:, :3], chances / chances.sum(axis=1, keepdims=True).clip(1e-30))

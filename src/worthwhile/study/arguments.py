@@ -1,0 +1,21 @@
+"""Checks on the numbers that a study's calls are given."""
+
+import operator
+from typing import Any
+
+import pandas as pd
+
+from worthwhile.errors import InputError
+from worthwhile.jobs.settings import MAX_AMOUNT
+
+
+def count_of(n: Any) -> int:
+    if not hasattr(n, "__index__") or n < 1:
+        raise InputError(f"The number of queries must be a whole number of 1 or more, not {n!r}.")
+    return operator.index(n)
+
+
+def amount_of(amount: Any, what: str = "A cost") -> float | None:
+    if amount is not None and not (pd.api.types.is_number(amount) and 0 <= amount <= MAX_AMOUNT):
+        raise InputError(f"{what} must be a finite number of 0 or more, not {amount!r}.")
+    return None if amount is None else float(amount)
