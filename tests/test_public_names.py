@@ -165,7 +165,8 @@ COMMANDS = {
     "tell": "study query_id label --file --cost --at --seconds",
     "status": "study",
     "decide": "study rows --out -o --optimum",
-    "replay": "study --truth --policies --seeds --max-labels --max-experiments --plot --accuracy --votes",
+    "replay": "study --truth --policies --seeds --max-labels --max-experiments --plot "
+    "--accuracy --votes",
     "run": "study command --source --max-experiments --timeout",
     "experiments": "study",
     "plot": "study --out -o --input",

@@ -15,7 +15,7 @@ from scipy.special import expit, logit, softmax
 
 from worthwhile.arrays import Floats, Ints
 
-USUAL_ACCURACY, ABILITY_VOTES, PATTERN_VOTES, CLASS_VOTES = 0.8, 8, 30, 5
+USUAL_ACCURACY, ABILITY_VOTES, PATTERN_VOTES, CLASS_ITEMS = 0.8, 8, 30, 50
 SHRINKAGES = (30, 12, 80, 5, 300, 2)  # votes that a row of a confusion is shrunk by
 OVERLAPS = (0.1, 0.05, 0.15, 0.02, 0.2, 0, 0.3, 0.4, 0.5, 0.7)
 CAUTION = 1.3  # votes show how far sources share errors, but not the errors that all of them make
@@ -110,7 +110,7 @@ def fit_crowd(votes: Votes, given: Sequence[Floats | None], priors: Floats) -> C
     shrinkage: float = SHRINKAGES[0]
     for step in range(PASSES if len(votes.item) else 0):
         chances = crowd.chances(priors)
-        base = chances[votes.counts > 0].sum(axis=0) + CLASS_VOTES
+        base = chances[votes.counts > 0].sum(axis=0) + CLASS_ITEMS / classes
         tally = _Tally(replace(crowd, base=base / base.sum()), chances[votes.item], is_learned)
         if step % 5 == 4:
             shrinkage = max(SHRINKAGES, key=lambda own: _score(tally.crowd(own), priors))

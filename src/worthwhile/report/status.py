@@ -90,9 +90,8 @@ def _source_lines(status: Status) -> list[str]:
             f"90% interval {own.low:.1%} to {own.high:.1%}" if own.low < own.high else "as declared"
         )
         pace = "" if own.seconds is None else f", typically in {own.seconds:,.0f} s"
-        lines.append(
-            f"{name:<{width}} {own.accuracy:.1%} right ({doubt}), {counted(own.answers, 'answer')}{pace}"
-        )
+        answers = counted(own.answers, "answer")
+        lines.append(f"{name:<{width}} {own.accuracy:.1%} right ({doubt}), {answers}{pace}")
     rest = len(ranked) - SHOWN_SOURCES
     return lines + [f"And {rest:,} more sources, which --json lists."] * (rest > 0)
 

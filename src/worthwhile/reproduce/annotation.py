@@ -24,7 +24,7 @@ SENTENCES, SHARE, MOST_WORDS, GROWTH = 600, 0.15, 4000, 4
 
 
 def curve(gold: Gold, policy: str, way: str, seed: int, ends: Floats) -> Floats:
-    """Rows of the work done, in each of the `WAYS`, and the accuracy, until all `ends` are passed."""
+    """Rows of the work done in each of the `WAYS`, and the accuracy, until all `ends` are past."""
     keys, truth, _ = gold.split(seed)
     rows = [np.zeros(len(WAYS) + 1)]
     with Study(**keys | {"policy": policy, "sources": {"a": {"cost": 1, "per": way}}}) as study:
@@ -86,13 +86,13 @@ def annotation(wishes: Wishes) -> Reproduction:
         for way, end in zip(WAYS, ends, strict=True)
     ]
     text: list[str | list[list[str]]] = [
-        f"The corpus is {wishes.corpus or 'a simulated language; name a tagged one with --corpus'}.",
+        f"The corpus is {wishes.corpus or 'a simulated language: --corpus names a real one'}.",
         "Simulated annotators are always right, and take the times of §9.6.",
         "",
         f"Words right, %, annotated ones included, in means over the runs ({wishes.runs}):",
         table,
-        "The dissertation has NQBU best by the word, where longest is worse than random, and longest",
-        "best by the sentence, where NQBU is worse than random. Return on investment is added.",
+        "The dissertation has NQBU best by the word, where longest is worse than random, and",
+        "longest best by the sentence, where NQBU is. Return on investment is added.",
     ]
     data = {way: {policy: float(means[way, policy][-1]) for policy in POLICIES} for way in WAYS}
     return Reproduction(text, {"accuracy": data}, {"9.5": figure})

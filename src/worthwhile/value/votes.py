@@ -86,11 +86,13 @@ class Auction:
         values, resolved = self.values(items)
         is_open, every = np.isfinite(prices), np.arange(len(items))
         costs = np.where(is_open, prices, 1)
-        clearest = np.where(is_open, returns(resolved + 1e-12, costs), -1)
+        # Between sources, one that is little known gets the benefit of the doubt, or it stays so.
+        hope = np.exp(np.sqrt(self._crowd.doubts))
+        clearest = np.where(is_open, returns((resolved + 1e-12) * hope, costs), -1)
         opener, gain = clearest.argmax(axis=1), self._pursued(items, clearest, costs)
         planned = values.copy()
         planned[every, opener] = np.maximum(values[every, opener], gain)
-        merits = np.where(is_open, returns(planned, costs), -1)
+        merits = np.where(is_open, returns(planned * hope, costs), -1)
         source = np.where(merits.max(axis=1) > 0, merits.argmax(axis=1), opener)
         return source, *(own[every, source] for own in (prices, values, planned, resolved))
 

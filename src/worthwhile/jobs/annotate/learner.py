@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Floats, Ints
+from worthwhile.arrays import Flags, Floats, Ints
 from worthwhile.beliefs.tagging.annotators import USUAL_ACCURACY, Opinion, TagVotes, weigh
 from worthwhile.beliefs.tagging.calibration import Calibration
 from worthwhile.beliefs.tagging.features import WORD, Text
@@ -209,7 +209,7 @@ class Scholar:
         return Checkpoint(*first, calibration, calibration(found, is_new))
 
 
-def _are_new(text: Text, seen: Text) -> np.ndarray:
+def _are_new(text: Text, seen: Text) -> Flags:
     return np.isin(text.features[:, WORD], seen.features[:, WORD], invert=True, kind="table")
 
 
