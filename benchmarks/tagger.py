@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pycrfsuite
 from corpora import arguments, corpus
-from tasks import in_parallel
 
 from worthwhile.estimators import MEMMTagger
 
@@ -69,10 +68,6 @@ def peer(folder: Path, name: str, layer: str) -> list[float]:
     return [100 * np.mean(np.array(guesses) == np.concatenate(truth)), trained - start, speed]
 
 
-def either(is_ours: bool, folder: Path, name: str, layer: str) -> list[float]:
-    return (ours if is_ours else peer)(folder, name, layer)
-
-
 def main() -> None:
     folder, _ = arguments(__doc__)
     print(
@@ -81,7 +76,8 @@ def main() -> None:
     jobs = [
         (own, folder, *task) for task in TASKS for own in (True, False) if own or task[1] == "upos"
     ]
-    for (is_ours, _, name, layer), found in zip(jobs, in_parallel(either, jobs), strict=True):
+    for is_ours, _, name, layer in jobs:
+        found = (ours if is_ours else peer)(folder, name, layer)
         cells = f"{found[0]:.2f} | {found[1]:.1f} | {found[2]:,.0f}"
         print(f"| {name}, {layer} | {'MEMMTagger' if is_ours else 'crfsuite'} | {cells} |")
 

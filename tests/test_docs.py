@@ -12,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r'^```(python|console|toml|csv)(?: title="(.+?)")?\n(.*?)^```', re.M | re.S)
+BLOCK = re.compile(r'^```(python|console|toml|csv|txt)(?: title="(.+?)")?\n(.*?)^```', re.M | re.S)
 
 
 @pytest.mark.parametrize(

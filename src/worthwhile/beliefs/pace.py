@@ -6,7 +6,8 @@ from scipy.optimize import least_squares
 from worthwhile.arrays import Floats
 
 USUAL = np.array([3.795, 5.387, 12.57])  # seconds a word, a correction and a sentence
-SPEED_SD, PART_SD, SCATTER, FAR = 0.8, 0.5, 0.4, 3.0
+SPEED_SD, PART_SD, SCATTER = 0.8, 0.5, 0.4
+BREAK = 10  # times the expected time
 
 
 def learned_pace(words: Floats, corrections: Floats, seconds: Floats) -> Floats:
@@ -32,4 +33,4 @@ def learned_pace(words: Floats, corrections: Floats, seconds: Floats) -> Floats:
     found = pace(least_squares(misfit, [start, 0, 0, 0]).x)
     # That is the typical time. What is paid is the mean, though not that of the breaks.
     ratios = np.exp(logs) / (work @ found)
-    return found * (np.minimum(ratios, FAR).sum() + 10) / (len(ratios) + 10)
+    return found * (ratios[ratios < BREAK].sum() + 10) / (np.sum(ratios < BREAK) + 10)

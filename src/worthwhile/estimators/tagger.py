@@ -75,7 +75,9 @@ class MEMMTagger(BaseEstimator):
 
 def _text(X: list[Any]) -> Text:
     is_list = (hasattr(own, "__len__") and not isinstance(own, str) for own in X)
-    if not (all(is_list) and all(isinstance(word, str) for own in X for word in own)):
+    if not (
+        all(is_list) and all(issubclass(own, str) for own in {*map(type, itertools.chain(*X))})
+    ):
         raise InputError('Give each sentence as a list of words: [["Dogs", "bark"]].')
     return Text.of(X)
 

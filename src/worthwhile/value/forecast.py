@@ -60,7 +60,7 @@ class Futures:
     """Each step's value and cost, (runs, steps), and the `plan` that the verdict rests on.
 
     If `is_cut`, the runs ended for want of time and not of queries. `stake` is the value of perfect
-    information, if that is known.
+    information, if that is known. No real gain is above the `ceiling`.
     """
 
     gains: Floats
@@ -68,6 +68,7 @@ class Futures:
     plan: Plan = field(default_factory=lambda: Plan(0, 0, 0))
     is_cut: bool = False
     stake: float = 0.0
+    ceiling: float = np.inf
 
     @classmethod
     def none(cls) -> "Futures":
@@ -89,7 +90,7 @@ class Futures:
 
         def real(steps: Ints | int) -> Band:
             luck = LUCK * np.sqrt(promised[cases, steps].clip(0) * stake)[:, None] * _SCORES
-            return Band.of(SHARE * gains[cases, steps, None] + luck)
+            return Band.of(np.minimum(SHARE * gains[cases, steps, None] + luck, self.ceiling))
 
         bands = Band.of(ends), Band.of(costs[cases, ends]), real(ends)
         curve = [(float(own.mean()), real(step)) for step, own in enumerate(costs.T)]

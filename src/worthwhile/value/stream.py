@@ -14,7 +14,7 @@ PENDING_RUNS = 4
 
 def with_asking(decision: Decision, price: float) -> Decision:
     """A later row can be asked about too, so it never loses more than that price."""
-    if not isinstance(decision, PayoffTable) or decision.strategy == "mixed":
+    if not isinstance(decision, PayoffTable) or decision.strategy == "mixed" or price == np.inf:
         return decision
     payoffs = np.vstack([decision.payoffs, decision.payoffs.max(axis=0) - price])
     return replace(decision, actions=(*decision.actions, ""), payoffs=payoffs)

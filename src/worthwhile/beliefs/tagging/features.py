@@ -1,16 +1,18 @@
 """Each word's features, which assume no language or script, as positions in a table of hashes."""
 
 import itertools
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Ints
+from worthwhile.beliefs.tagging import hashing
 
 BITS = 22
 PARTS = ("form", "word", "shape", "length", "p1", "p2", "p3", "p4", "s1", "s2", "s3", "s4", "s5")
@@ -23,7 +25,13 @@ TEMPLATES = [
     *("s1+1", "s2-1", "s2+1", "s3-1", "s3+1", "p1+1", "s2 word-1", "s2 word+1"),
 ]
 LEXICAL, WORD = 6, 1
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+_RECIPES = np.array(  # (templates, 3, 2): a part and an offset, padded with −1
+    [
+        [(PARTS.index(part), int(offset or 0)) for part, offset in named]
+        + [(-1, 0)] * (3 - len(named))
+        for named in (re.findall(r"(\w+)([+-]\d)?", template) for template in TEMPLATES)
+    ]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,21 +49,9 @@ class Text:
         starts = np.cumsum([0, *map(len, sentences)])
         words = np.fromiter(itertools.chain.from_iterable(sentences), object, starts[-1])
         codes, forms = pd.factorize(words)
-        table = np.array([*map(_parts, forms), [0] * len(PARTS)], np.uint64).T.copy()
-        gaps = 2 * np.repeat(np.arange(len(sentences)), np.diff(starts))
-        at, padded = np.arange(len(words)) + gaps + 2, np.full(len(words) + 2 * len(starts), -1)
-        padded[at] = codes
-        neighbours = {offset: padded[at + offset] for offset in range(-2, 3)}
-        features = np.empty((len(words), len(TEMPLATES)), np.int32)
-        for n, template in enumerate(TEMPLATES):
-            mixed = np.full(len(words), n + 1, np.uint64) * _MIX
-            for name in template.split():
-                part, offset = (name[:-2], int(name[-2:])) if name[-2] in "+-" else (name, 0)
-                mixed = (
-                    mixed ^ mixed >> np.uint64(29) ^ table[PARTS.index(part)][neighbours[offset]]
-                ) * _MIX
-            features[:, n] = mixed >> np.uint64(64 - BITS)
-        return cls(starts, features, pd.factorize(table[1])[0][codes])
+        table = _parts(forms)
+        features = hashing.mixed(table, codes, starts, _RECIPES, BITS)
+        return cls(starts, features, pd.factorize(features[:, WORD])[0])
 
     @cached_property
     def lengths(self) -> Ints:
@@ -88,21 +84,28 @@ class Text:
 def hashed(names: Iterable[str]) -> Ints:
     """Other features, by name."""
     codes = np.array([*map(_crc, names)], np.uint64)
-    return (codes * _MIX >> np.uint64(64 - BITS)).astype(np.int32)
+    return (codes * hashing.MIX >> np.uint64(64 - BITS)).astype(np.int32)
 
 
-def _parts(form: str) -> list[int]:
-    word = unicodedata.normalize("NFC", form).casefold()
-    shape = "".join(kind for kind, _ in itertools.groupby(map(_kind, form[:40])))[:6]
-    ends = word[:1], word[:2], word[:3], word[:4], word[-1:], word[-2:], word[-3:], word[-4:]
-    return [*map(_crc, (form, word, shape, str(min(len(word), 9)), *ends, word[-5:]))]
+def _parts(forms: Sequence[str]) -> np.ndarray:
+    """A hash of each of the `PARTS`, and last those of no word: (forms + 1, parts)."""
+    folded = [unicodedata.normalize("NFC", form).casefold() for form in forms]
+    (letters, ends), lower = _spelled(forms), _spelled(folded)
+    codes, distinct = pd.factorize(letters)
+    kinds = np.array([_kind(chr(letter)) for letter in distinct], np.uint32)[codes]
+    return hashing.parts_of(letters, kinds, ends, *lower)
 
 
-@cache
-def _kind(character: str) -> str:
-    category = unicodedata.category(character)
-    return {"Lu": "A", "Lt": "A"}.get(category) or {"L": "a", "N": "0", "M": "a"}.get(
-        category[0], character
+def _spelled(words: Sequence[str]) -> tuple[Ints, Ints]:
+    letters = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
+    return letters, np.cumsum([0, *map(len, words)])
+
+
+def _kind(letter: str) -> int:
+    """Capitals, other letters, digits, and each other sign by itself."""
+    category = unicodedata.category(letter)
+    return ord(
+        "A" if category in ("Lu", "Lt") else {"L": "a", "M": "a", "N": "0"}.get(category[0], letter)
     )
 
 

@@ -13,7 +13,7 @@ from worthwhile.arrays import Floats, Ints
 _OPTIONS = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
 _f = np.float32
 BEAM = 10  # tags kept for each word
-_FAINT, _FAR, _SETTLED = 1e-5, 10.0, 2e-3
+_FAINT, _FAR, _SETTLED = 1e-4, 9.0, 2e-3
 
 
 @numba.njit(inline="always", **_OPTIONS)
@@ -142,11 +142,14 @@ def decode(
             for tag in range(count):
                 guide[tag] = own[word, tag] + second[older[0], tag]
             for b in range(lasts):
-                share = _f(mass[1 - now, :olders, b].sum())
+                share = marginals[word - 1, b] if word > starts[sentence] else _f(1)
                 for tag in range(count * (share > 0.02)):
                     guide[tag] += share * first[last[b], tag]
             kept = tags[word]
-            size, mass[now], best[now] = _shortlist(guide, kept), 0, 0
+            size, whole, peak = _shortlist(guide, kept), 0.0, 0.0
+            for b in range(lasts):
+                for c in range(size):
+                    mass[now, b, c] = best[now, b, c] = 0
             for a in range(olders):
                 for b in range(lasts):
                     if mass[1 - now, a, b] < _FAINT and best[1 - now, a, b] < 0.01:
@@ -160,12 +163,12 @@ def decode(
                     for c in range(size):
                         step[c] = np.exp(step[c] - top)
                         total += step[c]
+                    came, led = mass[1 - now, a, b] / total, best[1 - now, a, b] / total
+                    whole, peak = whole + came * total, max(peak, led)
                     for c in range(size):
-                        mass[now, b, c] += mass[1 - now, a, b] * step[c] / total
-                        if best[1 - now, a, b] * step[c] / total > best[now, b, c]:
-                            best[now, b, c] = best[1 - now, a, b] * step[c] / total
-                            back[word, b, c] = a
-            whole, peak = mass[now].sum(), best[now].max()
+                        mass[now, b, c] += came * step[c]
+                        if led * step[c] > best[now, b, c]:
+                            best[now, b, c], back[word, b, c] = led * step[c], a
             for c in range(size):
                 for b in range(lasts):
                     mass[now, b, c] /= whole
@@ -173,7 +176,7 @@ def decode(
                     marginals[word, c] += mass[now, b, c]
             chances[sentence] *= peak
             older, last, olders, lasts, now = last, kept, lasts, size, 1 - now
-        b, c = divmod(best[1 - now].argmax(), BEAM)
+        b, c = divmod(int(best[1 - now, :olders, :lasts].argmax()), lasts)
         for word in range(starts[sentence + 1] - 1, starts[sentence] - 1, -1):
             path[word] = tags[word, c]
             b, c = back[word, b, c], b

@@ -102,7 +102,7 @@ class Tagger:
         )
 
     def read(self, text: Text) -> Reading:
-        step = _BLOCK_CELLS // max(len(self.names), 256)
+        step = _BLOCK_CELLS // max(len(self.names), 1024)
         cuts = np.unique(np.searchsorted(text.starts, np.arange(0, text.starts[-1], step)[1:]))
         ends, transitions = [0, *cuts.tolist(), len(text.lengths)], self._transitions
 

@@ -115,7 +115,7 @@ class AnnotateJob:
                 break
         futures = replace(_queue(orders), is_cut=len(orders) == LONGEST).futures()
         stake = float(round_.worth.weights @ round_.worth.errors)
-        return replace(futures, stake=stake) if orders else Futures.none()
+        return replace(futures, stake=stake, ceiling=stake) if orders else Futures.none()
 
     def warnings(self, history: History) -> list[str]:
         gone = [

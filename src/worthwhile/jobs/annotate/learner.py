@@ -196,7 +196,8 @@ class Scholar:
             found = _with(found, words, tagger.read(text.take(held)).marginals)
             is_new[words], first = _are_new(text, own)[words], first or (tagger, own)
         assert first is not None
-        word, column = np.nonzero((ballot.votes.sources >= 0) & found.chances.any(axis=1)[:, None])
+        is_held = found.chances.sum(axis=1, keepdims=True) > 0
+        word, column = np.nonzero((ballot.votes.sources >= 0) & is_held)
         source, tags = ballot.votes.sources[word, column], ballot.votes.tags[word, column]
         calibration = Calibration.of(
             found.take(word),

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 
 from worthwhile.arrays import Floats
-from worthwhile.beliefs.pace import USUAL, learned_pace
+from worthwhile.beliefs.pace import BREAK, USUAL, learned_pace
 from worthwhile.errors import listed
 from worthwhile.jobs.annotate.settings import Annotator
 from worthwhile.jobs.annotate.shelf import Shelf
 from worthwhile.jobs.history import History, Record
 from worthwhile.jobs.settings import HOUR
-
-BREAK = 10  # times the expected time
 
 
 class Pay:

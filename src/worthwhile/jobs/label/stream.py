@@ -199,8 +199,8 @@ class Arrival:
 
 
 def _later_rows(desk: Desk, belief: Belief) -> tuple[Ints, Floats, float, float]:
-    """A sample of the targets with their weights in one decision, the price of a label for a row of
-    mean importance, and the share of rows that are worth that for their own sake.
+    """A sample of the targets with their weights in one decision, the price of a right label for a
+    row of mean importance, and the share of rows that are worth a label for their own sake.
     """
     rng, x = np.random.default_rng(desk.settings.seed), desk.learner.x
     importance = desk.importance(desk.targets)
@@ -214,7 +214,9 @@ def _later_rows(desk: Desk, belief: Belief) -> tuple[Ints, Floats, float, float]
     )
     thinned = thin_targets(whole, stakes, TARGETS, rng)
     rate = np.mean(importance[some] * stakes > price) * np.mean(importance > 0)
-    return thinned.targets, thinned.weights, price / importance.mean(), float(rate)
+    is_right = [source.accuracy == 1 for source in desk.settings.sources.values()]
+    sure = desk.prices[is_right].min(axis=0, initial=np.inf).mean()
+    return thinned.targets, thinned.weights, sure / importance.mean(), float(rate)
 
 
 def _joined(desk: Desk, rows: Ints, inputs: pd.DataFrame, x: Any, waiting: list[Any]) -> Any:
