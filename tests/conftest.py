@@ -1,11 +1,14 @@
 import json
 import os
 import sys
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+import psycopg
 import pytest
 from hypothesis import settings
+from serving import Server
 from support import STUDY_FILE, loans
 
 from worthwhile.cli import main
@@ -58,3 +61,35 @@ def cli(monkeypatch, capsys):
         return Result(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, tmp_path, monkeypatch):
+    """An empty ledger, which every study file then uses."""
+    if request.param == "sqlite":
+        monkeypatch.setenv("WORTHWHILE_LEDGER", url := f"sqlite:///{tmp_path}/shared.db")
+        yield url
+        return
+    server = os.environ.get("WORTHWHILE_TEST_POSTGRES")
+    if not server:
+        pytest.skip("set WORTHWHILE_TEST_POSTGRES to the URL of a PostgreSQL database")
+    schema = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE SCHEMA {schema}")
+        monkeypatch.setenv("WORTHWHILE_LEDGER", url := f"{server}?options=-csearch_path%3D{schema}")
+        yield url
+        connection.execute(f"DROP SCHEMA {schema} CASCADE")
+
+
+@pytest.fixture
+def serve():
+    started = []
+
+    def start(*arguments):
+        started.append(Server(*arguments))
+        return started[-1]
+
+    yield start
+    for server in started:
+        if server.process.returncode is None:
+            assert "Traceback" not in server.stop()

@@ -75,6 +75,9 @@ def test_an_export_keeps_every_byte_that_is_not_a_tag(tmp_path, layer, content):
     study.export("same.conllu", probabilities=True)
     assert "SpaceAfter=No|TagProbs=" in Path("same.conllu").read_text()
     assert study.decide()["form"].tolist() == ["#", "_", "10 000\u2028", "ܒܪܐ"]
+    Path("same.conllu").write_bytes(path.read_bytes())
+    with pytest.raises(ww.WorthwhileError, match="not as `export` left it"):
+        study.export("same.conllu")
     with pytest.raises(ww.WorthwhileError, match="never written over"):
         study.export(path)
 
@@ -125,6 +128,8 @@ def test_a_sheet_with_a_mistake_records_nothing_and_comments_are_read(cli, corpu
     assert cli("tell", corpus_file, "--file", sheet, "--json").json["new"] == 2
     status = cli("status", corpus_file, "--json").json
     assert (status["pending"], status["sources"]["a"]["seconds"]) == (1, 144)
+    sheet.write_text(marked)
+    assert "not told yet" in cli("ask", corpus_file, "--out", sheet).err
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,14 @@ def test_a_second_opinion_that_is_worth_nothing_alone_is_bought_until_votes_agre
     assert asked[1].value < asked[1].cost
 
 
+def test_past_votes_of_a_crowd_all_count_and_need_their_column():
+    study = bare({"crowd": {"cost": 1, "accuracy": 0.8, "repeats": True}})
+    past = pd.DataFrame({"id": 0, "source": "crowd", "answer": [*"aab"]})
+    assert study.add(past) == study.add(past) == ["q1", "q2", "q3"]
+    with pytest.raises(ww.WorthwhileError, match="name it 'source'"):
+        study.add(past.rename(columns={"source": "who"}))
+
+
 def test_a_check_question_is_asked_when_much_rests_on_the_source():
     known = ["a", "b"] * 5 + [None] * 200
     sources = {name: {"cost": 1, "accuracy": "learn"} for name in ("one", "other")}

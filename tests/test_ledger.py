@@ -36,7 +36,7 @@ def sql(study_file, statement):
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs kill -9")
-def test_acknowledged_answers_survive_kill_9(study_file):
+def test_acknowledged_answers_survive_kill_9(study_file, database):
     acknowledged = set()
     for count in (3, 11):
         with worker(study_file, 30) as process:
@@ -49,7 +49,7 @@ def test_acknowledged_answers_survive_kill_9(study_file):
         assert study.status().spent == 12 * study.status().observations
 
 
-def test_processes_share_a_new_ledger_without_loss_or_repeats(study_file):
+def test_processes_share_a_new_ledger_without_loss_or_repeats(study_file, database):
     edit(study_file, 'kind = "label"', "budget = 720")
     processes = [worker(study_file, batch) for batch in (1, 2, 3)]
     told = [line.split() for process in processes for line in process.communicate()[0].splitlines()]
@@ -59,7 +59,7 @@ def test_processes_share_a_new_ledger_without_loss_or_repeats(study_file):
         assert (study.status().observations, study.status().spent) == (60, 720)
 
 
-def test_threads_share_a_study(study_file):
+def test_threads_share_a_study(study_file, database):
     with ww.Study.open(study_file) as study, ThreadPoolExecutor(4) as threads:
         asked = [q.item for part in threads.map(label, [study] * 4, [4] * 4) for q in part]
         assert len(set(asked)) == study.status().observations == 16

@@ -12,15 +12,23 @@ class InputError(WorthwhileError, ValueError):
     """Bad data. It is also a `ValueError`, which is what scikit-learn's callers catch."""
 
 
+class LedgerError(WorthwhileError):
+    """The database could not be used. The same call may work later."""
+
+
+def needs(extra: str, what: str) -> WorthwhileError:
+    return WorthwhileError(f"{what} needs the extra `{extra}`: pip install 'worthwhile[{extra}]'")
+
+
 def quoted(text: object, most: int = 60) -> str:
     """Show a user's text inside a message: quoted, on one line, and not at any length."""
     shown = str(text)
     return repr(shown if len(shown) <= most else shown[: most - 1] + "…")
 
 
-def listed(names: Iterable[object], most: int = 12) -> str:
+def listed(names: Iterable[object], most: int = 12, width: int = 60) -> str:
     """Quote the first few names, and count the rest."""
-    shown = [quoted(name) for name in names]
+    shown = [quoted(name, width) for name in names]
     rest = f" and {len(shown) - most} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
 

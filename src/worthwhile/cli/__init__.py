@@ -19,6 +19,7 @@ from worthwhile.cli import (
     reproduce,
     run,
     status,
+    team,
     value,
 )
 from worthwhile.cli.output import printable
@@ -38,6 +39,8 @@ app.command(context_settings={"ignore_unknown_options": True})(queries.tell)
 app.command()(status.status)
 app.command()(decide.decide)
 app.command()(export.export)
+app.command()(team.serve)
+app.command()(team.report)
 app.command()(forecast.forecast)
 app.command()(replay.replay)
 app.command()(experiments.plot)
@@ -50,6 +53,8 @@ app.command(rich_help_panel="Keeping the books")(queries.add)
 app.command(rich_help_panel="Keeping the books")(queries.cancel)
 app.command(rich_help_panel="Keeping the books")(queries.fail)
 app.command(rich_help_panel="Keeping the books")(queries.undo)
+app.command("import", rich_help_panel="Keeping the books")(export.import_ledger)
+app.command(rich_help_panel="Keeping the books")(team.revoke)
 
 
 @app.callback(invoke_without_command=True)

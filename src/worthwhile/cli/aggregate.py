@@ -24,6 +24,7 @@ def aggregate(
     from worthwhile.inputs.files import replacing
     from worthwhile.inputs.sheets import check_ending, write_table
     from worthwhile.inputs.tables import read_table
+    from worthwhile.study.wording import counted
 
     if out:
         check_ending(out)
@@ -42,12 +43,15 @@ def aggregate(
     if not out:
         show_table(labels, False, 2 * SHOWN)
     rows = [
-        [str(name), f"{count:,}", f"{accuracy:.0%}", f"{low:.0%} to {high:.0%}"]
-        for name, count, accuracy, low, high in sources[:SHOWN].itertuples()
+        [str(name), f"{own:,}", f"{accuracy:.0%}", f"{low:.0%} to {high:.0%}"]
+        for name, own, accuracy, low, high in sources[:SHOWN].itertuples()
     ]
+    count, sure = int(sources["answers"].sum()), labels.iloc[:, 2:].max(axis=1).mean()
     say(
-        f"{len(labels):,} items, from {sources['answers'].sum():,} votes by {len(sources):,} "
-        f"annotators. About {labels.iloc[:, 2:].max(axis=1).mean():.0%} of the labels are right.",
+        f"{counted(len(labels), 'item')}, from {counted(count, 'vote')} by "
+        f"{counted(len(sources), 'annotator')}. About {sure:.0%} of the labels are right.",
+        *["Warning: few items have two votes, so these figures are guesses."]
+        * (count < 1.2 * len(labels)),
         *["The least accurate annotators:"] * (len(sources) > SHOWN),
         *aligned([["Annotator", "Votes", "Accuracy", "90% interval"], *rows]),
         *[f"Wrote {out}."] * bool(out),

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import worthwhile as ww
-from worthwhile.cli.output import AsJson, StudyFile, answer, say, show_table
+from worthwhile.cli.output import AsJson, Scheduler, StudyFile, answer, say, show_table
 
 SHOWN_ROWS = 20
 
@@ -21,6 +21,7 @@ def decide(
     optimum: Annotated[
         bool, typer.Option("--optimum", help="List where the best setting may be, with chances.")
     ] = False,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Give each row its best action, or name the setting to adopt. Into a pipe, this prints CSV."""
@@ -28,6 +29,7 @@ def decide(
     from worthwhile.inputs.files import replacing
     from worthwhile.inputs.sheets import check_ending, write_table
     from worthwhile.report.status import adoption_lines
+    from worthwhile.study.cluster import connected
     from worthwhile.study.views import cautions
     from worthwhile.study.wording import counted
 
@@ -40,8 +42,8 @@ def decide(
     if out:
         check_ending(out)
         _check_replaceable(out)
-    with ww.Study.open(study) as opened:
-        decided = opened.optimum() if optimum else opened.decide(rows)
+    with ww.Study.open(study) as opened, connected(scheduler) as client:
+        decided = opened.optimum() if optimum else opened.decide(rows, client=client)
         for caution in cautions(opened):
             say(f"Warning: {caution}", to=sys.stderr)
     counts = f"{len(decided):,} rows"

@@ -106,12 +106,13 @@ def _for_corpus(corpus: Path, path: Path, wishes: tuple[Any, ...], as_json: bool
     found = {"sentences": count, "words": int(columns.words.sum()), "tagged": tagged}
     lines = [
         f"Wrote {path} for {count:,} sentences and {found['words']:,} words.",
-        f"  documents: {listed(dict.fromkeys(columns.doc))}",
+        f"  documents: {listed(dict.fromkeys(columns.doc), width=200)}",
     ]
     if tagged == count:
         lines.append("Every sentence has tags. The study ignores them, and `replay` uses them.")
     elif tagged:
         lines.append(f"The tags of {tagged:,} sentences are taken as right: see `known`.")
+        lines.append("A sentence that lacks any tag is tagged afresh, all through.")
     ask = f"worthwhile ask {path} -n 10 --out todo.conllu"
     lines.append(f"Put your own error costs and pay in the file, then: {ask}")
     answer(as_json, {"study": str(path), **found}, lines)

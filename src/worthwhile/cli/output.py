@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's TOML file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to do the work.")
+]
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -33,7 +37,7 @@ def say(*lines: str, to: TextIO | None = None) -> None:
 def answer(as_json: bool, data: Any, lines: Iterable[str]) -> None:
     """Print a command's result as JSON or as text."""
     if as_json:
-        print(json.dumps(data, indent=2))
+        print(json.dumps(data, indent=2), flush=True)
     else:
         say(*lines)
 

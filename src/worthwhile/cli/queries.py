@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import worthwhile as ww
-from worthwhile.cli.output import AsJson, StudyFile, answer, say
+from worthwhile.cli.output import AsJson, Scheduler, StudyFile, answer, say
 from worthwhile.errors import listed
 
 QueryId = Annotated[str, typer.Argument(metavar="QUERY_ID", help="As `ask` printed it: q1.")]
@@ -16,8 +16,8 @@ QueryIds = Annotated[
 ]
 NOUNS = {"label": "row", "optimize": "experiment", "annotate": "sentence"}
 UNCHECKED = (
-    "Those have no tags, or end the file with none of the corrections expected. If one is right as "
-    "it stands, add `# checked = yes` above it."
+    "Those are marked `# checked = no`, have no tags, or end the file with none of the corrections "
+    "expected. If one is right as it stands, put `# checked = yes` above it."
 )
 Cost = Annotated[float | None, typer.Option(help="What it really cost, if not the quoted price.")]
 
@@ -38,10 +38,15 @@ def ask(
     pending: Annotated[
         bool, typer.Option("--pending", help="List the open queries again.")
     ] = False,
+    among: Annotated[
+        Path | None, typer.Option(help="A folder of Parquet parts to choose from, not the pool.")
+    ] = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Choose the next rows, experiments or sentences, and reserve their cost."""
     from worthwhile.report.status import pre_tagged, spelled, why_nothing_asked
+    from worthwhile.study.cluster import connected
     from worthwhile.study.views import answer_form, is_unvalued
     from worthwhile.study.wording import counted, money
 
@@ -55,7 +60,9 @@ def ask(
         if pending:
             queries = opened.pending(source=source)
         else:
-            queries = opened.ask(n, source=source, force=force, audit=audit)
+            with connected(scheduler) as client:
+                wishes = {"force": force, "audit": audit}
+                queries = opened.ask(n, source=source, among=among, client=client, **wishes)
         if out:
             opened.write_sheet(out, queries)
         if as_json:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from worthwhile.cli.output import AsJson, StudyFile, aligned, answer, progress_bar
+from worthwhile.cli.output import AsJson, Scheduler, StudyFile, aligned, answer, progress_bar
 from worthwhile.errors import WorthwhileError
 
 POLICIES = {
@@ -41,12 +41,14 @@ def replay(
     votes: Annotated[
         Path | None, typer.Option(help="Recorded votes (item, annotator, label) to answer from.")
     ] = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Try policies on known answers, and plot loss against spend. The ledger is not touched."""
     from worthwhile.jobs.kinds import kind_of
     from worthwhile.report.plots import check_plot_path, plot_replay
     from worthwhile.study import replay as replays
+    from worthwhile.study.cluster import connected
     from worthwhile.study.file import read_study_file
     from worthwhile.study.wording import money
 
@@ -55,7 +57,7 @@ def replay(
     declared = read_study_file(study)
     policies = POLICIES[kind_of(declared, str(study))] if policies is None else policies
     names = [name.strip() for name in policies.split(",") if name.strip()]
-    with progress_bar(seeds * len(names)) as progress:
+    with connected(scheduler) as client, progress_bar(seeds * len(names)) as progress:
         result = replays.replay(
             declared,
             str(study),
@@ -66,6 +68,7 @@ def replay(
             progress,
             _shares(accuracy or []),
             votes,
+            client,
         )
     plot_replay(result, plot)
     summary, (first, traces) = result.summary(), next(iter(result.traces.items()))

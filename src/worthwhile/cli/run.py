@@ -1,6 +1,6 @@
 """The `run` command."""
 
-import itertools
+import math
 import signal
 import sys
 from dataclasses import asdict
@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import worthwhile as ww
-from worthwhile.cli.output import AsJson, StudyFile, answer, say
+from worthwhile.cli.output import AsJson, Scheduler, StudyFile, answer, say
 
 
 def run(
@@ -24,6 +24,11 @@ def run(
     timeout: Annotated[
         float | None, typer.Option(min=0, max=1e9, help="Seconds until an experiment has failed.")
     ] = None,
+    parallel: Annotated[
+        int | None,
+        typer.Option(min=1, help="How many run at once. Default: 1, or the cluster's threads."),
+    ] = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Let a program run the experiments until the stop. Run it again to resume.
@@ -33,17 +38,20 @@ def run(
     """
     from worthwhile.report.status import spelled, status_lines
     from worthwhile.study import running
-    from worthwhile.study.program import Program
+    from worthwhile.study.cluster import connected
+    from worthwhile.study.program import Failure, Program
     from worthwhile.study.views import input_names
     from worthwhile.study.wording import money
 
-    with ww.Study.open(study) as opened:
+    with ww.Study.open(study) as opened, connected(scheduler) as client:
+        parallel = parallel or (min(max(1, sum(client.nthreads().values())), 64) if client else 1)
         program = Program(command or [], input_names(opened), timeout)
         # As an exception, so that the program is ended too and cannot overlap a resumed run.
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            for query, result in itertools.islice(running.run(opened, program, source), most):
-                shown = f"failed: {program.trouble}" if result is None else result
+            limit = math.inf if most is None else most
+            for query, result in running.run(opened, program, source, 3, parallel, client, limit):
+                shown = f"failed: {result.reason}" if isinstance(result, Failure) else result
                 worth, cost = (money(amount, opened.unit) for amount in (query.value, query.cost))
                 line = f"{query.id}  {spelled(query.x)}  worth {worth}, costs {cost}  ->  {shown}"
                 say(line, to=sys.stderr if as_json else sys.stdout)

@@ -143,7 +143,7 @@ def _parsed(text: str, name: str) -> Iterator[Sentence]:
             waiting, is_over = waiting[cut:], False
             own = Sentence(name, number - len(waiting))
         for _, kept in waiting:
-            key, _, value = kept.strip()[1:].partition("=")
+            key, value, *_ = *re.split("[=:]", kept.strip()[1:], maxsplit=1), ""
             own.notes.setdefault(" ".join(key.lower().split()), value.strip())
             own.lines.append(kept)
         waiting = []

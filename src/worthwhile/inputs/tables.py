@@ -81,7 +81,16 @@ def as_table(source: Table | pd.DataFrame | str | Path, name: str = "the table")
 
 
 def read_table(path: Path) -> Table:
-    """Read CSV, TSV, xlsx, Parquet or JSON Lines, as the file's ending says."""
+    """Read CSV, TSV, xlsx, Parquet or JSON Lines, as the file's ending says. A folder is read as
+    the Parquet parts in it, one after another.
+    """
+    if path.is_dir():
+        files = parts_in(path)
+        if sum(file.stat().st_size for file in files) > MAX_BYTES:
+            raise InputError(
+                f"{path}: the parts are past {MAX_BYTES // MEGABYTE} MB. Use `ask --among`."
+            )
+        return as_table(pd.concat([read_table(file).cells for file in files]), str(path))
     content = read_bytes(path, MAX_BYTES)
     match path.suffix.lower():
         case ".xlsx" | ".xlsm":
@@ -94,6 +103,15 @@ def read_table(path: Path) -> Table:
             raise InputError(f"{path}: save the table as CSV, TSV, xlsx, Parquet or JSON Lines.")
         case _:
             return _delimited(decode(content, path), path)
+
+
+def parts_in(folder: Path) -> list[Path]:
+    found = sorted(
+        own for own in folder.rglob("[!._]*") if own.suffix.lower() in (".parquet", ".pq")
+    )
+    if not found:
+        raise InputError(f"{folder}: this is not a folder with Parquet files in it.")
+    return found
 
 
 def _delimited(content: str, path: Path) -> Table:

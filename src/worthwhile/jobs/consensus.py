@@ -15,7 +15,17 @@ from worthwhile.inputs.tables import as_table
 
 HEADINGS = {
     "item": ("item", "task", "id", "item_id", "task_id", "item id"),
-    "annotator": ("annotator", "source", "worker", "rater", "annotator_id", "worker_id"),
+    "annotator": (
+        "annotator",
+        "source",
+        "worker",
+        "rater",
+        "labeler",
+        "labeller",
+        "reviewer",
+        "annotator_id",
+        "worker_id",
+    ),
     "label": ("label", "answer", "vote"),
 }
 MAX_CELLS = 5e7

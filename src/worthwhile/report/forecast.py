@@ -56,6 +56,6 @@ def draw(found: Forecast) -> Figure:
     axes.set(title=f"What more {found.noun}s would bring", xlabel=f"More {found.noun}s")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter(in_money(found.unit))
-    figure.legend(frameon=False, loc="outside lower center", ncols=5)
+    figure.legend(frameon=False, loc="outside lower center", ncols=3)
     plain(axes)
     return figure

@@ -79,7 +79,7 @@ def _details(status: Status) -> list[str]:
         return [f"Words right      {status.accuracy:.1%}, expected", *_source_lines(status)]
     if any(own.accuracy < 1 for own in status.sources.values()):
         return _source_lines(status)
-    return _audit_lines(status.audit, status)
+    return audit_lines(status.audit, status)
 
 
 def _source_lines(status: Status) -> list[str]:
@@ -103,7 +103,7 @@ def _best_lines(status: Status) -> list[str]:
     return [f"Best setting     {best}", *[f"Classes          {classes}"] * bool(classes)]
 
 
-def _audit_lines(audit: Audit | None, status: Status) -> list[str]:
+def audit_lines(audit: Audit | None, status: Status) -> list[str]:
     if audit is None:
         return [
             "",

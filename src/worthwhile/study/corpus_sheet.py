@@ -21,7 +21,7 @@ from worthwhile.jobs.annotate.job import AnnotateJob
 from worthwhile.jobs.base import FAILED, Entry
 from worthwhile.jobs.history import History, Record
 from worthwhile.study.results import Query
-from worthwhile.study.rules import Reply, tellings
+from worthwhile.study.rules import Reply
 
 UNLIKELY = 8  # expected corrections, of which none is made only if nobody looked
 _OURS = re.compile(r"# *(query|source|seconds|checked) *=")
@@ -107,16 +107,16 @@ def _check_replaceable(path: Path, history: History, job: AnnotateJob) -> None:
     """Only a sheet of this study that holds no correction still to be told."""
     try:
         sentences = read_corpus(path).sentences
-        fresh = tellings(history, job, read_sheet(path, history, job)[0], 0)
+        records = [_record(own, history) for own in sentences if "query" in own.notes]
     except WorthwhileError:
-        sentences, fresh = [], []
-    if not sentences or not all("query" in own.notes for own in sentences):
-        raise InputError(
-            f"{path} exists and is not a finished sheet of this study. Name another file."
-        )
-    if any(
-        own.answer != (history.records[own.query].opening.inputs or {})["tags"] for own in fresh
-    ):
-        raise InputError(
-            f"{path} holds corrections that are not told yet. Tell it, or name another file."
-        )
+        sentences, records = [], []
+    if not records or len(records) < len(sentences):
+        raise InputError(f"{path} exists and is not a sheet of this study. Name another file.")
+    for sentence, record in zip(sentences, records, strict=True):
+        if sentence.tags(job.shelf.layer) not in (
+            record.answer,
+            (record.opening.inputs or {}).get("tags"),
+        ):
+            raise InputError(
+                f"{path} holds corrections that are not told yet. Tell it, or name another file."
+            )

@@ -1,5 +1,6 @@
 """The two editions of a tagged corpus (§9.2): the best tags, and those with their probabilities."""
 
+import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,8 @@ import numpy as np
 
 from worthwhile.beliefs.tagging.tagger import Tagging
 from worthwhile.errors import InputError
-from worthwhile.inputs.corpora import Corpus, is_corpus, read_corpus, write_bytes
-from worthwhile.inputs.files import replacing
+from worthwhile.inputs.corpora import MAX_BYTES, Corpus, is_corpus, write_bytes
+from worthwhile.inputs.files import read_bytes, replacing
 from worthwhile.jobs.annotate.job import AnnotateJob
 from worthwhile.jobs.history import History
 
@@ -44,6 +45,7 @@ def write_edition(
         content += corpus.content(lines)
     with replacing(path) as draft:
         write_bytes(draft, content, path.suffix == ".gz")
+        _receipt(path).write_bytes(_digest(draft))
 
 
 def _notes(names: list[str], tagging: Tagging) -> Iterator[str]:
@@ -67,7 +69,14 @@ def _check_replaceable(path: Path, corpora: list[Corpus], job: AnnotateJob) -> N
         raise InputError(
             f"{path} is the corpus itself, which is never written over. Name another file."
         )
-    there = read_corpus(path).sentences
-    is_same = [own.words for own in there] == [own.words for c in corpora for own in c.sentences]
-    if not is_same or any("query" in own.notes for own in there):
-        raise InputError(f"{path} exists and is not an edition of this corpus. Name another file.")
+    if not (_receipt(path).is_file() and _receipt(path).read_bytes() == _digest(path)):
+        raise InputError(f"{path} exists, and is not as `export` left it. Name another file.")
+
+
+def _receipt(path: Path) -> Path:
+    """An edition can carry no mark of its own, so its digest lies beside it."""
+    return path.with_name(f".{path.name}.sha256")
+
+
+def _digest(path: Path) -> bytes:
+    return hashlib.sha256(read_bytes(path, 8 * MAX_BYTES)).hexdigest().encode()

@@ -2,26 +2,25 @@
 
 import json
 import sqlite3
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
-from worthwhile.errors import WorthwhileError, quoted
+from worthwhile.errors import LedgerError, WorthwhileError, quoted
 from worthwhile.jobs.history import Event, History
+from worthwhile.study.databases import database_at
 
 FORMAT = 2  # also the id of the newest Alembic revision
-LOCK_SECONDS = 300
 
 _JSON = sa.JSON(none_as_null=True)
 _TYPES = {"inputs": _JSON, "answer": _JSON, "forecast": _JSON}
 _FIELDS = [field.name for field in fields(Event)]
 _EVENTS = sa.table("events", *(sa.column(n, _TYPES.get(n)) for n in ["position", *_FIELDS]))
 _ABOUT = sa.table("about", sa.column("name"), sa.column("value"))
+_TOKENS = sa.table("tokens", sa.column("digest"), sa.column("source"))
 _VERSION = sa.table("alembic_version", sa.column("version_num"))
 
 
@@ -34,10 +33,12 @@ class Ledger:
 
     def __init__(self, location: str | Path | None, kind: str) -> None:
         self._kind = kind
-        self._engine = _engine(location)
-        url = self._engine.url
-        self.path = Path(url.database) if url.database not in (None, ":memory:") else None
-        self.name = str(self.path or "the ledger")
+        self._database = database_at(location)
+        self._engine, self.path, self.name = (
+            self._database.engine,
+            self._database.path,
+            self._database.name,
+        )
         self._history = History({})
         self._is_current = False
 
@@ -53,21 +54,23 @@ class Ledger:
         self._migrate()
         return self.read()
 
-    def write(self, propose: Callable[[History], Sequence[Event]]) -> Sequence[Event]:
+    def write(
+        self,
+        propose: Callable[[History], Sequence[Event]],
+        stands: Callable[[Sequence[Event], History], bool] = lambda events, history: False,
+    ) -> Sequence[Event]:
         """Append what `propose` makes of the history, all or nothing, and durably.
 
         `propose` may be slow, so it first runs without the lock. If anyone wrote meanwhile it runs
-        again, under the lock, on the longer history.
+        again, under the lock, on the longer history, unless what it proposed still `stands`.
         """
         seen = self.read()
         events = propose(seen)
         if not events:
             return events
-        if not self._is_current:
-            self._migrate()
-        with self._transaction(write=True) as connection:
+        with self._current(write=True) as connection:
             history = self._catch_up(connection)
-            if history.length != seen.length:
+            if history.length != seen.length and not stands(events, history):
                 events = propose(history)
             if events:
                 numbered = enumerate(events, start=history.length + 1)
@@ -75,11 +78,38 @@ class Ledger:
                 connection.execute(sa.insert(_EVENTS), rows)
         return events
 
+    def events(self) -> list[Event]:
+        if not self.read().length:
+            return []
+        with self._transaction(write=False) as connection:
+            rows = connection.execute(sa.select(_EVENTS).order_by(_EVENTS.c.position))
+            return [Event(*row[1:]) for row in rows]
+
+    def tokens(self) -> dict[str, str | None]:
+        """The source of each token's digest, or None for the owner."""
+        with self._current(write=False) as connection:
+            return {row.digest: row.source for row in connection.execute(sa.select(_TOKENS))}
+
+    def change_tokens(self, granted: Mapping[str, str | None], revoked: Sequence[str]) -> None:
+        with self._current(write=True) as connection:
+            connection.execute(sa.delete(_TOKENS).where(_TOKENS.c.digest.in_(revoked)))
+            for digest, source in granted.items():
+                connection.execute(sa.insert(_TOKENS).values(digest=digest, source=source))
+
+    @property
+    def is_in_memory(self) -> bool:
+        return self.path is None and self._engine.name == "sqlite"
+
     def close(self) -> None:
         self._engine.dispose()
         self._is_current = False
-        if self.path is None:
+        if self.is_in_memory:
             self._history = History({})
+
+    def _current(self, write: bool) -> AbstractContextManager[sa.Connection]:
+        if not self._is_current:
+            self._migrate()
+        return self._transaction(write)
 
     def _catch_up(self, connection: sa.Connection) -> History:
         position = _EVENTS.c.position
@@ -114,7 +144,7 @@ class Ledger:
         from alembic import command, config
 
         with self._explained():
-            _use_write_ahead_log(self._engine)
+            self._database.prepare()
         with self._transaction(write=True) as connection:
             found = self._format(connection)
             settings = config.Config(attributes={"connection": connection})
@@ -128,7 +158,7 @@ class Ledger:
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[sa.Connection]:
         with self._explained(), self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+            connection.exec_driver_sql(self._database.begin(write))
             yield connection
             connection.commit()
 
@@ -136,45 +166,8 @@ class Ledger:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (sa.exc.DBAPIError, sqlite3.Error, json.JSONDecodeError) as error:
-            cause = getattr(error, "orig", error)
-            raise WorthwhileError(
-                f"{self.name}: cannot use the ledger ({cause}). Nothing was recorded. Check that "
-                "the file is intact, its folder is writable and the disk has room."
+        except (sa.exc.SQLAlchemyError, sqlite3.Error, json.JSONDecodeError) as error:
+            cause = " ".join(str(getattr(error, "orig", error)).split())
+            raise LedgerError(
+                f"{self.name}: cannot use the ledger ({cause}). {self._database.advice}"
             ) from None
-
-
-def _engine(location: str | Path | None) -> sa.Engine:
-    try:
-        is_url = isinstance(location, str) and "://" in location
-        path = None if location is None else str(location)
-        url = sa.make_url(str(location)) if is_url else sa.URL.create("sqlite", database=path)
-    except (sa.exc.ArgumentError, ValueError):
-        raise WorthwhileError(
-            "ledger: this is not a database URL such as sqlite:///a.db."
-        ) from None
-    if url.drivername != "sqlite":
-        raise WorthwhileError(f"ledger: only SQLite is supported, not {quoted(url.drivername)}.")
-    # The driver's own transaction handling is off, so that `_transaction` says how each begins.
-    options = {"timeout": LOCK_SECONDS, "check_same_thread": False, "isolation_level": None}
-    engine = sa.create_engine(url, poolclass=sa.StaticPool, connect_args=options)
-
-    @sa.event.listens_for(engine, "connect")
-    def sync_each_commit(connection: Any, _: Any) -> None:
-        connection.execute("PRAGMA synchronous = FULL")
-
-    return engine
-
-
-def _use_write_ahead_log(engine: sa.Engine) -> None:
-    """SQLite does not wait for a lock when it changes the journal mode, so the waiting is here."""
-    deadline = time.monotonic() + LOCK_SECONDS
-    while True:
-        try:
-            with engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-            return
-        except sa.exc.OperationalError as error:
-            if "locked" not in str(error.orig) or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import IO
 
 from worthwhile.errors import InputError, WorthwhileError, listed, quoted
@@ -16,11 +17,16 @@ from worthwhile.study.results import Query
 TAIL_BYTES = 2**16
 
 
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+
 class Program:
     """No shell is involved, so a value is one argument whatever it holds.
 
     `{name}` in an argument stands for that input. With no such mark, each input is appended as
-    `--name=value`. `trouble` says why the last experiment failed, if it did.
+    `--name=value`.
     """
 
     def __init__(self, command: Sequence[str], inputs: Sequence[str], timeout: float | None):
@@ -31,7 +37,7 @@ class Program:
                 f"There is no program {quoted(command[0])} that can be run. It is not given to a "
                 "shell: write each argument apart, and a script after its interpreter."
             )
-        self._command, self._timeout, self.trouble = command, timeout, ""
+        self._command, self._timeout = command, timeout
         self._marks = re.compile(r"\{(" + "|".join(map(re.escape, [*inputs, "item"])) + r")\}")
         self._marked = {name for word in command[1:] for name in self._marks.findall(word)}
         left_out = [name for name in inputs if name not in self._marked]
@@ -41,19 +47,19 @@ class Program:
                 "or none to have them passed as --name=value."
             )
 
-    def __call__(self, query: Query) -> str | None:
-        """The answer as it was printed, or None if the experiment failed."""
+    def __call__(self, query: Query) -> str | Failure:
+        """The answer as it was printed."""
         with tempfile.TemporaryFile() as output:
-            self.trouble = self._run(self._arguments(query), output, query.id)
+            trouble = self._run(self._arguments(query), output, query.id)
             output.seek(max(0, output.seek(0, os.SEEK_END) - TAIL_BYTES))
             lines = output.read().decode(errors="replace").strip().splitlines()
-        if not self.trouble and not lines:
+        if not trouble and not lines:
             raise WorthwhileError(
                 f"{query.id}: the program printed nothing. Its last line must be the result."
             )
-        if not self.trouble and key(lines[-1]) == "failed":
-            self.trouble = "it said so"
-        return None if self.trouble else lines[-1].strip()
+        if not trouble and key(lines[-1]) == "failed":
+            trouble = "it said so"
+        return Failure(trouble) if trouble else lines[-1].strip()
 
     def _arguments(self, query: Query) -> list[str]:
         if not self._marked:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,6 +14,7 @@ from worthwhile.errors import InputError
 from worthwhile.jobs.annotate.policies import check_policy as check_sentence_policy
 from worthwhile.jobs.kinds import kind_of
 from worthwhile.jobs.optimize.job import check_policy as check_experiment_policy
+from worthwhile.study.cluster import mapped
 from worthwhile.study.gold import Annotators, Gold
 from worthwhile.study.holdout import HoldOut
 from worthwhile.study.lookup import LookUp
@@ -25,6 +27,7 @@ OVERRUN = 1.5  # curves go on past the stop, to show whether it came too soon
 MEASURING_GROWTH = 1.08
 BATCH_GROWTH = 20  # where a round is slow, a batch is this share of the answers so far
 
+_NOUNS = {"label": "label", "optimize": "experiment", "annotate": "sentence"}
 Progress = Callable[[str, int], None]
 Truth = Mapping[str, Any] | Callable[[Query], Any]
 
@@ -105,63 +108,79 @@ def replay(
     progress: Progress,
     accuracies: Mapping[str, float] | None = None,
     votes: Path | None = None,
+    client: Any = None,
 ) -> Replay:
     """Replay the study `declared` in memory. `progress` hears each label's policy and run.
 
     Fallible sources are simulated, with these true `accuracies`, or give their recorded `votes`.
+    A Dask `client` takes a seed a task.
     """
-    kind, best, recorded = kind_of(declared, origin), None, None
-    declared = {**declared, "kind": kind}
-    stage: HoldOut | LookUp | Gold
-    if (votes and kind != "label") or (accuracies and (votes or kind == "optimize")):
-        raise InputError("--votes is for label studies, and --accuracy for simulated sources.")
-    if kind == "label":
-        stage, check = HoldOut(declared, origin, truth), check_policy
-        if votes:
-            recorded = Recorded(votes, declared)
-    elif kind == "annotate":
-        stage, check = Gold(declared, origin), check_sentence_policy
-    else:
-        stage, check = LookUp(declared, origin, truth), check_experiment_policy
-        best = stage.payoffs.best
-    names = [check(name, "--policies") for name in policies]
+    trial = _Trial(declared, origin, truth, policies, accuracies or {}, votes)
+    work = partial(trial.traces, most, progress if client is None else lambda *_: None)
+    runs, settings = [*mapped(work, range(seeds), client)], trial.stage.settings
+    traces = {name: [own[n] for own in runs] for n, name in enumerate(trial.names)}
+    best = trial.stage.payoffs.best if isinstance(trial.stage, LookUp) else None
+    return Replay(traces, settings.unit, best, _NOUNS[settings.kind])
 
-    def sources(study: Study, answers: Mapping[str, Any]) -> Truth:
-        if isinstance(stage, Gold):
-            return Annotators(stage, study._settings.seed, accuracies or {})
-        if recorded:
-            return recorded.limit(study)
-        is_exact = all(own.accuracy == 1 for own in stage.settings.sources.values())
-        return (
-            answers if is_exact and not accuracies else Simulated(study, answers, accuracies or {})
-        )
 
-    names, settings = list(dict.fromkeys(names)), stage.settings
-    if not names:
-        raise InputError("Name at least one policy.")
-    traces: dict[str, list[Trace]] = {name: [] for name in names}
-    for seed in range(seeds):
-        keys, truths, exam = stage.split(settings.seed + seed)
-        keys |= {"sources": recorded.sources} if recorded else {}
-        leader = None
-        for position, name in enumerate(names):
+class _Trial:
+    def __init__(
+        self,
+        declared: Mapping[str, Any],
+        origin: str,
+        truth: str | None,
+        policies: Sequence[str],
+        accuracies: Mapping[str, float],
+        votes: Path | None,
+    ) -> None:
+        kind, self._accuracies = kind_of(declared, origin), accuracies
+        declared = {**declared, "kind": kind}
+        self.stage: HoldOut | LookUp | Gold
+        if (votes and kind != "label") or (accuracies and (votes or kind == "optimize")):
+            raise InputError("--votes is for label studies, and --accuracy for simulated sources.")
+        if kind == "label":
+            self.stage, check = HoldOut(declared, origin, truth), check_policy
+        elif kind == "annotate":
+            self.stage, check = Gold(declared, origin), check_sentence_policy
+        else:
+            self.stage, check = LookUp(declared, origin, truth), check_experiment_policy
+        self._recorded = Recorded(votes, declared) if votes else None
+        self.names = [*dict.fromkeys(check(name, "--policies") for name in policies)]
+        if not self.names:
+            raise InputError("Name at least one policy.")
 
-            def step(name: str = name, run: int = seed * len(names) + position) -> None:
-                progress(name, run)
-
+    def traces(self, most: int, progress: Progress, seed: int) -> list[Trace]:
+        keys, truths, exam = self.stage.split(self.stage.settings.seed + seed)
+        keys |= {"sources": self._recorded.sources} if self._recorded else {}
+        found: list[Trace] = []
+        for position, name in enumerate(self.names):
+            step = partial(progress, name, seed * len(self.names) + position)
             with Study(**{**keys, "policy": name}) as study:
-                answers, noun = sources(study, truths), study._job.noun
-                if leader is None:
-                    trace = leader = lead(study, answers, exam, most, step)
-                else:
-                    trace = follow(study, answers, exam, leader, step)
-                if leader.stopped:
-                    labels = min(most, max(10, OVERRUN * leader.mark.labels))
-                    spent = leader.mark.spent * labels / max(1, leader.mark.labels)
-                    end = Point(labels, spent, 0)
+                answers = self._sources(study, truths)
+                trace = (
+                    follow(study, answers, exam, found[0], step)
+                    if found
+                    else lead(study, answers, exam, most, step)
+                )
+                found.append(trace)
+                if found[0].stopped:
+                    mark = found[0].mark
+                    labels = min(most, max(10, OVERRUN * mark.labels))
+                    end = Point(labels, mark.spent * labels / max(1, mark.labels), 0)
                     trace.points.extend(_until(study, answers, exam, trace.mark, end, step)[1:])
-            traces[name].append(trace)
-    return Replay(traces, settings.unit, best, noun)
+        return found
+
+    def _sources(self, study: Study, answers: Mapping[str, Any]) -> Truth:
+        if isinstance(self.stage, Gold):
+            return Annotators(self.stage, study._settings.seed, self._accuracies)
+        if self._recorded:
+            return self._recorded.limit(study)
+        is_exact = all(own.accuracy == 1 for own in self.stage.settings.sources.values())
+        return (
+            answers
+            if is_exact and not self._accuracies
+            else Simulated(study, answers, self._accuracies)
+        )
 
 
 def _until(

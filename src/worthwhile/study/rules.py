@@ -1,6 +1,6 @@
 """What may happen to a query, and what it charges. Each rule gives the events to append."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from worthwhile.errors import WorthwhileError, quoted
@@ -30,6 +30,12 @@ def expiries(history: History, sources: Mapping[str, Source], now: float) -> lis
     ]
 
 
+def can_open(events: Sequence[Event], history: History, room: float) -> bool:
+    """Whether queries chosen on a shorter history still have their ids and their money."""
+    is_next = events[0].kind == "asked" and events[0].query == history.next_query
+    return is_next and sum(event.cost for event in events) <= room
+
+
 def tellings(history: History, job: Job, replies: Iterable[Reply], now: float) -> list[Event]:
     """An answer is charged once, however late it is and however often it is repeated."""
     events: dict[int, Event] = {}
@@ -48,7 +54,8 @@ def _telling(record: Record, job: Job, reply: Reply, prefix: str, now: float) ->
     entry = job.entry(record, reply.entry, reply.place or reply.id)
     moved = record.moved if entry.at is None else dict(entry.at) or None
     if record.state != "answered":
-        worked_out = None if record.state == "undone" else entry.cost
+        is_settled = record.state == "undone" and reply.entry.seconds is None
+        worked_out = None if is_settled else entry.cost
         cost = _charge(record, worked_out if reply.cost is None else reply.cost)
         told = Event(
             "told", record.opening.query, now, cost=cost, inputs=moved, answer=entry.answer

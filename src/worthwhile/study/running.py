@@ -1,15 +1,19 @@
 """Let a function or a program run a study's experiments until the stop."""
 
-import itertools
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from worthwhile.errors import InputError, WorthwhileError
 from worthwhile.inputs.expressions import by_name
+from worthwhile.study.arguments import count_of
+from worthwhile.study.cluster import as_done
+from worthwhile.study.program import Failure
 from worthwhile.study.results import Query, Status
 from worthwhile.study.study import Study
 from worthwhile.study.views import undone
@@ -41,25 +45,36 @@ class Optimized:
 
 
 def run(
-    study: Study, measure: Callable[[Query], Any], source: str | None = None, patience: int = 3
+    study: Study,
+    measure: Callable[[Query], Any],
+    source: str | None = None,
+    patience: int = 3,
+    parallel: int = 1,
+    client: Any = None,
+    most: float = math.inf,
 ) -> Iterator[tuple[Query, Any]]:
-    """Each query with its answer, once that is recorded. None stands for a failed experiment.
-    It gives up if the first `patience` all fail.
+    """At `most` so many queries, each with its answer once that is recorded. None, or a `Failure`,
+    stands for a failed experiment. It gives up if the first `patience` all fail.
 
-    Those undone or left pending come first, so an interrupted run goes on as if it had not been.
+    They run in batches of `parallel`, on a Dask `client` or else in threads. Those undone or left
+    pending come first, so an interrupted run goes on as if it had not been.
     """
-    has_worked, failed = (study.experiments()["state"] == "answered").any(), []
-    asked = itertools.chain.from_iterable(iter(lambda: study.ask(source=source), []))
-    for query in itertools.chain(undone(study, source), study.pending(source=source), asked):
-        answer = measure(query)
-        if answer is None:
-            study.fail(query.id)
-            failed.append(query.id)
-        else:
-            study.tell(query.id, answer)
-        yield query, answer
-        has_worked |= answer is not None
-        if not has_worked and len(failed) == patience:
+    has_worked, failed = (study.experiments()["state"] == "answered").any(), list[str]()
+    left = [*undone(study, source), *study.pending(source=source)]
+    while (size := int(min(count_of(parallel), most))) > 0:
+        batch, left = left[:size] or study.ask(size, source=source), left[size:]
+        if not batch:
+            return
+        for query, answer in as_done(measure, batch, client):
+            if answer is None or isinstance(answer, Failure):
+                study.fail(query.id)
+                failed.append(query.id)
+            else:
+                study.tell(query.id, answer)
+                has_worked = True
+            yield query, answer
+        most -= len(batch)
+        if not has_worked and len(failed) >= patience:
             raise WorthwhileError(
                 f"It has failed on {' '.join(failed)} and has never worked. If the fault is not in "
                 "the settings, mend it and `undo` those: they are then run again at no charge."
@@ -73,6 +88,8 @@ def optimize(
     cost: Any = None,
     payoff: Any = None,
     range: Any = None,
+    parallel: int = 1,
+    client: Any = None,
     **settings: Any,
 ) -> Optimized:
     """Call `function` at the settings worth their `cost`, until none is.
@@ -80,7 +97,8 @@ def optimize(
     `space` is a study's [space], or a table of candidates. `function` takes the inputs by name, or
     as one dict, and returns a number, a mapping of the named outcomes, or None if it failed.
     `payoff`, `range`, `outcomes`, `fallback`, `uses`, `horizon`, `counts` and `half_life` are the
-    keys of those names. Other `settings` are as for `Study`.
+    keys of those names. Other `settings` are as for `Study`. Batches of `parallel` run at
+    once, on a Dask `client` or else in threads.
 
     With `ledger="file.db"` a second call resumes. Any exception carries the study as `.study`.
     """
@@ -100,7 +118,7 @@ def optimize(
         _place(settings, section, name, settings.pop(name, None))
     study = Study(**{**settings, "kind": "optimize"})
     try:
-        for _ in run(study, lambda query: _call(function, query), None, FUNCTION_PATIENCE):
+        for _ in run(study, partial(_call, function), None, FUNCTION_PATIENCE, parallel, client):
             pass
     except BaseException as error:
         error.study = study  # type: ignore[attr-defined]

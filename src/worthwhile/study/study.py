@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -18,10 +19,11 @@ from worthwhile.inputs.numbers import is_finite
 from worthwhile.jobs.base import Entry, Job, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.kinds import assemble, kind_of
-from worthwhile.study import rules
+from worthwhile.study import parts, rules, transfer
 from worthwhile.study.arguments import amount_of, count_of
-from worthwhile.study.file import read_study_file
+from worthwhile.study.file import inherited, read_study_file
 from worthwhile.study.ledger import Ledger
+from worthwhile.study.record import track_record
 from worthwhile.study.results import Offer, Query, Status, Told, abilities
 from worthwhile.study.wording import verdict
 from worthwhile.value.forecast import Forecast
@@ -30,8 +32,6 @@ if TYPE_CHECKING:
     from worthwhile.beliefs import Belief
     from worthwhile.jobs.label.job import LabelJob
     from worthwhile.jobs.optimize.job import OptimizeJob
-
-MAX_GENERATIONS = 50
 
 
 class Study:
@@ -56,7 +56,8 @@ class Study:
 
     def _start(self, declared: dict[str, Any], origin: str, depth: int = 0) -> None:
         if kind_of(declared, origin) == "label":
-            declared = {**declared, "belief": _inherited(declared.get("belief"), origin, depth)}
+            belief = inherited(declared.get("belief"), origin, depth, partial(Study.__new__, Study))
+            declared = {**declared, "belief": belief}
         self._settings, self._job = assemble(declared, origin)
         self._ledger = Ledger(self._settings.ledger, self._settings.kind)
         self._lock = threading.RLock()
@@ -73,23 +74,48 @@ class Study:
         return self._settings.kind
 
     def ask(
-        self, n: int = 1, *, source: str | None = None, force: bool = False, audit: bool = False
+        self,
+        n: int = 1,
+        *,
+        source: str | None = None,
+        force: bool = False,
+        audit: bool = False,
+        among: str | os.PathLike[str] | None = None,
+        client: Any = None,
     ) -> list[Query]:
         """Up to `n` queries worth their cost, best first. If none, `status` says why.
 
         `force` ignores the stop, but never the budget. `audit` does too, and draws rows at random.
+        A label study can choose `among` a folder of Parquet parts, scored by a Dask `client`.
         """
-        count, source = count_of(n), self._source(source)
+        choose = self._job.ask
+        if among is not None:
+            choose = partial(parts.ask_among, _labelling(self, "among"), Path(among), client)
+        elif client is not None:
+            raise InputError("A cluster scores a folder of Parquet parts. Name one with `among`.")
+        return self._ask(choose, count_of(n), self._source(source), force, audit)
+
+    def _ask(
+        self,
+        choose: Callable[[History, Request], list[Event]],
+        *wishes: Any,
+        is_hasty: bool = False,
+    ) -> list[Query]:
+        """If `is_hasty`, answers that come in meanwhile do not make it choose again."""
 
         def propose(history: History) -> list[Event]:
-            now = time.time()
+            now, (count, source, force, audit) = time.time(), wishes
             expired = rules.expiries(history, self._settings.sources, now)
             history = history.after(expired)
-            request = Request(count, source, force, audit, self._room(history), now)
-            return expired + self._job.ask(history, request)
+            return expired + choose(
+                history, Request(count, source, force, audit, self._room(history), now)
+            )
+
+        def stands(events: Sequence[Event], history: History) -> bool:
+            return is_hasty and rules.can_open(events, history, self._room(history))
 
         with self._books() as ledger:
-            events = ledger.write(propose)
+            events = ledger.write(propose, stands)
             return self._queries([Record(e, "pending") for e in events if e.kind == "asked"])
 
     def offer(
@@ -105,17 +131,12 @@ class Study:
         source, found = self._source(source), list[Any]()
         arrival = Arrival(_labelling(self, "offer"), row, amount_of(remaining, "`remaining`"))
 
-        def propose(history: History) -> list[Event]:
-            now = time.time()
-            expired = rules.expiries(history, self._settings.sources, now)
-            history = history.after(expired)
-            found[:] = [
-                arrival.judge(history, Request(1, source, False, False, self._room(history), now))
-            ]
-            return expired + found[0].events
+        def choose(history: History, request: Request) -> list[Event]:
+            found[:] = [arrival.judge(history, request)]
+            return list(found[0].events)
 
-        with self._books() as ledger:
-            ledger.write(propose)
+        self._ask(choose, 1, source, False, False)
+        with self._books():
             (call,) = found
             query = self._queries([call.record])[0] if call.record else None
         return Offer(query, call.action, call.payoff, call.value, call.cost, arrival.action_for)
@@ -204,6 +225,7 @@ class Study:
             history, settings = self._now(), self._settings
             found = self._job.assess(history, self._room(history))
         pending = len(history.having("pending"))
+        accuracies = {name: own[0] for name, own in found.abilities.items()}
         return Status(
             *verdict(found, pending, self._job.noun, settings.unit),
             observations=found.observations,
@@ -214,7 +236,7 @@ class Study:
             budget=settings.budget,
             unit=settings.unit,
             audit=found.audit,
-            warnings=tuple(found.warnings),
+            warnings=(*found.warnings, *track_record(history, accuracies).warnings()),
             kind=settings.kind,
             setting=found.setting,
             classes=found.classes,
@@ -236,7 +258,7 @@ class Study:
             futures = self._job.futures(history, self._room(history), gain or 0.0)
         return futures.forecast(today, payoff, self.unit, self._job.noun)
 
-    def decide(self, frame: Any = None) -> pd.DataFrame:
+    def decide(self, frame: Any = None, *, client: Any = None) -> pd.DataFrame:
         """An `action`, its `expected_payoff` and `p_<outcome>`, or `mean` and `sd`, for each row.
 
         With no frame, for the targets or else the pool, indexed by item. A pool row that has an
@@ -245,7 +267,12 @@ class Study:
         In an optimize study: one row with the setting to adopt, its `expected_payoff` and the 90%
         interval of its payoff. With a frame, the same for each of its settings. In an annotate
         study: a row for each word, whose `action` is its tag.
+
+        In a label study `frame` can be a folder of Parquet parts, decided by a Dask `client`.
         """
+        if client is not None or parts.is_folder(frame):
+            with self._books() as ledger:
+                return parts.decide(_labelling(self, "client"), frame, client, ledger.read())
         with self._books() as ledger:
             return self._job.decide(ledger.read(), frame)
 
@@ -253,13 +280,22 @@ class Study:
         self, path: str | os.PathLike[str], corpus: Any = None, *, probabilities: bool = False
     ) -> None:
         """Write an annotate study's corpus, or another `corpus`, as CoNLL-U with the best tags and
-        perhaps their `probabilities`. All else stays byte for byte.
+        perhaps their `probabilities`. To a path that ends in .jsonl, write any study's ledger.
         """
-        from worthwhile.study.editions import write_edition
-
-        job: Any = _job_of(self, "annotate", "export")
         with self._books() as ledger:
+            if transfer.is_export(Path(path)) and corpus is None and not probabilities:
+                return transfer.write(Path(path), ledger.events(), self.kind)
+            from worthwhile.study.editions import write_edition
+
+            job: Any = _job_of(self, "annotate", "export to anything but .jsonl")
             write_edition(Path(path), ledger.read(), job, corpus, probabilities)
+
+    def import_ledger(self, path: str | os.PathLike[str]) -> int:
+        """Take in an exported ledger, of which this one must be the start or the whole. Returns how
+        many events were new.
+        """
+        with self._books() as ledger:
+            return transfer.load(Path(path), ledger, self.kind)
 
     def belief(self) -> "Belief":
         """A label study's belief after its answers so far. It can be another study's `belief`."""
@@ -284,6 +320,9 @@ class Study:
             self._is_closed = True
             self._ledger.close()
 
+    def _repr_html_(self) -> str:
+        return str(importlib.import_module("worthwhile.report.page").summary(self))
+
     def __enter__(self) -> Self:
         return self
 
@@ -293,7 +332,7 @@ class Study:
     @contextmanager
     def _books(self) -> Iterator[Ledger]:
         with self._lock:
-            if self._is_closed and self._ledger.path is None:
+            if self._is_closed and self._ledger.is_in_memory:
                 raise WorthwhileError("This study was kept in memory and has been closed.")
             yield self._ledger
 
@@ -341,23 +380,6 @@ class Study:
             value = (asked.forecast or {})["value"]
             queries.append(Query(record.id, item, x, asked.source or "", value, asked.cost))
         return queries
-
-
-def _inherited(belief: Any, origin: str, depth: int) -> Any:
-    """The belief of the study that a [belief] section starts from, or else the section."""
-    if not isinstance(belief, Mapping) or belief.get("start_from") is None:
-        return belief
-    path, place = belief["start_from"], f"{origin}: belief.start_from"
-    if len(belief) > 1 or not isinstance(path, str | os.PathLike):
-        raise InputError(
-            f"{place} names a study file, whose belief is taken as it is. Remove the other keys."
-        )
-    if depth >= MAX_GENERATIONS:
-        raise InputError(f"{place}: studies start from each other, or over {depth} in a row.")
-    earlier = Study.__new__(Study)
-    earlier._start(read_study_file(Path(path), is_main=False), str(path), depth + 1)
-    with earlier:
-        return earlier.belief()
 
 
 def _optimizing(study: Study, what: str) -> "OptimizeJob":

@@ -1,5 +1,6 @@
 """Annotate studies: which sentence, for which annotator."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,7 @@ import pandas as pd
 from worthwhile.arrays import Floats, Ints
 from worthwhile.beliefs.tagging.features import Text
 from worthwhile.beliefs.tagging.tagger import Tagging
-from worthwhile.errors import WorthwhileError, quoted
+from worthwhile.errors import WorthwhileError, listed, quoted
 from worthwhile.inputs.columns import Conventions
 from worthwhile.inputs.corpora import Corpus
 from worthwhile.inputs.tables import Table
@@ -121,10 +122,12 @@ class AnnotateJob:
         gone = [
             r.id for r in history.having("answered") if r.opening.item and self.row_of(r) is None
         ]
-        return self._pay.warnings(history) + [
-            f"The sentences of {len(gone):,} answers ({', '.join(gone[:5])}) are no longer in the "
-            "corpus with the same words. They are learned from, but no longer tag it."
-        ] * bool(gone)
+        tags = Counter(tag for record in history.having("answered") for tag in record.answer)
+        moved = (
+            f"The sentences of {listed(gone, 5)} are no longer in the corpus with the same words. "
+            "Their answers are learned from, but no longer tag it."
+        )
+        return self._pay.warnings(history) + self.shelf.slips(tags) + [moved] * bool(gone)
 
     def decide(self, history: History, frame: Any) -> pd.DataFrame:
         corpora, names, tagging = self.tagged(history, frame)

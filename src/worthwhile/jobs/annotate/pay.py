@@ -54,7 +54,7 @@ class Pay:
             ]
         return [
             f"The time recorded for {listed(found, 8)} looks like a break, and was charged in "
-            "full. To correct it, `undo` the answer and tell it with its cost."
+            "full. To correct it, `undo` the answer and tell it with its real time."
         ] * bool(found)
 
     def _cost(

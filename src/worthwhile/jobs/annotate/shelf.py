@@ -3,7 +3,9 @@
 import fnmatch
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,7 +23,7 @@ from worthwhile.jobs.annotate.settings import CorpusData, Errors
 from worthwhile.jobs.settings import MAX_AMOUNT
 
 UPOS = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
-MAX_WORDS, MAX_TAG = 5_000_000, 500
+MAX_WORDS, MAX_TAG, RARE = 5_000_000, 500, 2
 
 
 def corpora_of(given: Any, place: str) -> list[Corpus]:
@@ -47,7 +49,7 @@ class Shelf:
         self.items = items_of(self.sentences)
         self._rows = {item: row for row, item in enumerate(self.items)}
         allowed = data.tags or UPOS.split() * (self.layer != "xpos")
-        self._allowed = [tidy(tag, self.layer) for tag in allowed]
+        self.allowed = [tidy(tag, self.layer) for tag in allowed]
         self._accepted: dict[str, str] = {}
         tagged = (
             (row, own.tags(self.layer)) for row, own in enumerate(self.sentences) if data.known
@@ -129,9 +131,9 @@ class Shelf:
         head, *features = [tag] if self.layer == "xpos" else tag.split("|")
         if tag == BLANK:
             raise InputError(f"{place}: the word has no tag.")
-        if self._allowed and not {head, tag} & {*self._allowed}:
+        if self.allowed and not {head, tag} & {*self.allowed}:
             raise InputError(
-                f"{place}: {quoted(head)} is not in the tag set. {suggestion(head, self._allowed)} "
+                f"{place}: {quoted(head)} is not in the tag set. {suggestion(head, self.allowed)} "
                 "To allow others, list them all as `tags` under [data]."
             )
         if odd := [
@@ -141,6 +143,30 @@ class Shelf:
             raise InputError(f"{place}: cannot take the feature {listed(odd)}. {mend}")
         self._accepted[tag] = tag
         return tag
+
+    def slips(self, tags: Counter[str]) -> list[str]:
+        """A warning about tags or features that are rare, and spelled almost like a common one."""
+        counts = Counter[str]()
+        for tag, count in tags.items():
+            counts.update(dict.fromkeys(tag.split("|"), count))
+        common = {name.casefold(): name for name, count in counts.items() if count > RARE}
+        names = {name.partition("=")[0] for name in common.values()}
+        rare = (
+            name for name, count in counts.items() if count <= RARE and name not in self.allowed
+        )
+        odd = [
+            name
+            for name in rare
+            if name.casefold() in common
+            or (
+                "=" in name
+                and (own := name.partition("=")[0]) not in names
+                and get_close_matches(own, names, 1, 0.85)
+            )
+        ]
+        return [f"These look like slips: {listed(odd)}. If so, `undo` and correct them."] * bool(
+            odd
+        )
 
     @cached_property
     def _by_words(self) -> dict[tuple[str, ...], int]:

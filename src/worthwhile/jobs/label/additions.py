@@ -1,7 +1,8 @@
 """Answers that were never asked for: which row each is about, and whether it is new."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.label.labels import LabelBook
 from worthwhile.jobs.label.locator import Locator
 from worthwhile.jobs.pool import Pool, read_costs
-from worthwhile.jobs.settings import HOUR
+from worthwhile.jobs.settings import HOUR, LabelSource
 
 MEASURED = ("measured_at", "measured at", "measured", "date", "time", "timestamp")
 
@@ -28,22 +29,33 @@ def additions(
     frame: Any,
     cost: float | None,
     now: float,
-    sources: Sequence[str] = (),
+    sources: Mapping[str, LabelSource] | None = None,
 ) -> Iterator[Event]:
     """An "added" event for each answered row of `frame`, or the event that it repeats.
 
     Given a study's fallible `sources`, a column can say whose vote each answer is.
     """
-    table = as_table(frame, "the added table")
+    table, sources = as_table(frame, "the added table"), sources or {}
     named = (table.find(name) for name in HEADINGS["annotator"] if not pool.table.find(name))
     voters = next(filter(None, named), None) if sources else None
-    answers = book.answers.column(table, _answer_column(pool, table, voters))
+    answers = book.answers.column(table, column := _answer_column(pool, table, voters))
+    strays = [
+        n
+        for n in table.cells
+        if not pool.table.find(n) and key(n) not in ("item", "cost", *MEASURED)
+    ]
+    if sources and not voters and (strays := [name for name in strays if name != column]):
+        raise InputError(
+            f"{table.name}: if {listed(strays)} says who answered, name it 'source'. Otherwise "
+            "leave it out: an answer with no source is taken as right."
+        )
+    repeating, turns = {name for name, own in sources.items() if own.repeats}, Counter[Any]()
     spellings = {key(r.opening.source): r.opening.source for r in history.records.values()}
     spellings |= {"": None, **{key(name): name for name in sources}}
     priced = None if pool.table.find("cost") or cost is not None else table.find("cost")
     costs = read_costs(table, priced, pool.conventions) if priced else [cost] * len(table)
     times = _times(pool, table, now) if book.half_life else {}
-    standing = _standing(book, history, now, bool(sources))
+    standing = _standing(book, history, now, repeating if sources else None)
     known = book.known if book.is_fresh(book.known_since(history, now), now) else {}
     subjects, number = _Subjects(pool, book.locator, table, frame), history.next_query
     for position, answer in answers.items():
@@ -53,6 +65,9 @@ def additions(
         voter = text(table.cells[voters].iat[position]) if voters else ""
         if source := spellings.setdefault(key(voter), voter):
             subject, fields = (subject, source), {**fields, "source": source}
+        if source in repeating:  # its like votes on a row are told apart by their number
+            turns[subject, answer] += 1
+            subject = subject, answer, turns[subject, answer]
         if subject in known and known[subject] != answer:
             raise WorthwhileError(
                 f"{place}: the pool's column {quoted(pool.known)} has another answer for this "
@@ -74,7 +89,9 @@ def additions(
         yield record.opening
 
 
-def _standing(book: LabelBook, history: History, now: float, by_source: bool) -> dict[Any, Record]:
+def _standing(
+    book: LabelBook, history: History, now: float, repeating: set[str] | None
+) -> dict[Any, Record]:
     """The open and fresh records by their subject, and all by their subject and time."""
     live = history.having("answered", "pending")
     inside = [record for record in live if book.locator.is_in_pool(record)]
@@ -82,8 +99,15 @@ def _standing(book: LabelBook, history: History, now: float, by_source: bool) ->
         *((r.opening.fingerprint, r) for r in live if not r.opening.item),
         *zip(book.locator.rows(inside), inside, strict=True),
     ]
-    if by_source:
-        return {(s, r.opening.source) if r.opening.source else s: r for s, r in pairs}
+    if repeating is not None:
+        found, turns = {}, Counter[Any]()
+        for subject, record in pairs:
+            subject = (subject, source) if (source := record.opening.source) else subject
+            if source in repeating and record.opening.kind == "added":
+                turns[subject, answer := book.answers.stored(record)] += 1
+                subject = subject, answer, turns[subject, answer]
+            found[subject] = record
+        return found
     fresh = {s: r for s, r in pairs if r.state == "pending" or book.is_fresh(r.answered_at, now)}
     return fresh | {(subject, record.answered_at): record for subject, record in pairs}
 
@@ -144,6 +168,8 @@ class _Subjects:
                     "If this is a different row, give it a new id or none."
                 )
             return row, self._locator.describe(row)
+        if item and not pool.kinds:
+            raise InputError(f"{place}: the pool has no row {quoted(item)}.")
         if self._missing:
             start = f"the pool has no row {quoted(item)}" if item else "this row has no id"
             raise InputError(f"{place}: {start}, and it lacks the inputs {listed(self._missing)}.")

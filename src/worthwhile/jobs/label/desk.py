@@ -45,17 +45,21 @@ class Desk:
             self.decision, pool, pool.table, *[self.targets] * (use.inputs is not None)
         )
         self.sources = list(settings.sources)
-        self.prices = np.array(
-            [
-                self.pool.amounts(source.cost, f"{origin}: sources.{name}.cost")
-                for name, source in settings.sources.items()
-            ]
-        )
+        self.prices = self.prices_of(pool.table)
         self.learner = Learner(prior, pool, use.inputs)
         self.stream: tuple[Belief, Any] | None = None  # what offers under one belief share
 
     def decision_on(self, table: Table) -> Decision:
         return on_rows(self.decision, self.pool, table)
+
+    def prices_of(self, table: Table) -> Floats:
+        """(sources, rows)."""
+        return np.array(
+            [
+                self.pool.amounts(source.cost, f"{self.origin}: sources.{name}.cost", table)
+                for name, source in self.settings.sources.items()
+            ]
+        )
 
     def open_prices(self, history: History, labels: Labels, source: str | None) -> Floats:
         """Each source's price for each row, (sources, rows); infinite where it can't be asked."""

@@ -66,7 +66,9 @@ class PanelJob(LabelJob):
         ]
 
     def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
-        return list(additions(self.pool, self.book, history, frame, cost, now, self.sources))
+        return list(
+            additions(self.pool, self.book, history, frame, cost, now, self.settings.sources)
+        )
 
     def assess(self, history: History, room: float) -> Assessment:
         round_, count = _Round(self, history, None, room), self.book.count(history)

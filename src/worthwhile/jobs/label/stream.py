@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Floats, Ints, threads_for
+from worthwhile.arrays import Floats, threads_for
 from worthwhile.beliefs.base import Belief, forecasts
-from worthwhile.decisions import PayoffTable
 from worthwhile.errors import InputError, quoted
 from worthwhile.inputs.cells import plain, text
 from worthwhile.inputs.tables import as_table
@@ -19,11 +18,9 @@ from worthwhile.jobs.history import Event, History, Record, State
 from worthwhile.jobs.label.actions import act
 from worthwhile.jobs.label.desk import MOST_OPENING, Desk
 from worthwhile.jobs.label.labels import Labels
+from worthwhile.jobs.label.outside import beside, later_rows
 from worthwhile.value.planner import Planner
-from worthwhile.value.situation import Situation, thin_targets
 from worthwhile.value.stream import lasting_rows, taught, with_asking
-
-TARGETS, MOST_JUDGED, MOST_PENDING = 512, 5000, 50
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ class Arrival:
             raise InputError("Offer one row at a time, with at least one cell filled.")
         if self._row is not None:
             self._x, self._prices = desk.learner.x.take([self._row]), desk.prices[:, self._row]
-            self._inputs, self._fields = (
+            self._inputs, self.fields = (
                 pool.inputs.take([self._row]),
                 desk.book.locator.describe(self._row),
             )
@@ -73,22 +70,17 @@ class Arrival:
         self._inputs, column = pool.inputs_of(table), pool.id and table.find(pool.id)
         inputs = {name: plain(cells.iat[0]) for name, cells in self._inputs.items()}
         item = text(table.cells[column].iat[0]) if column else ""
-        self._row, self._fields = pool.row_of(item), {"inputs": inputs}
+        self._row, self.fields = pool.row_of(item), {"inputs": inputs}
         if self._row is not None:
             if changed := desk.book.locator.differences(inputs, self._row):
                 raise InputError(
                     f"The pool's item {quoted(item)} has another {quoted(changed[0])}."
                 )
-            self._fields = desk.book.locator.describe(self._row)
+            self.fields = desk.book.locator.describe(self._row)
         elif item:
-            self._fields = {"inputs": {pool.id: item, **inputs}, "fingerprint": f"id {item}"}
+            self.fields = {"inputs": {pool.id: item, **inputs}, "fingerprint": f"id {item}"}
         self._x = desk.learner.encode(self._inputs)
-        self._prices = np.concatenate(
-            [
-                pool.amounts(source.cost, f"{desk.origin}: sources.{name}.cost", table)
-                for name, source in desk.settings.sources.items()
-            ]
-        )
+        self._prices = desk.prices_of(table)[:, 0]
 
     def action_for(self, answer: Any) -> Any:
         answers = self._desk.answers
@@ -128,7 +120,7 @@ class Arrival:
         if not (can_ask and (opening or value > cost or starts(cost))):
             return Call(*self._act(forecast), value, cost, None, [])
         note = {"value": value, **desk.answers.note(forecast[0])}
-        fields: dict[str, Any] = self._fields | {
+        fields: dict[str, Any] = self.fields | {
             "source": desk.sources[source],
             "cost": cost,
             "forecast": note,
@@ -137,12 +129,12 @@ class Arrival:
         return Call(*self._act(forecast), value, cost, Record(event, "pending"), [event])
 
     def _act(self, forecast: Floats) -> tuple[Any, float]:
-        seed = [self._desk.settings.seed, *ascii(self._fields).encode()]
+        seed = [self._desk.settings.seed, *ascii(self.fields).encode()]
         actions, payoffs, _ = act(self._decision, forecast, np.random.default_rng(seed).random(1))
         return actions.tolist()[0], self._importance * float(payoffs[0])
 
     def _earlier(self, history: History, now: float) -> list[Record]:
-        desk, mark = self._desk, self._fields.get("fingerprint")
+        desk, mark = self._desk, self.fields.get("fingerprint")
         if self._row is not None:
             states: list[State] = ["pending", "failed", "answered"]
             same = [
@@ -162,29 +154,20 @@ class Arrival:
         if not (self._remaining and desk.end_use.weights.any()):
             return 0.0, lambda price: False
         if desk.stream is None or desk.stream[0] is not belief:
-            desk.stream = belief, _later_rows(desk, belief)
+            desk.stream = belief, later_rows(desk, belief)
         rows, weights, price, rate = desk.stream[1]
-        waiting = [r.opening.inputs or {} for r in history.having("pending")][-MOST_PENDING:]
-        x, count = _joined(desk, rows, self._inputs, self._x, waiting), len(rows)
-        decision = desk.on_x
-        if not isinstance(decision, PayoffTable):  # the rows after the targets are not decided
-            decision = decision.take(np.append(rows, rows[:1].repeat(len(x) - count)))
-        situation = Situation(
-            belief=belief,
-            decision=with_asking(decision, price),
-            x=x,
-            candidates=np.array([count]),
-            costs=np.ones(1),
-            targets=np.arange(count),
-            weights=weights * (rows != self._row),
-            pending=np.arange(count + 1, len(x)),
-            settles=np.zeros(len(x)),
+        situation = beside(
+            desk, belief, rows, weights * (rows != self._row), self._inputs, self._x, history
+        )
+        situation, count = (
+            replace(situation, decision=with_asking(situation.decision, price)),
+            len(rows),
         )
         gain = taught(situation, np.random.default_rng([desk.settings.seed, history.length]))[0]
         served = lasting_rows(self._remaining, _standing(desk, labels), rate)
 
         def starts(price: float) -> bool:
-            if labels.count + len(waiting) >= MOST_OPENING or self._remaining < 2:
+            if labels.count + len(situation.pending) >= MOST_OPENING or self._remaining < 2:
                 return False
             many = replace(
                 situation,
@@ -196,38 +179,6 @@ class Arrival:
             return Planner(many, "random", (desk.settings.seed, history.length)).outlook.pays
 
         return float(gain) * served, starts
-
-
-def _later_rows(desk: Desk, belief: Belief) -> tuple[Ints, Floats, float, float]:
-    """A sample of the targets with their weights in one decision, the price of a right label for a
-    row of mean importance, and the share of rows that are worth a label for their own sake.
-    """
-    rng, x = np.random.default_rng(desk.settings.seed), desk.learner.x
-    importance = desk.importance(desk.targets)
-    some = np.sort(rng.permutation(np.flatnonzero(importance))[:MOST_JUDGED])
-    rows, weights = some + len(x) - len(importance), importance[some] * np.mean(importance > 0)
-    empty = np.empty(0, int)
-    whole = Situation(belief, desk.on_x, x, empty, empty, rows, weights / len(rows), empty, empty)
-    stakes, price = (
-        whole.decision_on(rows).evpi(forecasts(belief, x.take(rows))),
-        desk.prices.min(axis=0).mean(),
-    )
-    thinned = thin_targets(whole, stakes, TARGETS, rng)
-    rate = np.mean(importance[some] * stakes > price) * np.mean(importance > 0)
-    is_right = [source.accuracy == 1 for source in desk.settings.sources.values()]
-    sure = desk.prices[is_right].min(axis=0, initial=np.inf).mean()
-    return thinned.targets, thinned.weights, sure / importance.mean(), float(rate)
-
-
-def _joined(desk: Desk, rows: Ints, inputs: pd.DataFrame, x: Any, waiting: list[Any]) -> Any:
-    """The targets, the row offered, and the pending ones, as the belief takes them."""
-    learner = desk.learner
-    more = [learner.typed(waiting)] if waiting else []
-    if hasattr(x, "plus"):
-        joined = learner.x.take(rows).plus(x)
-        return joined.plus(learner.encode(more[0])) if more else joined
-    every = pd.concat([desk.pool.inputs, desk.end_use.inputs], ignore_index=True)
-    return learner.encode(pd.concat([every.take(rows), inputs, *more], ignore_index=True))
 
 
 def _standing(desk: Desk, labels: Labels) -> int:

@@ -1,0 +1,112 @@
+"""Choosing among rows that are not in the pool, which then only stands for the end use."""
+
+import zlib
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.arrays import Floats, threads_for
+from worthwhile.beliefs.base import forecasts
+from worthwhile.errors import InputError
+from worthwhile.inputs.cells import text
+from worthwhile.inputs.tables import Table, as_table
+from worthwhile.jobs.base import Request
+from worthwhile.jobs.history import Event, History
+from worthwhile.jobs.label.job import MAX_BATCH, LabelJob
+from worthwhile.jobs.label.outside import beside, later_rows
+from worthwhile.jobs.label.stream import Arrival
+from worthwhile.jobs.pool import item_ids
+from worthwhile.value.planner import Planner
+from worthwhile.value.situation import Situation
+from worthwhile.value.survey import Survey, best_and_varied, returns
+
+SHORTLIST = 200
+
+
+class Scout:
+    """`best_of` each table can be worked out anywhere, and gives the same."""
+
+    def __init__(self, job: LabelJob, history: History, request: Request) -> None:
+        is_exact = all(source.accuracy == 1 for source in job.settings.sources.values())
+        if job.end_use.settles or not (job.pool.id and is_exact) or request.audit:
+            raise InputError(
+                "`among` needs `id` under [data], `uses` under [decision], sources that are always "
+                "right, and no audit."
+            )
+        if request.count > MAX_BATCH:
+            raise InputError(f"Ask for at most {MAX_BATCH:,} labels at a time.")
+        self._job, self._history, self._request = job, history, request
+        labels = job.book.read(history, request.now)
+        self._belief, self._size = job.learner.belief(labels), SHORTLIST + 2 * request.count
+        self._rows, weights, *_ = later_rows(job, self._belief)
+        self._weights = weights * (job.settings.decision.uses or len(job.end_use.weights))
+        live = history.having("pending", "answered", "failed")
+        self._taken = {text((record.opening.inputs or {}).get(job.pool.id)) for record in live}
+        self._taken |= {job.pool.items[row] for row in labels.of_row}
+
+    def best_of(self, table: Table) -> tuple[pd.DataFrame, Floats]:
+        """Some rows, and their returns."""
+        ids = item_ids(table, table.column(self._job.pool.id or "", "the rows' ids"))
+        situation = self._situation(table)
+        is_open = ~pd.Index(ids).isin(self._taken) & (situation.costs <= self._request.room)
+        if not is_open.any():
+            return table.cells[:0], np.empty(0)
+        rng = np.random.default_rng(
+            [self._job.settings.seed, self._history.length, zlib.crc32(ids[0].encode())]
+        )
+        with threads_for(0):
+            values = Survey(situation.among(np.flatnonzero(is_open)), rng).values
+        scores = returns(np.nan_to_num(values), situation.costs[is_open])
+        best = best_and_varied(scores, self._size, rng)
+        return table.cells[is_open].iloc[best], scores[best]
+
+    def choose(self, found: list[tuple[pd.DataFrame, Floats]]) -> list[Event]:
+        job, request, seed = (
+            self._job,
+            self._request,
+            (self._job.settings.seed, self._history.length),
+        )
+        cells, scores = (
+            pd.concat([own for own, _ in found]),
+            np.concatenate([own for _, own in found]),
+        )
+        if not (len(cells) and request.count):
+            return []
+        cells = cells.iloc[best_and_varied(scores, self._size, np.random.default_rng(seed))]
+        table = as_table(cells, "the parts")
+        table = as_table(
+            table.cells.drop_duplicates(table.column(job.pool.id or "", "ids")), "the parts"
+        )
+        situation = self._situation(table)
+        with threads_for(0):
+            picks = Planner(situation, "evsi", seed).batch(request.count, request.force)
+        events, prices = [], self._prices(table)
+        for n, pick in enumerate(picks):
+            row = pick.row - len(self._rows)
+            note = job.answers.note(
+                forecasts(self._belief, situation.x.take(np.array([pick.row])))[0]
+            )
+            events.append(
+                Event(
+                    "asked",
+                    self._history.next_query + n,
+                    request.now,
+                    source=job.sources[prices[:, row].argmin()],
+                    cost=pick.cost,
+                    forecast={"value": pick.value, **note},
+                    **Arrival(job, table.cells.iloc[[row]], 0).fields,
+                )
+            )
+        return events
+
+    def _situation(self, table: Table) -> Situation:
+        job, inputs = self._job, self._job.pool.inputs_of(table)
+        x = job.learner.encode(inputs)
+        found = beside(job, self._belief, self._rows, self._weights, inputs, x, self._history)
+        return replace(found, costs=self._prices(table).min(axis=0), room=self._request.room)
+
+    def _prices(self, table: Table) -> Floats:
+        prices = self._job.prices_of(table)
+        prices[[self._request.source not in (None, name) for name in self._job.sources]] = np.inf
+        return prices

@@ -1,0 +1,47 @@
+"""Rows held as Parquet parts, too many for one machine. Each part is read where it is scored."""
+
+import os
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from worthwhile.errors import InputError
+from worthwhile.inputs.tables import parts_in, read_table
+from worthwhile.jobs.base import Request
+from worthwhile.jobs.history import Event, History
+from worthwhile.study.cluster import mapped
+
+if TYPE_CHECKING:
+    from worthwhile.jobs.label.job import LabelJob
+
+
+def is_folder(rows: Any) -> bool:
+    return isinstance(rows, str | os.PathLike) and Path(rows).is_dir()
+
+
+def decide(job: "LabelJob", folder: Any, client: Any, history: History) -> pd.DataFrame:
+    if not is_folder(folder):
+        raise InputError("A cluster decides a folder of Parquet parts. Name one as the rows.")
+    job.decide(history, job.pool.table.cells[:1])  # so that the belief travels fitted
+    decided = pd.concat(
+        mapped(partial(job.decide, history), parts_in(Path(folder).resolve()), client)
+    )
+    is_named = decided.index.name == "item"
+    return decided if is_named else decided.set_axis(pd.RangeIndex(1, len(decided) + 1, name="row"))
+
+
+def ask_among(
+    job: "LabelJob", folder: Path, client: Any, history: History, request: Request
+) -> list[Event]:
+    from worthwhile.jobs.label.scout import Scout
+
+    scout = Scout(job, history, replace(request, count=int(min(request.count, job.slots(history)))))
+    found = mapped(partial(_best_of, scout), parts_in(folder.resolve()), client)
+    return scout.choose([*found])
+
+
+def _best_of(scout: Any, part: Path) -> Any:
+    return scout.best_of(read_table(part))

@@ -1,0 +1,1 @@
+"""The team's pages, and their JSON API."""

@@ -1,0 +1,219 @@
+"""The routes. The pages themselves hold nothing of a study: they fetch it with their token."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import BaseModel, ConfigDict, Field
+
+import worthwhile
+from worthwhile.errors import LedgerError, WorthwhileError
+from worthwhile.report.page import STYLE
+from worthwhile.study.results import Query
+from worthwhile.study.tokens import digest
+from worthwhile.web import backroom
+from worthwhile.web.office import Forbidden, Office
+
+_STATIC = Path(__file__).with_name("static")
+_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
+Download = Literal[
+    "report.html", "decisions.csv", "ledger.jsonl", "best.conllu", "probabilities.conllu"
+]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+api = APIRouter(prefix="/api")
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Asking(Body):
+    n: int = Field(default=1, ge=1, le=100)
+    source: str | None = Field(default=None, description="For the owner, if there are several.")
+    worker: str | None = Field(
+        default=None,
+        pattern=r"^[\w-]{1,64}$",
+        description="Any name. It gets its open queries again.",
+    )
+
+
+class About(Body):
+    id: str = Field(max_length=20, examples=["q1"])
+
+
+class Telling(About):
+    answer: Any = Field(
+        description="An outcome, a number, a mapping of outcomes, or a list of tags."
+    )
+    seconds: Amount | None = None
+    at: dict[str, Any] | None = Field(
+        default=None, description="Inputs that differed from those asked."
+    )
+    cost: Amount | None = Field(default=None, description="For the owner.")
+
+
+class Deciding(Body):
+    rows: list[dict[str, Any]] | list[list[str]] | None = Field(
+        default=None, description="Rows, settings or sentences. By default, the study's own."
+    )
+
+
+class Asked(BaseModel):
+    """`value` and `cost` are for the owner."""
+
+    id: str
+    item: str | None
+    x: dict[str, Any]
+    source: str
+    value: float | None
+    cost: float | None
+
+
+class Caller:
+    def __init__(self, office: Office, source: str | None) -> None:
+        self.office, self.source = office, source
+
+    def shown(self, queries: list[Query]) -> list[dict[str, Any]]:
+        hidden = {} if self.source is None else {"value": None, "cost": None}
+        return [vars(query) | hidden for query in queries]
+
+
+async def _anyone(
+    request: Request,
+    given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+) -> Caller:
+    office: Office = request.app.state.office
+    holder = office.holders.get(digest(given.credentials), "") if given else ""
+    if holder is not None and holder not in office.sources:
+        message = (
+            "This link is not valid, or has been revoked. Ask the study's owner for a new one."
+        )
+        raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+    return Caller(office, holder)
+
+
+Anyone = Annotated[Caller, Depends(_anyone)]
+
+
+async def _owner(caller: Anyone) -> Office:
+    if caller.source is not None:
+        raise Forbidden("This is for the study's owner.")
+    return caller.office
+
+
+Owner = Annotated[Office, Depends(_owner)]
+
+
+@api.post("/ask", response_model=list[Asked])
+async def ask(caller: Anyone, wish: Asking = Asking()) -> Any:  # noqa: B008
+    """Up to `n` queries that are worth their cost. An empty list means that none is, for now."""
+    office, source = caller.office, caller.source
+    if source is not None and wish.source not in (None, source):
+        raise Forbidden("A source can ask only for itself.")
+    if source is None and wish.source is None:
+        return caller.shown(await office.analyst.do(backroom.choose, {None: wish.n}))
+    named = source or office.study._source(wish.source) or ""
+    return caller.shown(await office.dispatcher.take(named, wish.worker, wish.n))
+
+
+@api.post("/tell")
+async def tell(caller: Anyone, told: Telling) -> About:
+    """Record an answer. It is on disk when this returns, and sending it again is harmless."""
+    figures = told.answer, told.cost, told.at, told.seconds
+    await caller.office.books(caller.office.tell, caller.source, told.id, *figures)
+    return About(id=told.id)
+
+
+@api.get("/pending", response_model=list[Asked])
+async def pending(caller: Anyone) -> Any:
+    """The open queries that someone may have been given."""
+    office = caller.office
+    found = await office.books(lambda: office.study.pending(source=caller.source))
+    unseen = {*office.dispatcher.unseen()}
+    return caller.shown([query for query in found if query.id not in unseen])
+
+
+@api.get("/form")
+async def form(caller: Anyone) -> dict[str, Any]:
+    """Whose the token is, and what an answer consists of."""
+    office = caller.office
+    about = {"study": office.name, "kind": office.study.kind, "source": caller.source}
+    return about | {"fields": await office.books(office.choices)}
+
+
+@api.get("/status", responses={200: {"description": "The fields of `Study.status()`."}})
+async def status(office: Owner) -> dict[str, Any]:
+    return dict(await office.analyst.do(backroom.status))
+
+
+@api.get("/decide")
+async def decide_own(office: Owner) -> list[dict[str, Any]]:
+    """The study's own decisions."""
+    return list(await office.analyst.do(backroom.decide, None))
+
+
+@api.post("/decide")
+async def decide(office: Owner, wish: Deciding = Deciding()) -> list[dict[str, Any]]:  # noqa: B008
+    """Decisions on other rows."""
+    return list(await office.analyst.do(backroom.decide, wish.rows))
+
+
+@api.get("/overview", response_class=HTMLResponse)
+async def overview(office: Owner, forecast: bool = True) -> Any:
+    """The body of the owner's page."""
+    return await office.analyst.do(backroom.overview, office.name, forecast)
+
+
+@api.get("/download/{name}", response_class=Response)
+async def download(office: Owner, name: Download) -> Response:
+    content = await office.analyst.do(backroom.download, name, office.name)
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, media_type="application/octet-stream", headers=headers)
+
+
+@api.post("/{change}", summary="Skip, fail or undo")
+async def change(caller: Anyone, change: Literal["skip", "fail", "undo"], about: About) -> About:
+    """A skip is free, a failure is charged, and an answer that is undone can be told again."""
+    await caller.office.books(getattr(caller.office, change), caller.source, about.id)
+    return about
+
+
+def application(office: Office) -> FastAPI:
+    app = FastAPI(
+        title="Worthwhile",
+        version=worthwhile.__version__,
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # those pages load their scripts from another host
+        redoc_url=None,
+        lifespan=lambda _: office.open(),
+    )
+    app.state.office = office
+    app.include_router(api)
+    files = {f"/{own.name}": own for own in (*_STATIC.iterdir(), STYLE)}
+    for route, file in {"/": files.pop("/index.html"), **files}.items():
+        app.add_route(route, _serving(file), include_in_schema=False)
+    app.add_exception_handler(WorthwhileError, _refuse)
+    app.add_exception_handler(RequestValidationError, _refuse)
+    return app
+
+
+def _serving(file: Path) -> Any:
+    content = file.read_bytes()
+
+    async def serve(_: Request) -> Response:
+        return Response(content, media_type=_TYPES[file.suffix])
+
+    return serve
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    """A 503 is worth sending again."""
+    statuses: dict[type, int] = {Forbidden: 403, LedgerError: 503}
+    message, status = str(error), statuses.get(type(error), 400)
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        message, status = f"{'.'.join(map(str, first['loc']))}: {first['msg']}.", 422
+    return JSONResponse({"detail": message.encode(errors="replace").decode()}, status)

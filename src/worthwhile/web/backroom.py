@@ -1,0 +1,112 @@
+"""The slow work, each kind in a process of its own, so that no request waits for a belief."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from worthwhile.errors import LedgerError
+from worthwhile.inputs.sheets import write_table
+from worthwhile.jobs.base import Request
+from worthwhile.jobs.history import Event, History
+from worthwhile.report import page
+from worthwhile.study.results import Query
+from worthwhile.study.study import Study
+
+
+class Backroom:
+    """It has the study open for itself, and is started again if it dies."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._pool = path, _pool()
+
+    async def do(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        pool = self._pool
+        try:
+            return await asyncio.wrap_future(pool.submit(_on_study, self._path, work, *arguments))
+        except BrokenProcessPool:
+            self._pool = _pool() if self._pool is pool else self._pool
+            raise LedgerError("The server's worker stopped, perhaps for want of memory.") from None
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+
+def choose(study: Study, counts: dict[str | None, int]) -> list[Query]:
+    """For each source in turn, all on one fit of the belief."""
+
+    def for_each(history: History, request: Request) -> list[Event]:
+        events: list[Event] = []
+        for source, count in counts.items():
+            room = request.room - sum(event.cost for event in events)
+            own = replace(request, count=count, source=source, room=room)
+            events += study._job.ask(history.after(events), own)
+        return events
+
+    return study._ask(for_each, 0, None, False, False, is_hasty=True)
+
+
+def status(study: Study) -> dict[str, Any]:
+    return asdict(study.status())
+
+
+def decide(study: Study, rows: list[Any] | None) -> list[dict[str, Any]]:
+    given = rows if rows is None or study.kind == "annotate" else pd.DataFrame(rows)
+    decided = _decided(study, given)
+    return list(decided.astype(object).where(decided.notna(), None).to_dict("records"))
+
+
+def overview(study: Study, name: str, with_forecast: bool) -> str:
+    return page.overview(study, name, with_forecast)
+
+
+def download(study: Study, name: str, title: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        if name == "report.html":
+            return page.report(study, title).encode()
+        if name == "decisions.csv":
+            write_table(_decided(study, None), path)
+        else:
+            study.export(path, probabilities=name == "probabilities.conllu")
+        return path.read_bytes()
+
+
+def _decided(study: Study, rows: Any) -> pd.DataFrame:
+    return study.decide(rows).reset_index(drop=study.kind == "optimize")
+
+
+def _pool() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _settle)
+
+
+def _settle() -> None:
+    """Give way to requests, leave Ctrl-C to the server, and end when it does, however it does."""
+
+    def watch() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    getattr(os, "nice", int)(10)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_study(path: Path, work: Callable[..., Any], *arguments: Any) -> Any:
+    return work(_opened(path), *arguments)
+
+
+@cache
+def _opened(path: Path) -> Study:
+    return Study.open(path)

@@ -1,0 +1,148 @@
+"""A served study: who may do what, and the quick work that requests wait for."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from worthwhile.errors import WorthwhileError
+from worthwhile.jobs.history import History, Record
+from worthwhile.study import rules, tokens
+from worthwhile.study.study import Study
+from worthwhile.web import backroom
+from worthwhile.web.backroom import Backroom
+from worthwhile.web.dispatcher import Dispatcher
+
+REFRESH_SECONDS, MOST_CHOICES = 0.5, 2000
+_log = logging.getLogger("worthwhile")
+
+
+class Forbidden(WorthwhileError):
+    pass
+
+
+class Office:
+    """Its own study only keeps the books, and never fits a belief. A `holder` is a source's name,
+    or None for the owner.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.name, self.study = path.stem, Study.open(path)
+        self.sources = [*self.study._settings.sources]
+        self.holders = self.study._ledger.tokens()
+        self._planner, self.analyst = Backroom(path.resolve()), Backroom(path.resolve())
+        self.dispatcher = Dispatcher(self._planner, self._history(), self.study.kind != "optimize")
+        self._clerk = ThreadPoolExecutor(1)
+
+    def grant(self) -> dict[str | None, str]:
+        granted = tokens.grant(self.study._ledger, [None, *self.sources])
+        self.holders = self.study._ledger.tokens()
+        return granted
+
+    @contextlib.asynccontextmanager
+    async def open(self) -> AsyncIterator[None]:
+        chores = self.dispatcher.run(), self._keep_up(), self._warm_up()
+        tasks = [asyncio.create_task(chore) for chore in chores]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            with contextlib.suppress(WorthwhileError):
+                await self._release(self.dispatcher.unseen())
+            for room in (self._planner, self.analyst):
+                room.close()
+            self.study.close()
+
+    async def books(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """One call at a time, off the event loop."""
+
+        def done() -> tuple[Any, History]:
+            return work(*arguments), self._history()
+
+        result, history = await asyncio.wrap_future(self._clerk.submit(done))
+        self.dispatcher.see(history)
+        return result
+
+    def tell(
+        self,
+        holder: str | None,
+        id_: str,
+        answer: Any,
+        cost: float | None,
+        at: Any,
+        seconds: float | None,
+    ) -> None:
+        """A source cannot set its own pay, or claim more time than the query has been open."""
+        record = self._own(holder, id_)
+        if holder is not None and cost is not None:
+            raise Forbidden("Only the owner can say what an answer cost.")
+        if holder is not None and seconds is not None:
+            seconds = min(seconds, max(0.0, time.time() - record.opening.time))
+        self.study.tell(id_, answer, cost=cost, at=at, seconds=seconds)
+
+    def skip(self, holder: str | None, id_: str) -> None:
+        """At no charge. A row or a sentence does not come back to that source."""
+        if self._own(holder, id_).state not in ("pending", "expired", "cancelled"):
+            return
+        if self.study.kind == "optimize":
+            return self.study.cancel(id_)
+        self.study.fail(id_, cost=0)
+
+    def fail(self, holder: str | None, id_: str) -> None:
+        self._own(holder, id_)
+        self.study.fail(id_)
+
+    def undo(self, holder: str | None, id_: str) -> None:
+        self._own(holder, id_)
+        self.study.undo(id_)
+
+    def choices(self) -> dict[str, list[str]]:
+        """What is to be filled in, each with its likely answers."""
+        job: Any = self.study._job
+        if self.study.kind != "annotate":
+            return dict(job.answer_columns)
+        told = [record.answer for record in self._history().having("answered")]
+        seen = {tag for tags in (*told, *job.shelf.known.values()) for tag in tags}
+        return {"answer": sorted({*job.shelf.allowed, *seen})[:MOST_CHOICES]}
+
+    def _own(self, holder: str | None, id_: str) -> Record:
+        """A source is not told whether another's query exists."""
+        history = self._history()
+        if holder is None:
+            return history.find(id_)
+        with contextlib.suppress(WorthwhileError):
+            opening = (record := history.find(id_)).opening
+            if (opening.kind, opening.source) == ("asked", holder):
+                return record
+        raise Forbidden("That is not one of this source's queries.")
+
+    def _history(self) -> History:
+        return self.study._ledger.read()
+
+    async def _warm_up(self) -> None:
+        with contextlib.suppress(WorthwhileError):
+            await self._planner.do(backroom.status)
+
+    async def _keep_up(self) -> None:
+        """With what other processes write, and with sources that have gone home."""
+        while True:
+            await asyncio.sleep(REFRESH_SECONDS)
+            try:
+                self.holders = await self.books(self.study._ledger.tokens)
+                await self._release(self.dispatcher.unseen(idle_only=True))
+            except WorthwhileError as error:
+                _log.warning("%s", error)
+                await asyncio.sleep(10 * REFRESH_SECONDS)
+
+    async def _release(self, ids: list[str]) -> None:
+        def cancel(record: Record, now: float) -> list[Any]:
+            return rules.cancellation(record, now) if record.state == "pending" else []
+
+        if ids:
+            self.dispatcher.withdraw(ids)
+            await self.books(self.study._apply, cancel, ids)

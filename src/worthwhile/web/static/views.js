@@ -1,0 +1,73 @@
+// How each kind of query is shown. A view has its `subject`, its `controls`, and `read`, which
+// gives what has been entered. `draft` is what was entered before, if it is being corrected.
+import { element } from "./shared.js";
+
+const MOST_BUTTONS = 9;
+const shown = (cell) => String(cell ?? "");
+const submit = () => element("button", { className: "main" }, "Send", element("kbd", {}, "Enter"));
+
+function input(value, properties) {
+  const made = element("input", { value, autocomplete: "off", spellcheck: false, ...properties });
+  made.addEventListener("focus", () => made.select());
+  return made;
+}
+
+function offering(choices, inputs) {
+  for (const own of inputs) own.setAttribute("list", "choices");
+  return element("datalist", { id: "choices" }, ...choices.map((value) => element("option", { value })));
+}
+
+function table(rows) {
+  const row = ([name, cell]) => element("tr", {}, element("th", { dir: "auto" }, name), element("td", { dir: "auto" }, cell));
+  return element("table", {}, ...rows.map(row));
+}
+
+function label({ x }, { answer: choices }, draft, send) {
+  const subject = [table(Object.entries(x).map(([name, cell]) => [name, shown(cell)]))];
+  if (choices.length && choices.length <= MOST_BUTTONS) {
+    const button = (answer, n) =>
+      element("button", { type: "button", className: "main", onclick: () => send("tell", { answer }) }, answer, element("kbd", {}, n + 1));
+    const controls = choices.map(button);
+    return { subject, controls, keys: controls };
+  }
+  const field = input(draft?.answer ?? "", { inputMode: choices.length ? "text" : "decimal" });
+  const controls = [element("label", {}, "Answer", field), offering(choices, [field]), submit()];
+  return { subject, controls, first: field, read: () => ({ answer: field.value }) };
+}
+
+function optimize({ x }, fields, draft, send) {
+  const setting = Object.entries(x).map(([name, cell]) => [name, input(draft?.at[name] ?? shown(cell), { ariaLabel: name })]);
+  const results = Object.keys(fields).map((name) => [name, input(draft?.typed[name] ?? "", { inputMode: "decimal" })]);
+  const values = (pairs) => Object.fromEntries(pairs.map(([name, own]) => [name, own.value]));
+  const failed = element("button", { type: "button", onclick: () => send("fail", {}) }, "It failed");
+  return {
+    subject: [element("p", {}, "Run this experiment. If a value had to differ, change it here."), table(setting)],
+    controls: [...results.map(([name, own]) => element("label", {}, results.length > 1 || name !== "answer" ? name : "Result", own)), submit(), failed],
+    first: results[0][1],
+    read() {
+      const typed = values(results);
+      const at = values(setting.filter(([name, own]) => own.value !== shown(x[name])));
+      return { answer: results.length > 1 ? typed : results[0][1].value, at, typed };
+    },
+  };
+}
+
+function annotate({ x: { words, tags } }, { answer: choices }, draft) {
+  const offered = tags.map((tag) => (tag === "_" ? "" : tag));
+  const fields = (draft?.answer ?? offered).map((tag) => input(tag, { dir: "ltr" }));
+  const mark = (own, n) => own.classList.toggle("changed", own.value !== offered[n]);
+  fields.forEach((own, n) => {
+    own.oninput = () => mark(own, n);
+    mark(own, n);
+  });
+  const cards = words.map((word, n) => element("label", {}, element("span", {}, word), fields[n]));
+  return {
+    // The direction is that of the first letter, so the words of a Syriac sentence run leftward.
+    subject: [element("div", { className: "sentence", dir: "auto" }, ...cards)],
+    controls: [offering(choices, fields), submit(), element("span", { className: "quiet" }, "Tab goes to the next word.")],
+    first: fields[0],
+    read: () => ({ answer: fields.map((own) => own.value) }),
+  };
+}
+
+export const views = { label, optimize, annotate };

@@ -1,0 +1,89 @@
+"""A real Dask cluster of separate processes gives what one process does."""
+
+import os
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from support import BENCH_FILE, TRUTH, label, loans
+
+import worthwhile as ww
+
+pytestmark = pytest.mark.xdist_group("cluster")
+# The first call kills the worker that made it.
+PROGRAM = """\
+import os, signal, sys
+if sys.argv[1] != "-" and not os.path.exists(sys.argv[1]):
+    open(sys.argv[1], "x")
+    os.kill(os.getppid(), signal.SIGKILL)
+print(90 - (float(sys.argv[2]) - 80) ** 2 / 50 - 9 * (sys.argv[3] == "water"))
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as own:
+        yield own
+
+
+def test_parquet_parts_are_decided_and_chosen_among(cluster, study_file, cli):
+    rows = loans(3000, seed=1).assign(loan=lambda own: "far" + own["loan"])
+    Path("parts").mkdir()
+    for n in range(3):
+        rows[1000 * n : 1000 * (n + 1)].to_parquet(f"parts/{n}.parquet")
+    asked = []
+    with Client(cluster, set_as_default=False) as client:
+        for own in (None, client):
+            for file in Path().glob("loans.db*"):
+                file.unlink()
+            with ww.Study.open(study_file) as study:
+                label(study, 8)
+                pd.testing.assert_frame_equal(
+                    study.decide("parts", client=own).reset_index(drop=True), study.decide(rows)
+                )
+                asked.append(study.ask(3, among="parts", client=own))
+    assert asked[0] == asked[1]
+    assert all(query.value > query.cost and query.x["loan"] not in TRUTH for query in asked[0])
+    cli("tell", study_file, asked[0][0].id, "bad")
+    more = cli(
+        "ask",
+        study_file,
+        "-n",
+        3,
+        "--among",
+        "parts",
+        "--scheduler",
+        cluster.scheduler_address,
+        "--json",
+    )
+    assert (
+        len({query["x"]["loan"] for query in more.json} - {query.x["loan"] for query in asked[0]})
+        == 3
+    )
+
+
+def test_replays(cluster, study_file, cli):
+    replay = "replay", study_file, "--truth", "risk", "--seeds", 2, "--max-labels", 5, "--json"
+    assert cli(*replay, "--scheduler", cluster.scheduler_address).json == cli(*replay).json
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sends SIGKILL")
+def test_a_run_in_parallel_survives_a_killed_worker(cluster, cli, tmp_path):
+    (program := tmp_path / "lab.py").write_text(PROGRAM)
+    found = []
+    for name, mark, options in (
+        ("here", "-", ["--parallel", 2]),
+        ("there", tmp_path / "killed", ["--scheduler", cluster.scheduler_address]),
+    ):
+        Path(f"{name}.toml").write_text(BENCH_FILE)
+        command = sys.executable, program, mark, "{heat}", "{solvent}"
+        assert (
+            cli("run", f"{name}.toml", "--max-experiments", 4, *options, "--", *command).status == 0
+        )
+        found.append(cli("experiments", f"{name}.toml", "--json").json)
+    assert (tmp_path / "killed").exists()
+    assert found[0] == found[1]
+    assert [row["state"] for row in found[1]] == ["answered"] * 4
