@@ -83,8 +83,9 @@ class Team:
 
 def run(folder: Path, ledger: str, answers: int, scratch: Path) -> str:
     sources = "".join(f"[sources.s{n}]\ncost = 1e-9\n" for n in range(SOURCES))
-    (study := scratch / "load.toml").write_text(
-        f'kind = "annotate"\nledger = "{ledger}"\n[data]\npool = "{folder.resolve() / FILES["syriac"]}"\n'
+    study, pool = scratch / "load.toml", folder.resolve() / FILES["syriac"]
+    study.write_text(
+        f'kind = "annotate"\nledger = "{ledger}"\n[data]\npool = "{pool}"\n'
         f"[decision]\nerror_cost = 1\n{sources}"
     )
     gold = {own.notes["sent_id"]: own.tags("upos") for own in corpus(folder, "syriac").sentences}
@@ -112,8 +113,8 @@ def run(folder: Path, ledger: str, answers: int, scratch: Path) -> str:
         1000 * np.quantile(team.times[p], 0.95) for p in ("/", "/api/ask", "/api/tell")
     )
     return (
-        f"{len(team.acknowledged):,} | {seconds:.0f} | {lost} | {len(told) - len(recorded)} | {shared} "
-        f"| {page:.1f} | {ask:.1f} | {ask / page:.1f} | {tell:.1f}"
+        f"{len(team.acknowledged):,} | {seconds:.0f} | {lost} | {len(told) - len(recorded)} "
+        f"| {shared} | {page:.1f} | {ask:.1f} | {ask / page:.1f} | {tell:.1f}"
     )
 
 

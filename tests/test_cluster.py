@@ -11,7 +11,6 @@ from support import BENCH_FILE, TRUTH, label, loans
 
 import worthwhile as ww
 
-pytestmark = pytest.mark.xdist_group("cluster")
 # The first call kills the worker that made it.
 PROGRAM = """\
 import os, signal, sys

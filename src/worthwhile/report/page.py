@@ -82,18 +82,16 @@ def _value_plot(history: History, unit: str) -> Figure:
     times = pd.to_datetime([record.answered_at for record in paid], unit="s")
     values = [(r.opening.forecast or {}).get("value", 0) * (r.state == "answered") for r in paid]
     figure = Figure(figsize=SIZE, layout="constrained")
-    axes, marker = figure.subplots(), "." if len(paid) < 30 else ""
+    axes, style = figure.subplots(), ".-" if len(paid) < 30 else "-"
     for amounts, colour, label in (
         (values, COLOURS[0], "value expected"),
         ([r.charged for r in paid], COLOURS[1], "cost"),
     ):
-        axes.step(
-            times, np.cumsum(amounts), marker, where="post", ls="-", color=colour, label=label
-        )
+        axes.step(times, np.cumsum(amounts), style, where="post", color=colour, label=label)
     axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     axes.yaxis.set_major_formatter(in_money(unit))
-    axes.set(title="Value and cost so far", xlabel="Time, UTC", ylim=(0, None))
+    axes.set(title="Value and cost so far", xlabel="Time, UTC")
     axes.legend(frameon=False)
     plain(axes)
     return figure

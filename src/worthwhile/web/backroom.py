@@ -6,11 +6,12 @@ import os
 import signal
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import asdict, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,11 @@ def decide(study: Study, rows: list[Any] | None) -> list[dict[str, Any]]:
 
 
 def overview(study: Study, name: str, with_forecast: bool) -> str:
+    return _overview(study, name, with_forecast, study._ledger.read().length, time.time() // 600)
+
+
+@lru_cache(2)
+def _overview(study: Study, name: str, with_forecast: bool, *as_of: float) -> str:
     return page.overview(study, name, with_forecast)
 
 

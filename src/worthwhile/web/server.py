@@ -1,6 +1,8 @@
 """Start the server, and say where it is."""
 
 import ipaddress
+import multiprocessing
+import signal
 import socket
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -53,4 +55,11 @@ def serve(
             ws="none",
             timeout_graceful_shutdown=5,
         )
-        uvicorn.Server(config).run([listener])
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            uvicorn.Server(config).run([listener])
+        finally:
+            for (
+                worker
+            ) in multiprocessing.active_children():  # or the exit would wait for their work
+                worker.terminate()
