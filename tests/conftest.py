@@ -13,6 +13,8 @@ from support import STUDY_FILE, loans
 
 from worthwhile.cli import main
 
+# Test processes run side by side, and inherit this.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

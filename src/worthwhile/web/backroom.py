@@ -40,8 +40,13 @@ class Backroom:
             self._pool = _pool() if self._pool is pool else self._pool
             raise LedgerError("The server's worker stopped, perhaps for want of memory.") from None
 
-    def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
+
+def close(*rooms: Backroom) -> None:
+    """Without waiting for their work, which changes the ledger all at once or not at all."""
+    for worker in multiprocessing.active_children():
+        worker.terminate()
+    for room in rooms:
+        room._pool.shutdown(cancel_futures=True)
 
 
 def choose(study: Study, counts: dict[str | None, int]) -> list[Query]:

@@ -54,8 +54,7 @@ class Office:
                 task.cancel()
             with contextlib.suppress(WorthwhileError):
                 await self._release(self.dispatcher.unseen())
-            for room in (self._planner, self.analyst):
-                room.close()
+            backroom.close(self._planner, self.analyst)
             self.study.close()
 
     async def books(self, work: Callable[..., Any], *arguments: Any) -> Any:

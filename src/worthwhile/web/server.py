@@ -1,7 +1,6 @@
 """Start the server, and say where it is."""
 
 import ipaddress
-import multiprocessing
 import signal
 import socket
 from collections.abc import Callable, Sequence
@@ -56,10 +55,4 @@ def serve(
             timeout_graceful_shutdown=5,
         )
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
-            uvicorn.Server(config).run([listener])
-        finally:
-            for (
-                worker
-            ) in multiprocessing.active_children():  # or the exit would wait for their work
-                worker.terminate()
+        uvicorn.Server(config).run([listener])
