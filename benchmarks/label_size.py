@@ -9,14 +9,19 @@ import numpy as np
 import pandas as pd
 from tasks import Task
 
-SIZES = [(2000, 100), (20_000, 100), (200_000, 100), (20_000, 1000), (20_000, 10_000)]
+SIZES = [(rows, 100) for rows in (2000, 20_000, 100_000, 1_000_000)]
+SIZES += [(1_000_000, 1000), (1_000_000, 10_000)]
+
+
+def simulated(rows: int, seed: int = 0) -> Task:
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, 20))
+    classes = (x[:, 0] + x[:, 1] * x[:, 2] + 0.3 * rng.normal(size=rows) > 0).astype(int)
+    return Task(pd.DataFrame(x), classes, 1 - np.eye(2))
 
 
 def measure(rows: int, answers: int) -> str:
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=(rows, 20))
-    classes = (x[:, 0] + x[:, 1] * x[:, 2] + 0.3 * rng.normal(size=rows) > 0).astype(int)
-    pool = Task(pd.DataFrame(x), classes, 1 - np.eye(2))
+    pool = simulated(rows)
     times = [time.perf_counter()]
     study = pool.study(100_000, 1, given=answers)
     for step in [lambda: pool.answer(study, force=True)] * 2 + [lambda: study.ask(50, force=True)]:

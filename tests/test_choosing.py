@@ -8,6 +8,7 @@ import pytest
 from support import PAYOFF, TRUTH, label, loans, make_study
 
 import worthwhile as ww
+from worthwhile.jobs.label import learner, window
 from worthwhile.value.policies import NAMES
 
 
@@ -86,6 +87,27 @@ def test_a_batch_ends_where_it_stops_paying_and_then_the_study_waits():
     assert sum(query.value - query.cost for query in queries) > 0
     study.ask(30, force=True)
     assert (study.status().verdict, study.ask()) == ("wait", [])
+
+
+@pytest.mark.parametrize("uses", [2000, None])
+def test_a_window_on_a_large_pool_stands_for_it(uses, monkeypatch):
+    rows = loans(3000).assign(size=np.random.default_rng(0).lognormal(size=3000))
+
+    def outlook():
+        data = {"pool": rows, "ignore": ["risk", "size"]}
+        study = make_study(data=data, decision={"uses": uses, "importance": "size"})
+        study.add(rows[:30].rename(columns={"risk": "answer"})[["loan", "answer"]])
+        return study.status().expected_payoff, study.ask()[0].value, study.decide()["p_bad"]
+
+    whole = outlook()
+    for module in (learner, window):
+        monkeypatch.setattr(module, "WHOLE_ROWS", 1500)
+    for name, size in (("CANDIDATES", 1000), ("TARGETS", 800), ("MOST_KEPT", 2500)):
+        monkeypatch.setattr(window, name, size)
+    windowed = outlook()
+    assert windowed[:2] != whole[:2]
+    assert windowed[:2] == pytest.approx(whole[:2], rel=0.2)
+    assert windowed[2].tolist() == pytest.approx(whole[2].tolist(), abs=1e-6)
 
 
 def test_queries_follow_the_locked_targets():

@@ -44,8 +44,9 @@ class Ledger:
 
     def read(self) -> History:
         """The history as it stands, with what other processes have written."""
-        if self.path and not self._is_current and not self.path.exists():
-            return self._history
+        with self._explained():
+            if self.path and not self._is_current and not self.path.exists():
+                return self._history
         with self._transaction(write=False) as connection:
             found = FORMAT if self._is_current else self._format(connection)
             if found in (0, FORMAT):
@@ -166,7 +167,12 @@ class Ledger:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (sa.exc.SQLAlchemyError, sqlite3.Error, json.JSONDecodeError) as error:
+        except (
+            sa.exc.SQLAlchemyError,
+            sqlite3.Error,
+            json.JSONDecodeError,
+            PermissionError,
+        ) as error:
             cause = " ".join(str(getattr(error, "orig", error)).split())
             raise LedgerError(
                 f"{self.name}: cannot use the ledger ({cause}). {self._database.advice}"

@@ -28,7 +28,7 @@ class Survey:
     @cached_property
     def forecasts(self) -> Floats:
         """For each candidate: its outcomes' probabilities, or its number's mean and sd."""
-        return self._forecasts[self.situation.candidates]
+        return self._forecasts[np.searchsorted(self._rows, self.situation.candidates)]
 
     @property
     def decision(self) -> Decision:
@@ -46,7 +46,7 @@ class Survey:
         situation, most = self.situation, self.effort.candidates
         screened: Ints = np.arange(len(situation.candidates))
         if len(screened) > most:
-            stakes = self._stakes[situation.candidates]
+            stakes = self._stakes_of(situation.candidates)
             settled = situation.settles[situation.candidates]
             sizes = 1 + settled / (settled.mean() or 1)
             hopes = returns(situation.worth(stakes * sizes), situation.costs)
@@ -66,15 +66,22 @@ class Survey:
         situation = self.situation
         if len(situation.targets) <= most:
             return situation
-        return thin_targets(situation, self._stakes[situation.targets], most, rng)
+        return thin_targets(situation, self._stakes_of(situation.targets), most, rng)
+
+    def _stakes_of(self, rows: Ints) -> Floats:
+        return self._stakes[np.searchsorted(self._rows, rows)]
 
     @cached_property
     def _stakes(self) -> Floats:
-        return self.situation.decision.evpi(self._forecasts)
+        return self.situation.decision_on(self._rows).evpi(self._forecasts)
 
     @cached_property
     def _forecasts(self) -> Floats:
-        return forecasts(self.situation.belief, self.situation.x)
+        return forecasts(self.situation.belief, self.situation.x.take(self._rows))
+
+    @cached_property
+    def _rows(self) -> Ints:
+        return np.union1d(self.situation.candidates, self.situation.targets)
 
 
 def route_for(situation: Situation) -> type[Runs]:

@@ -1,10 +1,11 @@
 """A label study's parts, assembled from its settings, and where they stand after a history."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from worthwhile.arrays import Floats
+from worthwhile.arrays import Floats, Ints
 from worthwhile.beliefs import Belief
 from worthwhile.decisions import PayoffTable
 from worthwhile.inputs.columns import Conventions
@@ -16,6 +17,7 @@ from worthwhile.jobs.label.labels import LabelBook, Labels
 from worthwhile.jobs.label.learner import Learner
 from worthwhile.jobs.label.payoffs import decision_of, on_rows
 from worthwhile.jobs.label.priors import Prior
+from worthwhile.jobs.label.window import Window
 from worthwhile.jobs.pool import Pool
 from worthwhile.jobs.settings import LabelSettings
 from worthwhile.value.situation import Decision, Situation
@@ -77,8 +79,14 @@ class Desk:
         if self.end_use.settles:
             weights[list(labels.of_row)] = 0
             settles = weights
-        targets = np.flatnonzero(weights)
-        candidates = np.flatnonzero(np.isfinite(prices) & (prices <= room))
+        is_open = np.isfinite(prices) & (prices <= room)
+        targets: Ints = np.flatnonzero(weights)
+        candidates: Ints = np.flatnonzero(is_open)
+        if self.learner.is_lazy:
+            window, weights = self.window, weights.copy()
+            weights[window.targets] *= window.factors
+            targets = window.targets[weights[window.targets] > 0]
+            candidates = window.candidates(is_open, labels.count)
         pending = dict(self.located(history, "pending"))
         return Situation(
             belief=self.learner.belief(labels),
@@ -93,6 +101,33 @@ class Desk:
             room=room,
             slots=self.slots(history),
         )
+
+    @cached_property
+    def window(self) -> Window:
+        """It favours cheap rows and, where an answer settles its row, those that matter most."""
+        use, prices = self.end_use, self.prices.min(axis=0)
+        sizes = 1 + use.weights / (use.weights.mean() or 1) if use.settles else 1
+        promise = (sizes / (prices / (prices.mean() or 1) + 0.01)) ** 2
+        return Window(use.weights, promise, self.settings.seed)
+
+    def expected_payoff(self, labels: Labels) -> float:
+        """Of the whole end use. In a large pool, its doubtful part is estimated on the window."""
+        use, first = self.end_use, len(self.learner.x) - len(self.end_use.weights)
+        if not self.learner.is_lazy:
+            forecasts = self.target_forecasts(labels, use.settles)
+            return float(use.weights @ self.decision_on(self.targets).payoff(forecasts))
+        known = [*labels.of_row] * use.settles
+        is_open = ~np.isin(self.window.targets, known)
+        rows = np.append(self.window.targets[is_open], known).astype(int)
+        forecasts = np.vstack(
+            [
+                self.learner.forecasts(labels, first + self.window.targets[is_open]),
+                self.answers.certain([labels.of_row[row] for row in known]),
+            ]
+        )
+        decision = self.on_x if isinstance(self.on_x, PayoffTable) else self.on_x.take(first + rows)
+        factors = np.append(self.window.factors[is_open], np.ones(len(known)))
+        return float(use.weights[rows] * factors @ decision.payoff(forecasts))
 
     def target_forecasts(self, labels: Labels, settled: bool) -> Floats:
         """If `settled`, a target that has a label is certain to have it."""

@@ -93,8 +93,7 @@ class LabelJob(Desk):
         with threads_for(len(labels.inside)):
             if can_ask and not forced:
                 plan = self._planner(history, situation, self._policy).outlook
-            forecasts = self.target_forecasts(labels, self.end_use.settles)
-        payoff = self.end_use.weights @ self.decision_on(self.targets).payoff(forecasts)
+            payoff = self.expected_payoff(labels)
         audit = audit_result(self, history, labels)
         affordable = can_ask or not np.isfinite(prices).any()
         warnings = self.warnings(history) + about_the_answers(labels, self.book, self.pool.known)

@@ -1,6 +1,6 @@
 """A label study's belief, kept up with its labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from worthwhile.errors import InputError
 from worthwhile.inputs.tables import as_table
 from worthwhile.jobs.label.labels import Labels, Lesson
 from worthwhile.jobs.label.priors import Prior
+from worthwhile.jobs.label.window import WHOLE_ROWS, LazyRows
 from worthwhile.jobs.pool import Pool
 
 FOLDS = 4
@@ -25,12 +26,16 @@ class Learner:
 
     def __init__(self, prior: Prior, pool: Pool, targets: pd.DataFrame | None) -> None:
         self._make_prior, self._pool, self._targets = prior, pool, targets
+        self.is_lazy = len(pool) + (0 if targets is None else len(targets)) > WHOLE_ROWS
         self._latest: tuple[Any, Belief] | None = None
 
     @cached_property
     def x(self) -> Any:
         """The pool's rows and after them any locked targets, as the belief takes them."""
-        return self.encode(pd.concat([self._pool.inputs, self._targets], ignore_index=True))
+        inputs = pd.concat([self._pool.inputs, self._targets], ignore_index=True)
+        if self.is_lazy and hasattr(self.encode(inputs[:1]), "plus"):
+            return LazyRows(inputs, self.encode)
+        return self.encode(inputs)
 
     def belief(self, labels: Labels, without: ArrayLike = ()) -> Belief:
         """The posterior, from all the labels but those of the rows `without`."""
@@ -51,7 +56,7 @@ class Learner:
     def forecasts(self, labels: Labels, rows: ArrayLike, unseen: bool = False) -> Floats:
         """For positions in `x`; if `unseen`, without those rows' own labels."""
         belief = self.belief(labels, without=rows if unseen else ())
-        return forecasts(belief, self.x.take(np.asarray(rows, dtype=int)))
+        return _in_blocks(lambda own: forecasts(belief, self.x.take(own)), np.asarray(rows, int))
 
     def left_out(self, labels: Labels, rows: Ints) -> Floats:
         """For labelled rows of the pool, each without its own label."""
@@ -65,7 +70,8 @@ class Learner:
 
     def forecasts_of(self, labels: Labels, inputs: pd.DataFrame) -> Floats:
         """For any typed inputs."""
-        return forecasts(self.belief(labels), self.encode(inputs))
+        belief, rows = self.belief(labels), np.arange(len(inputs))
+        return _in_blocks(lambda own: forecasts(belief, self.encode(inputs.take(own))), rows)
 
     def typed(self, inputs: Sequence[dict[str, Any]]) -> pd.DataFrame:
         """Rows from the ledger. A column that the pool has gained since is blank for them."""
@@ -82,6 +88,10 @@ class Learner:
             return prior.encode(inputs) if hasattr(prior, "encode") else inputs
         except InputError as error:
             raise InputError(f"The study's belief cannot read these rows: {error}") from None
+
+
+def _in_blocks(work: Callable[[Ints], Floats], rows: Ints) -> Floats:
+    return np.vstack([*map(work, np.array_split(rows, 1 + len(rows) // WHOLE_ROWS))])
 
 
 def _observations(x: Any, lessons: Sequence[Lesson]) -> Observations:

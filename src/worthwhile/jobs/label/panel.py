@@ -39,7 +39,7 @@ class PanelJob(LabelJob):
                 f"{origin}: `accuracy` is for classes that do not drift. For a number, the belief "
                 "learns how noisy the answers are."
             )
-        self._table = self.decision
+        self._table, self.learner.is_lazy = self.decision, False  # every row needs its prior
         self._teaches = bool(self.pool.kinds or settings.belief or not self.end_use.settles)
         learner = self.learner if self._teaches else None
         self.book = BallotBook(self.book, len(self.pool), settings.sources, learner, origin)
@@ -74,12 +74,11 @@ class PanelJob(LabelJob):
         round_, count = _Round(self, history, None, room), self.book.count(history)
         labels, is_open = count.labels, len(round_.rows) > 0
         forced = None if self.slots(history) else self.at_limit()
-        forecasts = self.target_forecasts(labels, self.end_use.settles)
         return Assessment(
             round_.planner().outlook if is_open and not forced else None,
             is_open or round_.is_exhausted,
             labels.count,
-            float(self.end_use.weights @ self._table.payoff(forecasts)),
+            self.expected_payoff(labels),
             warnings=self.warnings(history) + about_the_answers(labels, self.book, self.pool.known),
             forced=forced,
             abilities=dict(zip(count.sources, count.crowd.abilities().tolist(), strict=True)),

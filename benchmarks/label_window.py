@@ -1,0 +1,72 @@
+"""Large pools: the value lost to the window, a round against margin sampling, and the shell."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from label_size import simulated
+from label_speed import peer_time, round_time
+from skactiveml.pool import UncertaintySampling
+from tasks import in_parallel, mean_and_error
+
+from worthwhile.value.survey import Survey
+
+ROWS, SEEDS, JUDGES, BEST = 100_000, 6, 20_000, 200
+
+
+def kept(answers: int, seed: int) -> float:
+    """The chosen row's value over the best that a search of the whole pool finds, both on the same
+    many targets. This reads the study's internals.
+    """
+    pool = simulated(ROWS, seed)
+    row = int(pool.study(ROWS, 1, answers, seed=seed).ask(force=True)[0].item) - 1
+    whole = pool.study(ROWS, 1, answers, seed=seed)
+    job, history = whole._job, whole._ledger.read()
+    job.learner.is_lazy, labels = False, job.book.read(history, 0)
+    situation = job.situation(history, labels, job.open_prices(history, labels, None)[0], np.inf)
+    survey = Survey(situation, rng := np.random.default_rng(seed))
+    survey.effort = replace(survey.effort, candidates=20_000, pairs=20_000 * 2000, shortlist=BEST)
+    rivals = np.append(row, situation.candidates[np.argsort(-survey.values)[:BEST]])
+    values = survey.route.sweep(replace(survey.thinned(JUDGES, rng), candidates=rivals))
+    return float(values[0] / values.max())
+
+
+def timed(*arguments: str) -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def shell() -> tuple[float, float]:
+    """A later `ask` on 2,000 rows with 50 answers, and the imports."""
+    pool = simulated(2000)
+    with tempfile.TemporaryDirectory() as folder:
+        known = np.where(np.arange(2000) < 50, pool.classes, np.nan)
+        pool.rows.add_prefix("x").assign(y=known).to_csv(table := f"{folder}/rows.csv", index=False)
+        study = str(Path(folder, "rows.toml"))
+        timed("-m", "worthwhile", "init", table, "--known", "y", "--out", study)
+        asks = [timed("-m", "worthwhile", "ask", study, "--force") for _ in range(4)][1:]
+    return median(asks), median(timed("-c", "import pandas, sklearn.linear_model") for _ in "123")
+
+
+def main() -> None:
+    pool = simulated(ROWS)
+    margin = min(peer_time(pool, UncertaintySampling(method="margin_sampling")) for _ in range(3))
+    print("| Time | Worthwhile, s | Peer, s | Ratio |\n" + "| --- " * 4 + "|")
+    for name, (ours, peer) in {
+        "A round": (round_time(pool, 0.01), margin),
+        "A command": shell(),
+    }.items():
+        print(f"| {name} | {ours:.2f} | {peer:.2f} | {ours / peer:.1f} |", flush=True)
+    for answers in (50, 500):
+        shares = in_parallel(kept, [(answers, seed) for seed in range(SEEDS)])
+        print(f"Value kept at {answers} answers: {mean_and_error(shares, 2)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
