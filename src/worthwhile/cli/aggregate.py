@@ -8,6 +8,7 @@ import typer
 
 import worthwhile as ww
 from worthwhile.cli.output import AsJson, aligned, answer, say, show_table
+from worthwhile.errors import listed
 
 SHOWN = 10
 
@@ -47,11 +48,13 @@ def aggregate(
         for name, own, accuracy, low, high in sources[:SHOWN].itertuples()
     ]
     count, sure = int(sources["answers"].sum()), labels.iloc[:, 2:].max(axis=1).mean()
+    unused = [name[2:] for name in labels.columns[2:] if name[2:] not in {*labels["label"]}]
     say(
         f"{counted(len(labels), 'item')}, from {counted(count, 'vote')} by "
         f"{counted(len(sources), 'annotator')}. About {sure:.0%} of the labels are right.",
         *["Warning: few items have two votes, so these figures are guesses."]
         * (count < 1.2 * len(labels)),
+        *[f"No item came out as {listed(unused)}. Is that a slip in the votes?"] * bool(unused),
         *["The least accurate annotators:"] * (len(sources) > SHOWN),
         *aligned([["Annotator", "Votes", "Accuracy", "90% interval"], *rows]),
         *[f"Wrote {out}."] * bool(out),
