@@ -58,6 +58,8 @@ def test_labelling_by_keyboard_with_undo_skip_and_a_network_failure(serve, visit
     expect(shown).to_contain_text("q2,")
     page.keyboard.press("Alt+u")
     expect(shown).to_contain_text("q1,")
+    page.reload()
+    expect(shown).to_contain_text("q1,")
     page.keyboard.press("2")
     expect(shown).to_contain_text("q2,")
     page.keyboard.press("Alt+s")

@@ -74,7 +74,7 @@ def annotation(wishes: Wishes) -> Reproduction:
             title=f"Paid by the {way}", xlabel=f"{way.capitalize()}s", ylabel="Corpus right, %"
         )
         plain(axes)
-    axes.set_ylim(bottom=min(own[5] for own in means.values()), top=None)
+    axes.set_ylim(bottom=min(own[20] for own in means.values()), top=100)
     axes.legend(frameon=False)
     figure.suptitle("Figure 9.5: the best policy depends on the pay")
     table = [["Paid by the", "Bought", *POLICIES.values()]] + [
@@ -91,8 +91,8 @@ def annotation(wishes: Wishes) -> Reproduction:
         "",
         f"Words right, %, annotated ones included, in means over the runs ({wishes.runs}):",
         table,
-        "The dissertation has NQBU best by the word, where longest is worse than random, and",
-        "longest best by the sentence, where NQBU is. Return on investment is added.",
+        "In the dissertation NQBU is best by the word, and worse than random by the sentence.",
+        "Longest is the reverse. Return on investment is added here.",
     ]
     data = {way: {policy: float(means[way, policy][-1]) for policy in POLICIES} for way in WAYS}
     return Reproduction(text, {"accuracy": data}, {"9.5": figure})

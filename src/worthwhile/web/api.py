@@ -14,6 +14,7 @@ from worthwhile.errors import LedgerError, WorthwhileError
 from worthwhile.report.page import STYLE
 from worthwhile.study.results import Query
 from worthwhile.study.tokens import digest
+from worthwhile.study.views import undone
 from worthwhile.web import backroom
 from worthwhile.web.office import Forbidden, Office
 
@@ -129,9 +130,10 @@ async def tell(caller: Anyone, told: Telling) -> About:
 
 @api.get("/pending", response_model=list[Asked])
 async def pending(caller: Anyone) -> Any:
-    """The open queries that someone may have been given."""
+    """The open queries that someone may have been given, and those whose answer was undone."""
     office = caller.office
     found = await office.books(lambda: office.study.pending(source=caller.source))
+    found += await office.books(undone, office.study, caller.source)
     unseen = {*office.dispatcher.unseen()}
     return caller.shown([query for query in found if query.id not in unseen])
 

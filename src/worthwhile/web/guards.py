@@ -1,5 +1,6 @@
 """What every request must pass, and the headers that every response carries."""
 
+import asyncio
 import ipaddress
 from collections.abc import Collection
 from urllib.parse import urlsplit
@@ -54,7 +55,10 @@ class Guards:
         async def receive_read() -> Message:
             return read.pop() if read else await receive()
 
-        await self._app(scope, receive_read, send_guarded)
+        try:
+            await self._app(scope, receive_read, send_guarded)
+        except asyncio.CancelledError:
+            await JSONResponse({"detail": "The server is stopping."}, 503)(scope, receive, send)
 
     def _refusal(self, headers: Headers) -> tuple[int, str] | None:
         host, origin = headers.get("host", "").lower(), headers.get("origin")

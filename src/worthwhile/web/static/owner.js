@@ -2,7 +2,9 @@ import { $, Refusal, call, element, notice, pause } from "./shared.js";
 
 const REFRESH_SECONDS = 20;
 
-async function download(name) {
+async function download(name, button) {
+  const label = button.textContent;
+  Object.assign(button, { disabled: true, textContent: "Preparing…" });
   try {
     const href = URL.createObjectURL(await (await call(`download/${name}`)).blob());
     element("a", { href, download: name }).click();
@@ -10,6 +12,7 @@ async function download(name) {
   } catch (error) {
     notice(error.message);
   }
+  Object.assign(button, { disabled: false, textContent: label });
 }
 
 export async function startOwner({ kind }) {
@@ -19,7 +22,7 @@ export async function startOwner({ kind }) {
     files["probabilities.conllu"] = "Corpus with probabilities";
   }
   for (const [name, label] of Object.entries(files)) {
-    $("#downloads").append(element("button", { onclick: () => download(name) }, label));
+    $("#downloads").append(element("button", { onclick: (event) => download(name, event.target) }, label));
   }
   $("#owner").hidden = false;
   // The first look leaves out the forecast, which takes longest.

@@ -119,7 +119,9 @@ export async function startWork(given) {
   $("details").ontoggle = (event) => event.target.open && listOpen();
   $("form").onsubmit = (event) => {
     event.preventDefault();
-    if (view?.read) send("tell", view.read());
+    const empty = [...$("form").querySelectorAll("input")].find((own) => !own.value.trim());
+    if (empty) empty.focus();
+    else if (view?.read) send("tell", view.read());
   };
   addEventListener("keydown", press);
   document.addEventListener("visibilitychange", () => {
