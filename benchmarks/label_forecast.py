@@ -38,7 +38,7 @@ def row(name: str, cases: np.ndarray) -> str:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.set_defaults(seeds=10)
+    parser.set_defaults(seeds=10, first_seed=10)
     options = parser.parse_args()
     seeds, every = range(options.first_seed, options.first_seed + options.seeds), []
     print("| Task | Forecasts | Gain in its band | Real ÷ median ", end="")

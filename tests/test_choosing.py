@@ -110,6 +110,19 @@ def test_a_window_on_a_large_pool_stands_for_it(uses, monkeypatch):
     assert windowed[2].tolist() == pytest.approx(whole[2].tolist(), abs=1e-6)
 
 
+def test_status_warns_once_answers_belie_the_forecasts():
+    def warnings(is_contrary):
+        study = make_study()
+        study.add(loans()[:60].rename(columns={"risk": "answer"})[["loan", "answer"]])
+        for query in study.ask(30, force=True, audit=True):
+            truth = TRUTH[query.item]
+            study.tell(query.id, {"good": "bad", "bad": "good"}[truth] if is_contrary else truth)
+        return " ".join(study.status().warnings)
+
+    assert "too sure of themselves" in warnings(True)
+    assert not warnings(False)
+
+
 def test_queries_follow_the_locked_targets():
     rng = np.random.default_rng(0)
     pool = pd.DataFrame({"size": rng.normal(size=200), "land": ["africa", "america"] * 100})

@@ -2,10 +2,9 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from sklearn.mixture import GaussianMixture
-from sklearn.preprocessing import PowerTransformer
 
 from worthwhile.arrays import Floats
 from worthwhile.beliefs.cmac.coordinates import FARTHEST
@@ -18,7 +17,7 @@ JUDGED_ROWS, JUDGED_COLUMNS = 1000, 50
 class Evening:
     """Yeo and Johnson's power of each number, if any, and then the principal `axes`, if any."""
 
-    powers: PowerTransformer | None = None
+    powers: Any = None
     axes: Floats | None = None
 
     @classmethod
@@ -46,10 +45,14 @@ class Evening:
         return numbers if self.axes is None else numbers @ self.axes
 
 
-def _power(numbers: Floats) -> PowerTransformer:
+def _power(numbers: Floats) -> Any:
+    from sklearn.preprocessing import PowerTransformer  # here, or every command would load it
+
     return PowerTransformer().set_output(transform="default").fit(numbers)
 
 
 def _height(numbers: Floats, components: int) -> float:
+    from sklearn.mixture import GaussianMixture
+
     clouds = GaussianMixture(components, covariance_type="tied", reg_covar=1e-3, random_state=0)
     return float(clouds.fit(numbers).score(numbers))

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -68,6 +69,7 @@ def _options(
 
 def main() -> None:
     """Run a command. A user's mistake prints one message and exits with status 2."""
+    gc.set_threshold(50_000)  # collecting during imports costs a tenth of a command's time
     try:
         app(prog_name="worthwhile")
     except worthwhile.WorthwhileError as error:

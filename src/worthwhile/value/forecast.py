@@ -17,7 +17,7 @@ from worthwhile.value.plans import Plan
 PATIENCE = 12  # steps past the best stop, after which a run is taken to be over
 LEVELS = (0.1, 0.5, 0.9)
 _SCORES = ndtri((np.arange(15) + 0.5) / 15)
-SPREAD, SHARE, LUCK = 0.5, 0.7, 0.3
+SPREAD, SHARE, LUCK = 0.5, 0.8, 0.4
 _FACTORS = np.exp(SPREAD * _SCORES)
 
 

@@ -17,7 +17,6 @@ from worthwhile.value.runs import Effort, draw_answers, learned_from_many, previ
 from worthwhile.value.situation import Situation
 
 PAIRS = 2**20  # candidates × targets in one sweep, for two outcomes
-LARGE_POOL = 8000  # candidates, past which a sweep may be four times as large
 LATTICE, LATTICE_STRIDE = 43, 12  # Korobov's points: even cover, and no luck in the verdict
 SHARPNESS_INFORMATION = 0.3  # Fisher's, in one answer, at the standard scores that get asked
 _NO_AND_YES = np.array([-1.0, 1.0])[:, None, None]
@@ -54,7 +53,6 @@ class ShiftRuns:
     def effort(situation: Situation) -> Effort:
         outcomes = len(situation.belief.outcomes)
         pairs = PAIRS // max(1, outcomes * max(1, outcomes // 10) // 3)
-        pairs *= 4 if len(situation.candidates) > LARGE_POOL else 1
         candidates = int(2 * np.sqrt(pairs))
         return Effort(pairs, candidates, shortlist=96, runs=8 if outcomes <= 4 else 4, horizon=16)
 

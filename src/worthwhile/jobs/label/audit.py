@@ -4,8 +4,7 @@ from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.stats import sem
-from scipy.stats import t as student
+from scipy.special import stdtrit
 
 from worthwhile.arrays import Floats
 from worthwhile.decisions import PayoffTable
@@ -125,7 +124,8 @@ def score_audit(
     each = paid(decision, forecasts, form.certain(answers))
     payoffs = importance * each
     if isinstance(decision, Estimate):
-        reach = student.ppf((1 + CONFIDENCE) / 2, len(each) - 1) * sem(payoffs)
+        error = payoffs.std(ddof=1) / np.sqrt(len(each))
+        reach = stdtrit(len(each) - 1, (1 + CONFIDENCE) / 2) * error
         low, high = payoffs.mean() - reach, min(payoffs.mean() + reach, 0)
     else:
         cases = np.append(each, _cases(decision, form, seen, len(records)))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from worthwhile.arrays import Floats, Ints
 
-WHOLE_ROWS, CANDIDATES, TARGETS = 30_000, 16_000, 12_000
+WHOLE_ROWS, CANDIDATES, TARGETS = 30_000, 16_000, 4000
 SLIDE, MOST_KEPT = 25, 120_000  # fresh candidates for each answer; encoded rows
 
 
