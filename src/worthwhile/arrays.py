@@ -23,6 +23,16 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
+def last_milestone(count: int, growth: float) -> int:
+    """The greatest of a fixed, growing series that `count` has reached. Work that is redone only
+    there still depends on nothing but the count.
+    """
+    reached = 0
+    while (following := max(reached + 1, int(reached * growth))) <= count:
+        reached = following
+    return reached
+
+
 def threads_for(size: int) -> AbstractContextManager[Any]:
     """Keep linear algebra on one thread while the matrices are `size` rows and that is small.
 

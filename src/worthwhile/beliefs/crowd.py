@@ -80,7 +80,7 @@ class Crowd:
     def abilities(self) -> Floats:
         """Each source's accuracy, and the ends of its 90% interval: (sources, 3)."""
         right = np.einsum("sll,l->s", self.confusions, self.base).round(9)
-        return expit(logit(right)[:, None] + np.sqrt(self.doubts)[:, None] * [0, -Z90, Z90])
+        return with_intervals(right, self.doubts)
 
     @cached_property
     def slopes(self) -> Floats:
@@ -92,6 +92,11 @@ class Crowd:
         votes = self.votes
         weights = self.weights(votes.source, votes.counts[votes.item] + more - 1)
         return weights[:, None] * np.log(self.readings)
+
+
+def with_intervals(accuracies: Floats, doubts: Floats) -> Floats:
+    """Each, and the ends of its 90% interval, from the variance of its log odds: (sources, 3)."""
+    return expit(logit(accuracies)[:, None] + np.sqrt(doubts)[:, None] * [0, -Z90, Z90])
 
 
 def even_confusion(accuracy: float, classes: int) -> Floats:

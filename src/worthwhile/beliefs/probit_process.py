@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Floats, Ints, threads_for
+from worthwhile.arrays import Floats, Ints, last_milestone, threads_for
 from worthwhile.beliefs.base import Categorical, Observations, likelihoods_of
 from worthwhile.beliefs.columns import Columns
 from worthwhile.beliefs.encoding import Encoder
@@ -118,9 +118,7 @@ class ProbitProcess:
         """Tuned on the answers up to the last of a fixed series of counts, so that the search runs
         only now and then, and yet the result depends on nothing but the answers.
         """
-        count = 0
-        while (following := max(count + 1, int(count * RETUNE_GROWTH))) <= len(self._seen.y):
-            count = following
+        count = last_milestone(len(self._seen.y), RETUNE_GROWTH)
         rows = np.sort(
             np.random.default_rng(0).permutation(max(count, self._given))[:TUNING_ANSWERS]
         )

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from worthwhile.arrays import Floats
+from worthwhile.beliefs.crowd import Z90
 from worthwhile.inputs.cells import is_number, key
 from worthwhile.jobs.history import History, Record
 
-LEAST, RECENT, Z90 = 15, 200, 1.6449
+LEAST, RECENT = 15, 200
 MISSES = {
     "classes": "answers differed from the likeliest one",
     "numbers": "results fell outside their 90% interval",

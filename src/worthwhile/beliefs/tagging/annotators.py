@@ -8,10 +8,9 @@ times as likely to, and then often gives the same tag.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
 
 from worthwhile.arrays import Flags, Floats, Ints
-from worthwhile.beliefs.crowd import Z90
+from worthwhile.beliefs.crowd import with_intervals
 from worthwhile.beliefs.tagging.loops import BEAM
 from worthwhile.beliefs.tagging.tagger import Tagging
 
@@ -91,7 +90,7 @@ def weigh(
     word = np.arange(len(kept))[:, None]
     best = Tagging(tags[word, kept], posterior[word, kept])
     opinion = Opinion(best, lures[word, kept], np.full(len(kept), 0.3))
-    return opinion, expit(logit(accuracies)[:, None] + np.sqrt(doubts)[:, None] * [0, -Z90, Z90])
+    return opinion, with_intervals(accuracies, doubts)
 
 
 def _candidates(

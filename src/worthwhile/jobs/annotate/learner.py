@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Flags, Floats, Ints
+from worthwhile.arrays import Flags, Floats, Ints, last_milestone
 from worthwhile.beliefs.tagging.annotators import USUAL_ACCURACY, Opinion, TagVotes, weigh
 from worthwhile.beliefs.tagging.calibration import Calibration
 from worthwhile.beliefs.tagging.features import WORD, Text
@@ -100,10 +100,7 @@ class Scholar:
         earlier: "Scholar | None",
     ) -> None:
         self.text, self.answers, self._accuracies, self._seed = text, answers, accuracies, seed
-        count = 1
-        while (following := max(count + 1, int(count * GROWTH))) <= len(answers):
-            count = following
-        self._first = answers[:count]
+        self._first = answers[: last_milestone(len(answers), GROWTH)]
         self.ballot = Ballot(text, answers, accuracies)
         self.is_voted = np.zeros(len(text.types), bool)
         self.is_voted[self.ballot.words] = True
