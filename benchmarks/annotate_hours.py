@@ -1,4 +1,8 @@
-"""Hours of annotation until a corpus is 90% right, and errors promised against those avoided."""
+"""Hours until a corpus is 90% right.
+
+EWT dev, and the Syriac Genesis. A simulated annotator is always right and takes the times of §9.6.
+Annotated sentences count. 5 seeds.
+"""
 
 from pathlib import Path
 
@@ -52,7 +56,8 @@ def main() -> None:
             np.diff([np.interp(ends, own[:, 0], own[:, n]) for own in runs[: len(seeds)]]).mean(0)
             for n in (2, 3)
         )
-        print("Promised ÷ avoided, by hour:", *(promised / avoided).round(2), flush=True)
+        ratios = ", ".join(f"{ratio:.2f}" for ratio in promised / avoided)
+        print(f"\nErrors promised ÷ avoided, hour by hour: {ratios}.\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,11 @@
-"""Weighted errors at equal spend, against two annotators and a third on disagreement (§9.4)."""
+"""Against two annotators and a third.
+
+The first 800 sentences of EWT dev, of which 160 go to print, where an error counts ten times. Three
+simulated annotators are right 95%, 92% and 95% of the time, which the study must learn. The rule
+(§9.4) has two tag the print part and the third settle it, and spends any more on the rest, once
+each. Its tagger is ours, and the third column weighs its votes by our model. Weighted errors at
+equal hours, over 4 seeds.
+"""
 
 from pathlib import Path
 

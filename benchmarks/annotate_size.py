@@ -1,4 +1,8 @@
-"""Time and memory on parts of the Syriac corpus, with a twentieth of each annotated."""
+"""A large corpus.
+
+Parts of the Syriac corpus, each with a twentieth annotated, in a running program. From the shell,
+each command also reads the corpus and trains afresh.
+"""
 
 import multiprocessing
 import resource

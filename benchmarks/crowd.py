@@ -1,4 +1,9 @@
-"""Consensus on real crowd votes against majority vote and Dawid–Skene, and routing a quarter."""
+"""Crowds.
+
+The share of items right, %. Dawid–Skene is crowd-kit's, and the majority's ties count in
+proportion. The last two columns are studies that may buy a quarter of the recorded votes, over 4
+seeds. A quarter of music's votes is one an item, too few to tell who is right.
+"""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,9 @@
-"""The chemistry of §10.3, from the demo's study file, with its costs and blind to them."""
+"""The chemistry of §10.3.
+
+The demo's study file and a simulated laboratory, 20 seeds, at most 20 experiments. The cost-blind
+study is told that experiments are free, and pays for them all the same. The dissertation prints $8
+against $222, from one run.
+"""
 
 import argparse
 import math

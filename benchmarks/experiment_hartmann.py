@@ -1,4 +1,9 @@
-"""Hartmann-6: the time of a round against BoTorch, and regret against Optuna's GPSampler."""
+"""Hartmann-6, against BoTorch and Optuna.
+
+A round is one `tell` and one `ask` at 30 observations, with the ledger on disk: the median of nine.
+BoTorch fits its process and optimises `qKnowledgeGradient` with 64 fantasies, 10 restarts and 512
+raw samples: the median of three. Regret is over 30 seeds, and GPSampler is Optuna's.
+"""
 
 import argparse
 import statistics

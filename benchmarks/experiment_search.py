@@ -1,4 +1,9 @@
-"""The best outcome found in a fixed number of experiments, or for a fixed sum of money."""
+"""The best result found.
+
+30 seeds, with the stop ignored and a price of 0.1% of the outcome's range. The second table is
+direct arylation with its real reagent costs, to the study's own stop. There a point of yield pays
+0.5.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,7 @@
-"""Time and peak memory of an optimize study with many results and inputs."""
+"""A thousand results on 20 inputs.
+
+One run on a simulated bowl whose top is 0.
+"""
 
 import resource
 import time

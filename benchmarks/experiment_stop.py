@@ -1,4 +1,9 @@
-"""Net value at the study's own stop, against the best fixed budget and the Pandora's Box rule."""
+"""Net value at the stop.
+
+Net value is the true outcome of the setting adopted, less the spend. The price is a share of the
+outcome's range. The best fixed budget is the same 30 runs, cut short or forced on to the one length
+that proved best, which no user could know. Pandora is the `gittins` policy with its own stop.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,8 @@
-"""Ten-class pendigits under 0–1 loss, pool of 2,000: mean test error from 10 to 150 labels."""
+"""Ten classes.
+
+Pendigits under 0–1 loss, with a pool of 2,000 and 10 seeds. The mean is over 10 to 150 labels. The
+first two rows are Worthwhile's policies; the third uses logistic regression.
+"""
 
 from pathlib import Path
 

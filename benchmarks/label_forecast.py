@@ -1,4 +1,9 @@
-"""How often a forecast's 80% bands hold what followed, on the label tasks."""
+"""Forecasts.
+
+Forecasts to the stop, made at 10 and at 30 labels, against the gain on held-out rows and the labels
+that were then bought. The bands are meant to hold 80%. Seeds 10 to 19, since the first ten had a
+part in choosing their width.
+"""
 
 from pathlib import Path
 

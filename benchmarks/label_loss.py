@@ -1,7 +1,14 @@
-"""Total loss at Worthwhile's own stop, against logistic regression with a budget set in hindsight.
+"""Total loss at the stop.
 
-Losses are shares of the best constant action's: test loss per decision ÷ c, plus price × labels.
-Hope is the loss that `status` expected, over the test loss.
+For each of 20 seeds the rows are shuffled into a pool of 1,000 (at most 60%) and a test set of up
+to 2,000. Ten labels are given and charged, and at most 300 are bought. Total loss is test loss plus
+spend. It and the price are shares of what the best constant action would lose over the whole end
+use, so above 1 it was better to buy nothing.
+
+The peer is logistic regression that asks for the row nearest the cost threshold, with the fixed
+budget that proved best for that task and price. Random and margin run on Worthwhile's own belief,
+with as many labels as it bought on that seed. Hope is the loss that `status` expected over the test
+loss: below 1 it was too hopeful.
 """
 
 import tempfile

@@ -1,4 +1,7 @@
-"""Time and peak memory as the pool and the answers grow, on rows of 20 simulated numbers."""
+"""A million rows.
+
+Simulated rows of 20 numbers and two classes, one run each, with the kernels already compiled.
+"""
 
 import multiprocessing
 import resource

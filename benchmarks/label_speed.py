@@ -1,4 +1,9 @@
-"""One round of tell and ask against scikit-activeml: spambase, 50 labels, a pool of 2,000."""
+"""A round against scikit-activeml.
+
+One `tell` and one `ask` with the ledger on disk: spambase, 50 labels, a pool of 2,000, the median
+of 20 rounds in a warm process. The look-ahead runs only when the best query does not pay alone, and
+the second row forces it in every round. The last two rows are scikit-activeml's.
+"""
 
 import statistics
 import tempfile

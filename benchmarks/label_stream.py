@@ -1,4 +1,8 @@
-"""A stream of spambase messages: loss plus spend, against uncertainty sampling at a fixed rate."""
+"""A stream.
+
+Loss plus spend over 1,000 spambase messages, after 10 given labels. The peer is logistic regression
+that asks about the rows with most at stake, at the fixed rate that is best in hindsight. 6 seeds.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,12 @@
-"""Large pools: the value lost to the window, a round against margin sampling, and the shell."""
+"""Large pools, and the shell.
+
+A round on 100,000 such rows is timed against scikit-activeml's margin sampling. A later `worthwhile
+ask` on 2,000 rows is timed against importing pandas and scikit-learn's linear models.
+
+Past 30,000 rows a study sees [a window](method.md#large-pools) of its pool. The value kept is that
+of the row chosen from 100,000 over that of the best row that a slow search of the whole pool finds,
+both judged on all the rows. 6 seeds.
+"""
 
 import subprocess
 import sys

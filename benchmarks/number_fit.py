@@ -1,4 +1,10 @@
-"""The BCMAC with its defaults against a Gaussian process: error, coverage and time."""
+"""The CMACs against a Gaussian process.
+
+The peer is scikit-learn's, with a fitted length scale for each column. Error is the root mean
+square on held-out rows, and coverage is that of the 90% intervals. The first table is one fit on
+5,000 rows of Friedman's first function, with five inputs. In the second, each of six splits trains
+on 80% of the rows, at most 2,000.
+"""
 
 import time
 import warnings

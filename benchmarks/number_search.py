@@ -1,4 +1,7 @@
-"""The CMACs in place of the Gaussian process in an optimize study: the best of 40 experiments."""
+"""The CMACs in an optimize study.
+
+The best result of 40 experiments. 10 seeds.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,8 @@
-"""The BCMAC with 100,000 weights: time and memory by rows, and the error of its variances."""
+"""The BCMAC on a million rows.
+
+Two inputs and 10 layers of 100 × 100 tiles, predicting 20,000 rows. At this size variances are
+approximate. The last columns give their root mean square error against exact solves on 100 rows.
+"""
 
 import multiprocessing
 import resource

@@ -1,4 +1,8 @@
-"""Small random problems: what the fast policies give away against the exact plan."""
+"""Against the exact plan.
+
+200 random problems of 20 functions, 5 inputs, 3 classes and 3 actions, with at most 4 queries. Each
+policy's expected gain, net of its costs, is worked out exactly.
+"""
 
 import argparse
 

@@ -1,4 +1,8 @@
-"""Four steps of look-ahead on 5 inputs and 3 classes, with and without the memo."""
+"""The planner's speed.
+
+Four steps of look-ahead on 5 inputs and 3 classes, before each of 1,000 samples. The slower two are
+timed on 20 of those beliefs, and must give the same values.
+"""
 
 import time
 from unittest import mock

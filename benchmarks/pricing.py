@@ -1,4 +1,8 @@
-"""Dynamic pricing: regret over a season, on the demo's simulated customers."""
+"""Pricing.
+
+Regret over 100 days against each day's best price, on the demo's simulated customers. All three
+policies have the same belief. 40 seeds.
+"""
 
 import argparse
 import tomllib

@@ -1,4 +1,9 @@
-"""Twenty simulated annotators tag the Syriac corpus through a server that is killed on the way."""
+"""The server under load.
+
+Twenty simulated annotators on four links tag the Syriac corpus, half a second a sentence. Halfway,
+the server is killed and started again. Times are 95th percentiles, with the annotators, the server
+and the database on one machine. PostgreSQL is measured with `--postgres URL`.
+"""
 
 import argparse
 import http.client

@@ -1,4 +1,9 @@
-"""The tagger against python-crfsuite: accuracy, and speed with all marginals."""
+"""The tagger.
+
+English is tested on EWT test, and Syriac on every tenth verse. Speed includes features and all
+marginals. python-crfsuite has the usual word, affix and shape features, and uses one core; the
+tagger trains on one and tags on two.
+"""
 
 import tempfile
 import time

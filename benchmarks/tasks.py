@@ -74,11 +74,16 @@ BINARY: dict[str, tuple[str, Callable[[pd.Series], pd.Series], float, float]] = 
     "pendigits": ("digit", lambda y: y.isin([1, 9]), 1, 5),
     "breast_cancer": ("target", lambda y: y == 0, 1, 10),
 }
+# For the promises alone, which are checked on every table.
+FURTHER: dict[str, tuple[str, Callable[[pd.Series], pd.Series], float, float]] = {
+    "concrete": ("strength", lambda y: y < 30, 1, 4),
+    "sms_spam": ("label", lambda y: y == "spam", 10, 1),
+}
 
 
 @functools.cache
 def binary_task(tables: Path, name: str) -> Task:
-    column, is_positive, false_positive, false_negative = BINARY[name]
+    column, is_positive, false_positive, false_negative = (BINARY | FURTHER)[name]
     if name == "breast_cancer":
         rows = load_breast_cancer(as_frame=True).frame
     else:

@@ -81,7 +81,7 @@ def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) 
             scored = tuple(posterior.forecasts for posterior in posteriors)
     return Fit(
         kernel,
-        fit_link(np.stack(scored, axis=1), y, counts, classes),
+        fit_link(np.stack(scored, axis=1), y, counts, classes, 1 - given / len(y)),
         basis,
         np.array([posterior.weights for posterior in posteriors]),
         np.array([posterior.whitener for posterior in posteriors]),

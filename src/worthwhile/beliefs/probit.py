@@ -50,16 +50,16 @@ def class_probabilities(scores: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class ProbitLink:
-    """Forecasts as if the latents' standard deviations were `sharpness` times smaller.
+    """Forecasts Φ(mean / √(noise² + variance / sharpness²)), where the fit itself takes both for 1.
 
-    A latent that is well known is left as it is. `doubt` is the standard deviation of the logarithm
-    of `sharpness`.
+    `doubt` is the standard deviation of the logarithm of `sharpness`.
     """
 
     classes: int
     sharpness: float = 1.0
     doubt: float = 0.0
+    noise: float = 1.0
 
     def probabilities(self, mean: Floats, variance: Floats) -> Floats:
         """From latents (..., latents, rows) to probabilities (..., rows, classes)."""
-        return class_probabilities(mean / np.sqrt(1 + variance / self.sharpness**2))
+        return class_probabilities(mean / np.sqrt(self.noise**2 + variance / self.sharpness**2))

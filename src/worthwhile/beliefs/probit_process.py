@@ -105,7 +105,7 @@ class ProbitProcess:
 
             return block
 
-        return GaussianShift(mean, variance, covariance, fit.link)
+        return GaussianShift(mean, variance, covariance, replace(fit.link, noise=1.0))
 
     @cached_property
     def _fit(self) -> Fit:

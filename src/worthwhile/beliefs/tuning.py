@@ -12,7 +12,8 @@ from worthwhile.beliefs.propagation import filter_in_order, propagate
 STEPS = 14
 CONTRASTING_ANSWERS = 4
 SHARPNESS_MEDIAN, SHARPNESS_SPREAD = 1.1, 0.6  # of its log-normal prior
-_LOG_SHARPNESS = np.linspace(-2, 2.8, 41)
+CLEAN_SHARPNESS, NOISE_POWER, NOISE_SPREAD = 1.8, 1.5, 0.25  # see `fit_link`
+_LOG_SHARPNESS, _SCORES = np.linspace(-2, 2.8, 41), np.linspace(-4, 4, 17)
 
 
 def prior_mean(kernel: Kernel, classes: int) -> float:
@@ -47,22 +48,39 @@ def fit_kernel(profiles: Floats, x: Points, y: Floats, classes: int) -> Kernel:
     return kernel
 
 
-def fit_link(forecasts: Floats, y: Floats, weights: Floats, classes: int) -> ProbitLink:
-    """The link whose sharpness, an inverse temperature, is the posterior's geometric mean.
+def fit_link(
+    forecasts: Floats, y: Floats, weights: Floats, classes: int, chosen: float = 0.0
+) -> ProbitLink:
+    """The link whose sharpness, and then whose noise, is its posterior's geometric mean.
 
     `forecasts` (2, latents, answers) are means and variances, each made without its answer.
-    `y` is the answers' likelihoods.
+    `y` is the answers' likelihoods, and `chosen` the share of them that were asked for.
+
+    Chosen rows lie where the classes meet. They show the sharpness, but hardly how sure a forecast
+    far from there should be, and the fit stays as bold as its prior. So a sharpness that has proved
+    to be below that of clean classes is taken as a sign of more noise, unless the scores deny it.
     """
-    fit = -0.5 * ((_LOG_SHARPNESS - np.log(SHARPNESS_MEDIAN)) / SHARPNESS_SPREAD) ** 2
-    factors = np.exp(_LOG_SHARPNESS)[:, None, None]
-    mean, variance = forecasts
     # A run of one class flatters any bold forecast, and shows nothing about telling classes apart.
     minority = len(y) - np.bincount(y.argmax(axis=1), minlength=1).max()
     weights = weights * min(1, minority / CONTRASTING_ANSWERS)
-    for part in blocks(len(y), len(factors) * len(mean)):
-        chances = class_probabilities(mean[:, part] / np.sqrt(1 + variance[:, part] / factors**2))
-        fit += np.log((chances * y[part]).sum(axis=2)) @ weights[part]
-    posterior = softmax(fit)
-    centre = posterior @ _LOG_SHARPNESS
-    doubt = np.sqrt(posterior @ (_LOG_SHARPNESS - centre) ** 2)
-    return ProbitLink(classes, float(np.exp(centre)), float(doubt))
+    mean, variance = forecasts
+
+    def posterior(scores: Floats, sharpness: Floats | float, noise: Floats | float) -> Floats:
+        """Over a grid of the two logarithms, whose prior has these standard `scores`."""
+        fit = -0.5 * scores**2
+        floor, factor = (np.reshape(np.exp(2 * own), (-1, 1, 1)) for own in (noise, -sharpness))
+        for part in blocks(len(y), len(scores) * len(mean)):
+            spread = np.sqrt(floor + factor * variance[:, part])
+            chances = class_probabilities(mean[:, part] / spread)
+            fit += np.log((chances * y[part]).sum(axis=2)) @ weights[part]
+        return softmax(fit)
+
+    scores = (_LOG_SHARPNESS - np.log(SHARPNESS_MEDIAN)) / SHARPNESS_SPREAD
+    found = posterior(scores, _LOG_SHARPNESS, 0.0)
+    centre = float(found @ _LOG_SHARPNESS)
+    doubt = float(np.sqrt(found @ (_LOG_SHARPNESS - centre) ** 2))
+    proof = chosen * max(0.0, 1 - (doubt / SHARPNESS_SPREAD) ** 2)
+    if noise := NOISE_POWER * proof * max(0.0, float(np.log(CLEAN_SHARPNESS)) - centre):
+        logs = noise + NOISE_SPREAD * _SCORES
+        noise = float(np.clip(posterior(_SCORES, centre, logs) @ logs, 0, noise))
+    return ProbitLink(classes, float(np.exp(centre)), doubt, float(np.exp(noise)))

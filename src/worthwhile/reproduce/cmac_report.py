@@ -27,7 +27,6 @@ def cmac(wishes: Wishes) -> Reproduction:
 
 
 def _by_run(errors: Errors) -> list[Any]:
-
     runs = errors.tables["step2d"][list(COMPARED)].to_numpy()
     ratios = runs[:, :2] / runs[:, 1:]
     rows = [(str(n + 1), runs[n], ratios[n]) for n in range(min(len(runs), SHOWN_RUNS))]
@@ -39,14 +38,19 @@ def _by_run(errors: Errors) -> list[Any]:
     ]
 
 
-def _by_problem(errors: Errors, runs: int) -> list[Any]:
-
+def table_of_means(errors: Errors) -> list[list[str]]:
+    """Table 8.3, with its header."""
     means, table = errors.means, [["", *errors.tables]]
     for n, family in enumerate(("CMAC", "BCMAC", "KCMAC")):
         own = means[means.index.str.startswith(family)]
         rows = [(f"{family}, printed", [PRINTED[name][n] for name in means]), *own.iterrows()]
         table += [[label, *(f"{e:,.{0 if e >= 10 else 3}f}" for e in row)] for label, row in rows]
-    lines: list[Any] = [f"Table 8.3: means over {counted(runs, 'training set')}", table]
+    return table
+
+
+def _by_problem(errors: Errors, runs: int) -> list[Any]:
+    means, title = errors.means, f"Table 8.3: means over {counted(runs, 'training set')}"
+    lines: list[Any] = [title, table_of_means(errors)]
     for rival in ("BCMAC, wide prior", "BCMAC, evidence"):
         if beaten := means.columns[means.loc["CMAC, 20 passes"] < means.loc[rival]].tolist():
             lines.append(f'The CMAC with 20 passes beats "{rival}" on {", ".join(beaten)}.')

@@ -1,0 +1,112 @@
+"""Run every benchmark, or the named ones, and write their figures to docs/figures.md.
+
+A section of that page is its script's docstring, its command and what that printed. The page is
+saved after each, and keeps the figures of those that were not run. Keep the machine otherwise idle.
+"""
+
+import argparse
+import ast
+import os
+import platform
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "docs" / "figures.md"
+# Each part of the page: its scripts, each with the folder of DATA that it reads.
+PARTS = {
+    "Labels": {
+        "label_loss": "tables",
+        "label_honesty": "tables",
+        "label_forecast": "tables",
+        "label_classes": "tables",
+        "label_stream": "tables",
+        "label_speed": "tables",
+        "label_size": "",
+        "label_window": "",
+    },
+    "Numbers and few labels": {
+        "number_loss": "tables",
+        "number_fit": "tables",
+        "number_size": "",
+        "number_printed": "tables",
+        "mixture": "",
+    },
+    "Experiments": {
+        "experiment_stop": "experiments",
+        "experiment_search": "experiments",
+        "number_search": "experiments",
+        "experiment_chemistry": "",
+        "experiment_hartmann": "",
+        "experiment_size": "",
+    },
+    "Plans and pricing": {"plan_small": "", "plan_speed": "", "pricing": ""},
+    "Annotators and corpora": {
+        "crowd": "crowd",
+        "tagger": "corpora",
+        "annotate_hours": "corpora",
+        "annotate_panel": "corpora",
+        "annotate_size": "corpora",
+        "server_load": "corpora",
+    },
+}
+FOLDERS = {name: folder for scripts in PARTS.values() for name, folder in scripts.items()}
+PEERS = dict.fromkeys(
+    ("label_classes", "label_speed", "label_window", "crowd", "tagger"), "--group peers"
+) | {"experiment_hartmann": "--with botorch==0.18.1 --with optuna==5.1.0"}
+
+
+def command(name: str, data: object = "DATA") -> list[str]:
+    folder = [f"{data}/{FOLDERS[name]}"] if FOLDERS[name] else []
+    return ["uv", "run", *PEERS.get(name, "").split(), "python", f"benchmarks/{name}.py", *folder]
+
+
+def figures_on_page() -> dict[str, str]:
+    section = r"^uv run .*benchmarks/(\w+)\.py.*\n```\n\n((?s:.*?))\n*(?=^#|\Z)"
+    return dict(re.findall(section, PAGE.read_text("utf-8"), re.MULTILINE)) if PAGE.exists() else {}
+
+
+def write_page(figures: dict[str, str]) -> None:
+    machine = f"{os.cpu_count()} {platform.machine()} cores and Python {platform.python_version()}"
+    opening = (ROOT / "benchmarks" / "opening.md").read_text("utf-8")
+    pieces = [opening.strip().replace("MACHINE", machine)]
+    for part, scripts in PARTS.items():
+        pieces.append(f"## {part}")
+        for name in filter(figures.__contains__, scripts):
+            source = (ROOT / "benchmarks" / f"{name}.py").read_text("utf-8")
+            title, _, method = (ast.get_docstring(ast.parse(source)) or name).partition("\n\n")
+            shown = f"```sh\n{' '.join(command(name))}\n```"
+            pieces += [f"### {title.rstrip('.')}", method, shown, figures[name]]
+    PAGE.write_text("\n\n".join(filter(None, pieces)) + "\n", "utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="holds tables, experiments, crowd and corpora")
+    parser.add_argument("names", nargs="*", help=f"some of: {', '.join(FOLDERS)}")
+    parser.add_argument("--postgres", help="the URL of an empty database, for server_load")
+    options = parser.parse_args()
+    names, data, failed = options.names or [*FOLDERS], options.data.resolve(), []
+    if unknown := [name for name in names if name not in FOLDERS]:
+        parser.error(f"there is no benchmark called {unknown[0]}")
+    if missing := [FOLDERS[name] for name in names if not (data / FOLDERS[name]).is_dir()]:
+        parser.error(f"there is no folder {data / missing[0]}")
+    for name in names:
+        start, words = time.perf_counter(), command(name, data)
+        if name == "server_load" and options.postgres:
+            words += ["--postgres", options.postgres]
+        done = subprocess.run(words, cwd=ROOT, stdout=subprocess.PIPE, encoding="utf-8")
+        if done.returncode:
+            failed.append(name)
+        else:
+            write_page(figures_on_page() | {name: done.stdout.strip()})
+        print(f"{name}: {time.perf_counter() - start:.0f} s", flush=True)
+    if failed:
+        sys.exit(f"These failed, and their figures are as they were: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
