@@ -22,25 +22,26 @@ from label_speed import peer_time, round_time
 from skactiveml.pool import UncertaintySampling
 from tasks import in_parallel, mean_and_error
 
+from worthwhile.jobs.label.window import Window
 from worthwhile.value.survey import Survey
 
-ROWS, SEEDS, JUDGES, BEST = 100_000, 6, 20_000, 200
+ROWS, SEEDS, FIRST_TARGETS, BEST = 100_000, 6, 1000, 200
 
 
 def kept(answers: int, seed: int) -> float:
-    """The chosen row's value over the best that a search of the whole pool finds, both on the same
-    many targets. This reads the study's internals.
-    """
+    """This reads the study's internals."""
     pool = simulated(ROWS, seed)
     row = int(pool.study(ROWS, 1, answers, seed=seed).ask(force=True)[0].item) - 1
     whole = pool.study(ROWS, 1, answers, seed=seed)
     job, history = whole._job, whole._ledger.read()
     job.learner.is_lazy, labels = False, job.book.read(history, 0)
     situation = job.situation(history, labels, job.open_prices(history, labels, None)[0], np.inf)
-    survey = Survey(situation, rng := np.random.default_rng(seed))
-    survey.effort = replace(survey.effort, candidates=20_000, pairs=20_000 * 2000, shortlist=BEST)
+    focus = Window.focus(answers)
+    survey = Survey(replace(situation, focus=focus), np.random.default_rng(seed))
+    pairs = int(ROWS * FIRST_TARGETS / focus**2)
+    survey.effort = replace(survey.effort, candidates=ROWS, pairs=pairs, shortlist=1000)
     rivals = np.append(row, situation.candidates[np.argsort(-survey.values)[:BEST]])
-    values = survey.route.sweep(replace(survey.thinned(JUDGES, rng), candidates=rivals))
+    values = survey.route.sweep(replace(situation, candidates=rivals))
     return float(values[0] / values.max())
 
 
@@ -71,9 +72,10 @@ def main() -> None:
         "A command": shell(),
     }.items():
         print(f"| {name} | {ours:.2f} | {peer:.2f} | {ours / peer:.1f} |", flush=True)
+    print("\n| Answers | Value kept |\n| --- | --- |")
     for answers in (50, 500):
         shares = in_parallel(kept, [(answers, seed) for seed in range(SEEDS)])
-        print(f"Value kept at {answers} answers: {mean_and_error(shares, 2)}", flush=True)
+        print(f"| {answers} | {mean_and_error(shares)} |", flush=True)
 
 
 if __name__ == "__main__":

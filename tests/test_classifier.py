@@ -13,6 +13,7 @@ import worthwhile as ww
 from worthwhile.beliefs import Observations, ProbitProcess, fitting
 from worthwhile.beliefs.kernel import PRIOR_MEAN, Kernel
 from worthwhile.beliefs.propagation import Sites, propagate
+from worthwhile.beliefs.tuning import fit_link
 from worthwhile.estimators import BayesianClassifier
 
 ROWS = loans()[["income", "debt", "region"]]
@@ -89,6 +90,21 @@ def test_forecasts_come_true_as_often_as_they_say_on_functions_drawn_from_the_pr
         truths += [*y[30:]]
     bins = pd.DataFrame({"p": forecasts, "y": truths}).groupby(np.floor(np.multiply(forecasts, 5)))
     assert bins["y"].mean().tolist() == pytest.approx(bins["p"].mean().tolist(), abs=0.06)
+
+
+def test_chosen_answers_that_belie_bold_forecasts_add_noise_and_no_others_do():
+    rng = np.random.default_rng(0)
+    mean, variance = rng.normal(0, 1.5, (1, 200)), np.full((1, 200), 4.0)
+
+    def link(boldness, chosen):
+        y = np.eye(2)[(rng.random(200) < ndtr(mean[0] / boldness)).astype(int)]
+        return fit_link(np.stack([mean, variance]), y, np.ones(200), 2, chosen)
+
+    noisy = link(5, chosen=1)
+    assert noisy.noise > 1.5
+    sure = np.array([[2.0]]), np.array([[0.0]])
+    assert noisy.probabilities(*sure)[0, 1] < ndtr(2 / 1.5)
+    assert link(5, chosen=0).noise == link(1, chosen=1).noise == 1
 
 
 def test_no_labels_and_one_class_seen():

@@ -1,6 +1,7 @@
 """Laws that hold exactly for a finite belief, on random problems."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -83,14 +84,15 @@ def test_the_tangent_touches_the_payoff_and_stays_below_it(problem):
     assert (planes <= decision.payoff(p) + 1e-12).all()
 
 
-def test_thinned_targets_sum_to_the_whole_on_average():
+@pytest.mark.parametrize("focus", [1, 1.5])
+def test_thinned_targets_sum_to_the_whole_on_average(focus):
     rng = np.random.default_rng(0)
     whole = situation(None, None, range(500), [0], range(500))
     amounts, stakes = rng.exponential(size=(2, 500))
-    samples = [thin_targets(whole, stakes, 50, rng) for _ in range(1500)]
+    samples = [thin_targets(replace(whole, focus=focus), stakes, 50, rng) for _ in range(8000)]
     assert {len(sample.targets) for sample in samples} == {50}
     totals = [sample.weights @ amounts[sample.targets] for sample in samples]
-    assert np.mean(totals) == pytest.approx(amounts.sum(), rel=0.02)
+    assert np.mean(totals) == pytest.approx(amounts.sum(), rel=0.02)  # 3 standard errors or more
 
 
 def test_free_queries_rank_first_by_value():

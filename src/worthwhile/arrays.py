@@ -1,4 +1,4 @@
-"""Array types, and the helpers for bounded memory and threads that the numeric layers share."""
+"""Array types, and the numeric layers' helpers for bounded memory, samples and threads."""
 
 import functools
 from collections.abc import Iterator
@@ -31,6 +31,16 @@ def last_milestone(count: int, growth: float) -> int:
     while (following := max(reached + 1, int(reached * growth))) <= count:
         reached = following
     return reached
+
+
+def priority_sample(sizes: Floats, count: int, luck: Floats) -> tuple[Ints, Floats]:
+    """`count` positions that favour the greater `sizes`, and for each the factor that keeps a sum
+    unbiased (Duffield, Lund and Thorup 2007). `luck` is uniform above 0 and up to 1.
+    """
+    sizes = np.maximum(sizes, 1e-300)
+    order = np.argpartition(-(priorities := sizes / luck), count)
+    kept = np.sort(order[:count])
+    return kept, np.maximum(1, priorities[order[count]] / sizes[kept])
 
 
 def threads_for(size: int) -> AbstractContextManager[Any]:

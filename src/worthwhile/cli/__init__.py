@@ -75,3 +75,5 @@ def main() -> None:
     except worthwhile.WorthwhileError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # and so does the last collection, of memory that the system takes back anyway

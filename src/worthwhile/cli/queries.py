@@ -14,7 +14,6 @@ QueryId = Annotated[str, typer.Argument(metavar="QUERY_ID", help="As `ask` print
 QueryIds = Annotated[
     list[str], typer.Argument(metavar="QUERY_ID...", help="As `ask` printed them.")
 ]
-NOUNS = {"label": "row", "optimize": "experiment", "annotate": "sentence"}
 UNCHECKED = (
     "Those are marked `# checked = no`, have no tags, or end the file with none of the corrections "
     "expected. If one is right as it stands, put `# checked = yes` above it."
@@ -73,7 +72,7 @@ def ask(
             )
         others = len(opened.pending()) - len(queries)
         is_opening = not pending and is_unvalued(opened)
-    unit, noun = opened.unit, NOUNS[opened.kind]
+    unit, noun = opened.unit, opened._job.noun
     for query in [] if out else queries:
         worth = f"worth {money(query.value, unit)}, costs {money(query.cost, unit)}"
         item = "" if query.item is None else f"  item {query.item}"
@@ -81,11 +80,12 @@ def ask(
         say(f"{query.id}{item}  {worth}  ask {query.source}", f"    {shown}")
     if out or len(queries) > 1:
         value, cost = sum(q.value for q in queries), sum(q.cost for q in queries)
-        say(f"{counted(len(queries), noun)}, worth {money(value, unit)} for {money(cost, unit)}.")
+        count = counted(len(queries), "row" if noun == "label" else noun)
+        say(f"{count}, worth {money(value, unit)} for {money(cost, unit)}.")
     if is_opening:
         say("These first labels show how far the outcome varies. Later ones will have a value.")
     elif len(queries) < n and not pending:
-        limits = "the budget or the pool" if noun == "row" else "the study's limits"
+        limits = "the budget or the pool" if noun == "label" else "the study's limits"
         say(
             f"More would not fit {limits}."
             if force or audit
@@ -98,7 +98,7 @@ def ask(
     if out and noun == "sentence":
         say(f"Correct the tags in {out}, then: worthwhile tell {study} --file {out}")
     elif out:
-        cells = "answer column of" if noun == "row" else "results in"
+        cells = "answer column of" if noun == "label" else "results in"
         say(f"Fill in the {cells} {out}, then: worthwhile tell {study} --file {out}")
     else:
         say(f"Answer with: worthwhile tell {study} {queries[0].id} {answer_form(opened)}")

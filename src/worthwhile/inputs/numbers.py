@@ -11,6 +11,7 @@ from worthwhile.errors import InputError, quoted
 LARGEST = 1e100
 
 _DECORATION = "[$€£¥₹%\\s\u00a0\u202f'’]|\\b(?:USD|EUR|GBP|CHF)\\b"
+_PLAIN = "[0-9.,eE+-]*[0-9]"  # has nothing to clean, which is most of the time spent reading
 _STYLES = {
     ".": r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?",
     ",": r"[+-]?(?:(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+)(?:,\d*)?|,\d+)(?:[eE][+-]?\d+)?",
@@ -19,13 +20,15 @@ _STYLES = {
 
 def readings(spellings: pd.Series) -> dict[str, pd.Series]:
     """The numbers that `spellings` stand for under each decimal mark; NaN where there is none."""
-    bare = (
-        spellings.str.normalize("NFKC")
-        .str.replace(_DECORATION, "", regex=True)
-        .str.replace("\u2212", "-")
-        .str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-        .str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
-    )
+    bare = spellings
+    if not spellings.str.fullmatch(_PLAIN).all():
+        bare = (
+            spellings.str.normalize("NFKC")
+            .str.replace(_DECORATION, "", regex=True)
+            .str.replace("\u2212", "-")
+            .str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+            .str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
+        )
     found = {}
     for mark, pattern in _STYLES.items():
         digits = bare.where(bare.str.fullmatch(pattern))

@@ -6,12 +6,14 @@ from typing import Any, Protocol
 
 import pandas as pd
 
+from worthwhile.errors import InputError
 from worthwhile.inputs.columns import Conventions
 from worthwhile.inputs.tables import Table
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.value.forecast import Futures
 from worthwhile.value.plans import Plan
 
+NOUNS = {"label": "label", "optimize": "experiment", "annotate": "sentence"}  # a query, by kind
 NO_SCALE = "A forecast needs the outcome's scale. Give `range` under [belief], or more answers."
 FAILED = object()
 """In place of an answer: the sheet says that the experiment failed."""
@@ -39,6 +41,18 @@ class Request:
     audit: bool
     room: float
     now: float
+
+    def check_size(self, available: float, most: int, noun: str) -> None:
+        """A greater count is harmless if no more than `most` are `available`."""
+        if min(self.count, available) > most:
+            raise InputError(f"Ask for at most {most:,} {noun}s at a time.")
+
+    def query(
+        self, history: History, n: int, source: str, cost: float, value: float, **fields: Any
+    ) -> Event:
+        """The event that opens a batch's query `n`, from 0. Its value joins any `forecast`."""
+        fields["forecast"] = {"value": value, **fields.get("forecast", {})}
+        return Event("asked", history.next_query + n, self.now, source=source, cost=cost, **fields)
 
 
 @dataclass(frozen=True)

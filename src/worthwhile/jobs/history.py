@@ -1,6 +1,6 @@
 """Events, which are all that a study stores, and the state of each query that follows from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -64,6 +64,11 @@ class Record:
     @property
     def is_paid(self) -> bool:
         return self.state in ("answered", "failed", "undone")
+
+    def corrections(self, tags: Sequence[str]) -> int:
+        """How many of a sentence's `tags` differ from those offered with it."""
+        offered = (self.opening.inputs or {})["tags"]
+        return sum(before != after for before, after in zip(offered, tags, strict=True))
 
 
 @dataclass(frozen=True)

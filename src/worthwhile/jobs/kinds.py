@@ -5,10 +5,10 @@ from typing import Any
 
 from worthwhile.errors import InputError, quoted, suggestion
 from worthwhile.inputs.cells import key
-from worthwhile.jobs.base import Job
+from worthwhile.jobs.base import NOUNS, Job
 from worthwhile.jobs.settings import LabelSettings, Settings, checked
 
-KINDS = ("label", "optimize", "annotate")
+KINDS = tuple(NOUNS)
 
 
 def kind_of(declared: Mapping[str, Any], origin: str) -> str:

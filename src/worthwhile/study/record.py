@@ -71,8 +71,7 @@ def _cases(
         )
         return [("classes", 1 - hit, hit * (1 - hit), key(answer) != key(likeliest))]
     if "corrections" in forecast:
-        offered = (record.opening.inputs or {})["tags"]
-        made = sum(a != b for a, b in zip(offered, answer, strict=True))
+        made = record.corrections(answer)
         return [("tags", forecast["corrections"], 2 * forecast["corrections"], made)]
     if "sd" not in forecast or record.moved or not forecast.get("value"):
         return []

@@ -12,6 +12,7 @@ import pandas as pd
 
 from worthwhile.errors import InputError
 from worthwhile.jobs.annotate.policies import check_policy as check_sentence_policy
+from worthwhile.jobs.base import NOUNS
 from worthwhile.jobs.kinds import kind_of
 from worthwhile.jobs.optimize.job import check_policy as check_experiment_policy
 from worthwhile.study.cluster import mapped
@@ -27,7 +28,6 @@ OVERRUN = 1.5  # curves go on past the stop, to show whether it came too soon
 MEASURING_GROWTH = 1.08
 BATCH_GROWTH = 20  # where a round is slow, a batch is this share of the answers so far
 
-_NOUNS = {"label": "label", "optimize": "experiment", "annotate": "sentence"}
 Progress = Callable[[str, int], None]
 Truth = Mapping[str, Any] | Callable[[Query], Any]
 
@@ -120,7 +120,7 @@ def replay(
     runs, settings = [*mapped(work, range(seeds), client)], trial.stage.settings
     traces = {name: [own[n] for own in runs] for n, name in enumerate(trial.names)}
     best = trial.stage.payoffs.best if isinstance(trial.stage, LookUp) else None
-    return Replay(traces, settings.unit, best, _NOUNS[settings.kind])
+    return Replay(traces, settings.unit, best, NOUNS[settings.kind])
 
 
 class _Trial:

@@ -93,23 +93,25 @@ class Study:
             choose = partial(parts.ask_among, _labelling(self, "among"), Path(among), client)
         elif client is not None:
             raise InputError("A cluster scores a folder of Parquet parts. Name one with `among`.")
-        return self._ask(choose, count_of(n), self._source(source), force, audit)
+        return self._ask(choose, count_of(n), self._source(source), force=force, audit=audit)
 
     def _ask(
         self,
         choose: Callable[[History, Request], list[Event]],
-        *wishes: Any,
+        count: int = 1,
+        source: str | None = None,
+        *,
+        force: bool = False,
+        audit: bool = False,
         is_hasty: bool = False,
     ) -> list[Query]:
         """If `is_hasty`, answers that come in meanwhile do not make it choose again."""
 
         def propose(history: History) -> list[Event]:
-            now, (count, source, force, audit) = time.time(), wishes
-            expired = rules.expiries(history, self._settings.sources, now)
+            expired = rules.expiries(history, self._settings.sources, now := time.time())
             history = history.after(expired)
-            return expired + choose(
-                history, Request(count, source, force, audit, self._room(history), now)
-            )
+            request = Request(count, source, force, audit, self._room(history), now)
+            return expired + choose(history, request)
 
         def stands(events: Sequence[Event], history: History) -> bool:
             return is_hasty and rules.can_open(events, history, self._room(history))
@@ -135,7 +137,7 @@ class Study:
             found[:] = [arrival.judge(history, request)]
             return list(found[0].events)
 
-        self._ask(choose, 1, source, False, False)
+        self._ask(choose, source=source)
         with self._books():
             (call,) = found
             query = self._queries([call.record])[0] if call.record else None

@@ -1,7 +1,6 @@
 """A confidence interval for the mean of bounded payoffs that assumes nothing else about them."""
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import logsumexp
 
 from worthwhile.arrays import Floats
@@ -26,6 +25,8 @@ def mean_interval(
 
 
 def _lower_bound(sample: Floats, miss: float) -> float:
+    from scipy.optimize import brentq  # loading it would cost every command 0.2 s
+
     def excess_wealth(mean: float) -> float:
         growth = np.log1p(_STAKES[:, None] * (sample / mean - 1)).sum(axis=1)
         return float(logsumexp(growth) - np.log(len(_STAKES) / miss))

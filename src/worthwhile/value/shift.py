@@ -58,7 +58,7 @@ class ShiftRuns:
 
     @staticmethod
     def sweep(situation: Situation) -> Floats:
-        rows, first = situation.candidates, len(situation.targets)
+        rows, first, focus = situation.candidates, len(situation.targets), situation.focus
         shift, columns = preview(situation, np.append(situation.targets, rows))
         valuer, own = _Valuer(_table(situation), shift.link), situation.own_targets(rows)
         at_targets = shift.mean[:, columns[:first]], shift.variance[:, columns[:first]]
@@ -68,9 +68,9 @@ class ShiftRuns:
         def block(part: slice) -> Floats:
             asked = columns[first:][part]
             answers = valuer.answers(shift.mean[:, asked], shift.variance[:, asked])
-            taught = valuer(
-                covariance(asked), *at_targets, *answers, today, situation.weights, own[part]
-            )
+            moved = covariance(asked) if focus == 1 else covariance(asked) * np.float32(focus)
+            state = moved, *at_targets, *answers, today, situation.weights, own[part]
+            taught = valuer(*state) / focus**2  # a small move's value grows with its square
             return taught + situation.settles[rows[part]] * situation.decision.evpi(answers[2])
 
         parts = list(blocks(len(rows), 4 * first * len(shift.mean)))  # each fits a core's cache

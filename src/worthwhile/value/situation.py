@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from worthwhile.arrays import Floats, Ints
+from worthwhile.arrays import Floats, Ints, priority_sample
 from worthwhile.beliefs.base import Belief
 from worthwhile.decisions import PayoffTable
 from worthwhile.decisions.numeric import NumericDecision
@@ -23,6 +23,10 @@ class Situation:
     all of `x`. `room` is the money left, and `slots` the queries.
 
     An answer that may be wrong teaches only its row's `shares` of that, and gains its `bonuses`.
+
+    After many answers, one more changes only the decisions that are nearly tied, and a sample of a
+    large pool holds few of those. A `focus` above 1 samples more of them, searches harder, and
+    for classes ranks candidates as if they moved forecasts so many times as far, to reach more.
     """
 
     belief: Belief
@@ -38,6 +42,7 @@ class Situation:
     slots: float = np.inf
     shares: Floats | None = None
     bonuses: Floats | None = None
+    focus: float = 1.0
 
     def worth(self, values: Floats) -> Floats:
         """Of the answers to be had, from the candidates' `values` for right ones."""
@@ -65,17 +70,14 @@ class Situation:
 def thin_targets(
     situation: Situation, stakes: Floats, most: int, rng: np.random.Generator
 ) -> Situation:
-    """Keep about `most` targets, favouring those with more at stake, and reweight them so that
-    every sum over targets stays unbiased (priority sampling; Duffield, Lund and Thorup 2007).
+    """Keep `most` targets, favouring those with more at stake, so reweighted that every sum over
+    targets stays unbiased.
     """
     if len(situation.targets) <= most:
         return situation
-    sizes = situation.weights * stakes
-    sizes = sizes + 0.2 * situation.weights * sizes.sum() / situation.weights.sum() + 1e-300
-    priorities = sizes / (1 - rng.random(len(sizes)))
-    order = np.argpartition(-priorities, most)
-    kept = np.sort(order[:most])
-    factors = np.maximum(1, priorities[order[most]] / sizes[kept])
+    sizes = situation.weights * (np.abs(stakes) / (np.abs(stakes).max() or 1)) ** situation.focus**2
+    sizes = sizes + 0.2 * situation.weights * sizes.sum() / situation.weights.sum()
+    kept, factors = priority_sample(sizes, most, 1 - rng.random(len(sizes)))
     return replace(
         situation, targets=situation.targets[kept], weights=situation.weights[kept] * factors
     )

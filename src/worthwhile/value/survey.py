@@ -43,7 +43,8 @@ class Survey:
         a second sweep values those few on many more. Past its candidates, only the promising ones
         enter the first sweep, and the rest are NaN.
         """
-        situation, most = self.situation, self.effort.candidates
+        situation, effort, focus = self.situation, self.effort, self.situation.focus
+        most, pairs = int(effort.candidates * focus**2), int(effort.pairs * focus**2)
         screened: Ints = np.arange(len(situation.candidates))
         if len(screened) > most:
             stakes = self._stakes_of(situation.candidates)
@@ -53,12 +54,13 @@ class Survey:
             screened = best_and_varied(hopes, most, self.rng)
         values = np.full(len(situation.candidates), np.nan)
         for sweep in range(2):
-            thinned = self.thinned(self.effort.pairs // (len(screened) << sweep), self.rng)
+            thinned = self.thinned(pairs // (len(screened) << sweep), self.rng)
             some = thinned.among(screened)
             values[screened] = some.worth(self.route.sweep(some))
             if thinned is situation:
                 break
-            screened = np.argsort(-returns(values, situation.costs))[: self.effort.shortlist]
+            ranked = np.argsort(-returns(values, situation.costs))
+            screened = ranked[: int(effort.shortlist * focus)]
         return values
 
     def thinned(self, most: int, rng: np.random.Generator) -> Situation:

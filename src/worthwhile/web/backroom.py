@@ -60,7 +60,7 @@ def choose(study: Study, counts: dict[str | None, int]) -> list[Query]:
             events += study._job.ask(history.after(events), own)
         return events
 
-    return study._ask(for_each, 0, None, False, False, is_hasty=True)
+    return study._ask(for_each, is_hasty=True)
 
 
 def status(study: Study) -> dict[str, Any]:

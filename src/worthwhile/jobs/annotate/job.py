@@ -21,7 +21,7 @@ from worthwhile.jobs.annotate.pay import Pay
 from worthwhile.jobs.annotate.policies import check_policy, ranks
 from worthwhile.jobs.annotate.settings import AnnotateSettings
 from worthwhile.jobs.annotate.shelf import Shelf, corpora_of, items_of
-from worthwhile.jobs.base import Assessment, Entry, Request
+from worthwhile.jobs.base import NOUNS, Assessment, Entry, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.value.forecast import Futures
 from worthwhile.value.queue import Queue
@@ -33,7 +33,7 @@ MAX_BATCH, OUTLOOK, LONGEST = 2000, 50, 5000
 class AnnotateJob:
     """See `Job`. Messages about the settings name `origin`."""
 
-    noun = "sentence"
+    noun = NOUNS["annotate"]
 
     def __init__(self, settings: AnnotateSettings, origin: str) -> None:
         self.settings, self._policy = settings, check_policy(settings.policy, origin)
@@ -47,8 +47,7 @@ class AnnotateJob:
     def ask(self, history: History, request: Request) -> list[Event]:
         if request.audit:
             raise WorthwhileError("Audits are for label studies.")
-        if min(request.count, len(self.shelf.sentences)) > MAX_BATCH:
-            raise WorthwhileError(f"Ask for at most {MAX_BATCH:,} sentences at a time.")
+        request.check_size(len(self.shelf.sentences), MAX_BATCH, self.noun)
         scholar, count = self.scholar(history), min(request.count, len(self.shelf.sentences))
         round_ = _Round(self, history, request.source)
         orders = [*round_.orders(count, request.room)]
@@ -64,12 +63,11 @@ class AnnotateJob:
                 "layer": self.shelf.layer,
             }
             forecast = {
-                "value": order.value,
                 "corrections": float(round_.corrections[order.source, row]),
                 "pace": round_.paces[order.source].tolist(),
             }
-            opening = history.next_query + n, request.now, self.shelf.items[row], source
-            events.append(Event("asked", *opening, order.cost, inputs, forecast=forecast))
+            about = {"item": self.shelf.items[row], "inputs": inputs, "forecast": forecast}
+            events.append(request.query(history, n, source, order.cost, order.value, **about))
         return events
 
     def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:

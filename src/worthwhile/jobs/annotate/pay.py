@@ -37,7 +37,7 @@ class Pay:
         if asked.kind != "asked" or asked.source not in self._sources or row is None:
             return None
         columns = {name: own[row : row + 1] for name, own in self._shelf.columns.items()}
-        made = np.array([_corrections(record, tags)], float)
+        made = np.array([record.corrections(tags)], float)
         expected = _seconds(columns["words"], made, (asked.forecast or {})["pace"])
         taken = expected if seconds is None else np.array([seconds])
         return float(self._cost(str(asked.source), columns, made, taken)[0])
@@ -74,14 +74,9 @@ def _timed(history: History, source: str) -> list[Record]:
 
 
 def _work(records: list[Record]) -> tuple[Floats, Floats, Floats]:
-    rows = [(len(r.answer), _corrections(r, r.answer), r.seconds) for r in records]
+    rows = [(len(r.answer), r.corrections(r.answer), r.seconds) for r in records]
     words, corrections, seconds = np.array(rows, float).reshape(-1, 3).T
     return words, corrections, seconds
-
-
-def _corrections(record: Record, tags: Sequence[str]) -> int:
-    offered = (record.opening.inputs or {})["tags"]
-    return sum(before != after for before, after in zip(offered, tags, strict=True))
 
 
 def _seconds(words: Floats, corrections: Floats, pace: Any) -> Floats:

@@ -100,6 +100,7 @@ class Desk:
             settles=settles,
             room=room,
             slots=self.slots(history),
+            focus=Window.focus(labels.count) if self.learner.is_lazy else 1,
         )
 
     @cached_property

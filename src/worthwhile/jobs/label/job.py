@@ -15,7 +15,7 @@ from worthwhile.beliefs import Belief
 from worthwhile.decisions.numeric import Estimate
 from worthwhile.errors import WorthwhileError
 from worthwhile.inputs.tables import Table, as_table
-from worthwhile.jobs.base import NO_SCALE, Assessment, Entry, Request
+from worthwhile.jobs.base import NO_SCALE, NOUNS, Assessment, Entry, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.label.actions import act
 from worthwhile.jobs.label.additions import additions
@@ -41,7 +41,7 @@ CHECKING = "The first few labels check that the classes follow the clouds of row
 class LabelJob(Desk):
     """See `Job`. Messages about the settings name `origin`."""
 
-    noun = "label"
+    noun = NOUNS["label"]
 
     def __init__(self, settings: LabelSettings, origin: str) -> None:
         self._policy = check_policy(settings.policy, origin)
@@ -117,6 +117,13 @@ class LabelJob(Desk):
         stakes = situation.decision_on(situation.targets).evpi(forecasts)
         return replace(futures, stake=float(situation.weights @ stakes))
 
+    def query(
+        self, history: History, request: Request, n: int, source: Any, pick: Pick, forecast: Floats
+    ) -> Event:
+        """About a row of the pool, for the source at that position."""
+        about = {"forecast": self.answers.note(forecast), **self.book.locator.describe(pick.row)}
+        return request.query(history, n, self.sources[source], pick.cost, pick.value, **about)
+
     def at_limit(self) -> tuple[bool, str]:
         return False, f"The study has reached its limit of {self.settings.max_labels:,} labels."
 
@@ -178,8 +185,7 @@ class LabelJob(Desk):
         self, history: History, labels: Labels, prices: Floats, request: Request, policy: str
     ) -> list[Event]:
         situation = self.situation(history, labels, prices.min(axis=0), request.room)
-        if min(request.count, len(situation.candidates)) > MAX_BATCH:
-            raise WorthwhileError(f"Ask for at most {MAX_BATCH:,} labels at a time.")
+        request.check_size(len(situation.candidates), MAX_BATCH, self.noun)
         if not (len(situation.candidates) and situation.slots):
             return []
         request = replace(request, count=int(min(request.count, situation.slots)))
@@ -187,14 +193,6 @@ class LabelJob(Desk):
             picks = self._picks(history, labels, situation, request, policy)
             forecasts = self.learner.forecasts(labels, [pick.row for pick in picks])
         return [
-            Event(
-                "asked",
-                history.next_query + n,
-                request.now,
-                source=self.sources[prices[:, pick.row].argmin()],
-                cost=pick.cost,
-                forecast={"value": pick.value, **self.answers.note(forecasts[n])},
-                **self.book.locator.describe(pick.row),
-            )
+            self.query(history, request, n, prices[:, pick.row].argmin(), pick, forecasts[n])
             for n, pick in enumerate(picks)
         ]

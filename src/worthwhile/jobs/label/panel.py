@@ -48,20 +48,11 @@ class PanelJob(LabelJob):
     def ask(self, history: History, request: Request) -> list[Event]:
         if request.audit:
             raise WorthwhileError("An audit needs every source to be right: `accuracy = 1.0`.")
-        if min(request.count, len(self.pool)) > MAX_BATCH:
-            raise WorthwhileError(f"Ask for at most {MAX_BATCH:,} labels at a time.")
+        request.check_size(len(self.pool), MAX_BATCH, self.noun)
         round_ = _Round(self, history, request.source, request.room)
         picks = round_.batch(int(min(request.count, self.slots(history))), request.force)
         return [
-            Event(
-                "asked",
-                history.next_query + n,
-                request.now,
-                source=self.sources[source],
-                cost=pick.cost,
-                forecast={"value": pick.value, **self.answers.note(round_.chances[pick.row])},
-                **self.book.locator.describe(pick.row),
-            )
+            self.query(history, request, n, source, pick, round_.chances[pick.row])
             for n, (pick, source) in enumerate(picks)
         ]
 

@@ -34,8 +34,7 @@ class Scout:
                 "`among` needs `id` under [data], `uses` under [decision], sources that are always "
                 "right, and no audit."
             )
-        if request.count > MAX_BATCH:
-            raise InputError(f"Ask for at most {MAX_BATCH:,} labels at a time.")
+        request.check_size(np.inf, MAX_BATCH, job.noun)
         self._job, self._history, self._request = job, history, request
         labels = job.book.read(history, request.now)
         self._belief, self._size = job.learner.belief(labels), SHORTLIST + 2 * request.count
@@ -87,17 +86,9 @@ class Scout:
             note = job.answers.note(
                 forecasts(self._belief, situation.x.take(np.array([pick.row])))[0]
             )
-            events.append(
-                Event(
-                    "asked",
-                    self._history.next_query + n,
-                    request.now,
-                    source=job.sources[prices[:, row].argmin()],
-                    cost=pick.cost,
-                    forecast={"value": pick.value, **note},
-                    **Arrival(job, table.cells.iloc[[row]], 0).fields,
-                )
-            )
+            source = job.sources[prices[:, row].argmin()]
+            about = {"forecast": note, **Arrival(job, table.cells.iloc[[row]], 0).fields}
+            events.append(request.query(self._history, n, source, pick.cost, pick.value, **about))
         return events
 
     def _situation(self, table: Table) -> Situation:

@@ -119,13 +119,8 @@ class Arrival:
         can_ask = usable[source] and cost <= request.room and desk.slots(history)
         if not (can_ask and (opening or value > cost or starts(cost))):
             return Call(*self._act(forecast), value, cost, None, [])
-        note = {"value": value, **desk.answers.note(forecast[0])}
-        fields: dict[str, Any] = self.fields | {
-            "source": desk.sources[source],
-            "cost": cost,
-            "forecast": note,
-        }
-        event = Event("asked", history.next_query, request.now, **fields)
+        about = {"forecast": desk.answers.note(forecast[0]), **self.fields}
+        event = request.query(history, 0, desk.sources[source], cost, value, **about)
         return Call(*self._act(forecast), value, cost, Record(event, "pending"), [event])
 
     def _act(self, forecast: Floats) -> tuple[Any, float]:

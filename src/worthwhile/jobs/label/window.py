@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Floats, Ints
+from worthwhile.arrays import Floats, Ints, priority_sample
 
-WHOLE_ROWS, CANDIDATES, TARGETS = 30_000, 16_000, 4000
+WHOLE_ROWS, CANDIDATES, TARGETS = 30_000, 16_000, 16_000
+MOST_FOCUS, FOCUSED_FROM = 2.0, 300  # answers
 SLIDE, MOST_KEPT = 25, 120_000  # fresh candidates for each answer; encoded rows
 
 
@@ -47,20 +48,26 @@ class Window:
 
     def __init__(self, weights: Floats, promise: Floats, seed: int) -> None:
         """`weights` are the targets', and `promise` is how far each row of the pool is favoured."""
-        rng = np.random.default_rng([seed, 8])
-        self._order = np.argsort(rng.exponential(size=len(promise)) / np.maximum(promise, 1e-300))
-        self.targets, self.factors = np.arange(len(weights)), np.ones(len(weights))
-        if len(weights) > WHOLE_ROWS:  # by priority sampling, as in `thin_targets`
-            priorities = weights / (1 - rng.random(len(weights)))
-            order = np.argpartition(-priorities, TARGETS)
-            self.targets = np.sort(order[:TARGETS])
-            own = np.maximum(weights[self.targets], 1e-300)
-            self.factors = np.maximum(1, priorities[order[TARGETS]] / own)
+        # The same luck picks both, so that most targets are candidates and are encoded once.
+        luck = 1 - np.random.default_rng([seed, 8]).random(max(len(promise), len(weights)))
+        self._order = np.argsort(luck[: len(promise)] / np.maximum(promise, 1e-300))
+        self.targets: Ints = np.arange(len(weights))
+        self.factors: Floats = np.ones(len(weights))
+        if len(weights) > WHOLE_ROWS:
+            self.targets, self.factors = priority_sample(weights, TARGETS, luck[: len(weights)])
+
+    @staticmethod
+    def focus(answers: int) -> float:
+        """See `Situation`."""
+        return 1 + (MOST_FOCUS - 1) * min(1, answers / FOCUSED_FROM)
 
     def candidates(self, is_open: np.ndarray, answers: int) -> Ints:
-        """Half stay. Half slide on as answers come, since the best are used up."""
-        rows, half = self._order[is_open[self._order]], CANDIDATES // 2
-        if len(rows) <= WHOLE_ROWS:
+        """Half stay. Half slide on as answers come, since the best are used up. Their number grows
+        with the focus, because fewer and fewer rows come near the best.
+        """
+        rows = self._order[is_open[self._order]]
+        half = int(CANDIDATES * (self.focus(answers) - 0.5))
+        if len(rows) <= max(WHOLE_ROWS, 2 * half):
             return np.sort(rows)
         later = rows[half:].take(SLIDE * answers + np.arange(half), mode="wrap")
         return np.sort(np.append(rows[:half], later))

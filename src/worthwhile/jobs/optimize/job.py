@@ -12,7 +12,7 @@ from worthwhile.errors import InputError, WorthwhileError, listed, quoted, sugge
 from worthwhile.inputs.columns import Conventions
 from worthwhile.inputs.spaces import Space
 from worthwhile.inputs.tables import Table, as_table
-from worthwhile.jobs.base import NO_SCALE, Assessment, Entry, Request
+from worthwhile.jobs.base import NO_SCALE, NOUNS, Assessment, Entry, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.optimize.belief import outcome_names, prior_belief
 from worthwhile.jobs.optimize.box import box
@@ -37,7 +37,7 @@ MIXTURE_TOLERANCE = 0.02
 class OptimizeJob:
     """See `Job`. Messages about the settings name `origin`."""
 
-    noun = "experiment"
+    noun = NOUNS["optimize"]
     policies: Sequence[str] = POLICIES
 
     def __init__(self, settings: OptimizeSettings, origin: str) -> None:
@@ -79,8 +79,7 @@ class OptimizeJob:
                 "Audits are for label studies. To check a setting, run it and `add` the result."
             )
         outlook, bench = self.stand(history, request.room, request.source)
-        if min(request.count, bench.slots) > MAX_BATCH:
-            raise WorthwhileError(f"Ask for at most {MAX_BATCH} experiments at a time.")
+        request.check_size(bench.slots, MAX_BATCH, self.noun)
         if bench.slots < 1:
             return []
         is_opening = outlook.is_opening(bench)
@@ -101,20 +100,9 @@ class OptimizeJob:
                 name: dict(zip(self.outcomes, a[:, n].tolist(), strict=True))
                 for name, a in (("mean", means), ("sd", spreads))
             }
-            events.append(
-                Event(
-                    "asked",
-                    history.next_query + n,
-                    request.now,
-                    item=self.space.item(pick.setting),
-                    source=self._prices.cheapest(
-                        request.source, pick.setting, previous, pick.shortfall
-                    ),
-                    cost=pick.cost,
-                    inputs=self.space.cells(pick.setting),
-                    forecast={"value": pick.value, **forecast},
-                )
-            )
+            source = self._prices.cheapest(request.source, pick.setting, previous, pick.shortfall)
+            about = self._about(pick.setting, forecast)
+            events.append(request.query(history, n, source, pick.cost, pick.value, **about))
             previous = pick.setting
         return events
 
@@ -258,6 +246,11 @@ class OptimizeJob:
                     f"the first comes to {odd[0]:g}. If that is a slip, `undo` them."
                 )
         return found
+
+    def _about(self, setting: Floats, forecast: dict[str, Any]) -> dict[str, Any]:
+        """What the ledger notes of an experiment that is asked for."""
+        space = self.space
+        return {"item": space.item(setting), "inputs": space.cells(setting), "forecast": forecast}
 
     def _planner(self, history: History, outlook: Outlook, bench: Bench) -> ExperimentPlanner:
         policy = "spread" if outlook.lacks_scale and self._policy != "random" else self._policy

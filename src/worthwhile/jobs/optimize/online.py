@@ -66,9 +66,8 @@ class OnlineJob(OptimizeJob):
         if request.audit:
             raise WorthwhileError("Audits are for label studies.")
         page, events, room = self.notebook.read(history), list[Event](), request.room
-        if (count := min(request.count, self._horizon - page.run)) > MAX_BATCH:
-            raise WorthwhileError(f"Ask for at most {MAX_BATCH} experiments at a time.")
-        for n in range(count):
+        request.check_size(self._horizon - page.run, MAX_BATCH, self.noun)
+        for n in range(min(request.count, self._horizon - page.run)):
             with threads_for(0):
                 rng = np.random.default_rng([self._settings.seed, history.length, n])
                 found = self._next(page, request.source, room, rng)
@@ -79,18 +78,9 @@ class OnlineJob(OptimizeJob):
             moments = {
                 m: {o: float(judged[f"{o}_{m}"]) for o in self.outcomes} for m in ("mean", "sd")
             }
-            events.append(
-                Event(
-                    "asked",
-                    history.next_query + n,
-                    request.now,
-                    item=self.space.item(setting),
-                    source=self._prices.cheapest(request.source, setting, page.previous, 0.0),
-                    cost=cost,
-                    inputs=self.space.cells(setting),
-                    forecast={"value": value, **moments},
-                )
-            )
+            source = self._prices.cheapest(request.source, setting, page.previous, 0.0)
+            about = self._about(setting, moments)
+            events.append(request.query(history, n, source, cost, value, **about))
             pending, room = np.vstack([page.pending, setting]), room - cost
             page = replace(page, pending=pending, previous=setting, run=page.run + 1)
         return events
