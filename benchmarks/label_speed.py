@@ -20,14 +20,14 @@ from tasks import Task, arguments, binary_task
 POOL, LABELLED, ROUNDS, USES = 2000, 50, 20, 10_000
 
 
-def round_time(pool: Task, price: float, force: bool = False) -> float:
+def round_time(pool: Task, price: float, force: bool = False, given: int = LABELLED) -> float:
     """The median round, with the ledger on disk. `force` keeps a study that has stopped going,
     outside the clock, so that every timed `ask` runs the whole look-ahead.
     """
     times = []
     with (
         tempfile.TemporaryDirectory() as folder,
-        pool.study(USES, price, LABELLED, ledger=Path(folder, "speed.db")) as study,
+        pool.study(USES, price, given, ledger=Path(folder, "speed.db")) as study,
     ):
         (query,) = study.ask(force=True)
         for _ in range(ROUNDS):
@@ -41,9 +41,11 @@ def round_time(pool: Task, price: float, force: bool = False) -> float:
     return statistics.median(times)
 
 
-def peer_time(pool: Task, strategy: MonteCarloEER | UncertaintySampling) -> float:
+def peer_time(
+    pool: Task, strategy: MonteCarloEER | UncertaintySampling, given: int = LABELLED
+) -> float:
     x = StandardScaler().fit_transform(pool.rows)
-    y = np.where(np.arange(len(x)) < LABELLED, pool.classes, np.nan)
+    y = np.where(np.arange(len(x)) < given, pool.classes, np.nan)
     classifier = SklearnClassifier(LogisticRegression(max_iter=1000), classes=[0, 1])
     start = time.perf_counter()
     strategy.query(x, y, classifier)

@@ -1,7 +1,8 @@
 """Large pools, and the shell.
 
 A round on 100,000 such rows is timed against scikit-activeml's margin sampling. A later `worthwhile
-ask` on 2,000 rows is timed against importing pandas and scikit-learn's linear models.
+ask` on 2,000 rows with 50 answers is timed against importing pandas and scikit-learn's linear
+models.
 
 Past 30,000 rows a study sees [a window](method.md#large-pools) of its pool. The value kept is that
 of the row chosen from 100,000 over that of the best row that a slow search of the whole pool finds,
@@ -26,6 +27,7 @@ from worthwhile.jobs.label.window import Window
 from worthwhile.value.survey import Survey
 
 ROWS, SEEDS, FIRST_TARGETS, BEST = 100_000, 6, 1000, 200
+ANSWERS = (50, 500)
 
 
 def kept(answers: int, seed: int) -> float:
@@ -43,6 +45,12 @@ def kept(answers: int, seed: int) -> float:
     rivals = np.append(row, situation.candidates[np.argsort(-survey.values)[:BEST]])
     values = survey.route.sweep(replace(situation, candidates=rivals))
     return float(values[0] / values.max())
+
+
+def rounds(answers: int) -> tuple[float, float]:
+    pool, margin = simulated(ROWS), UncertaintySampling(method="margin_sampling")
+    peer = min(peer_time(pool, margin, answers) for _ in range(3))
+    return round_time(pool, 0.01, given=answers), peer
 
 
 def timed(*arguments: str) -> float:
@@ -64,16 +72,12 @@ def shell() -> tuple[float, float]:
 
 
 def main() -> None:
-    pool = simulated(ROWS)
-    margin = min(peer_time(pool, UncertaintySampling(method="margin_sampling")) for _ in range(3))
+    times = {f"A round at {answers} answers": rounds(answers) for answers in ANSWERS}
     print("| Time | Worthwhile, s | Peer, s | Ratio |\n" + "| --- " * 4 + "|")
-    for name, (ours, peer) in {
-        "A round": (round_time(pool, 0.01), margin),
-        "A command": shell(),
-    }.items():
+    for name, (ours, peer) in (times | {"A command": shell()}).items():
         print(f"| {name} | {ours:.2f} | {peer:.2f} | {ours / peer:.1f} |", flush=True)
     print("\n| Answers | Value kept |\n| --- | --- |")
-    for answers in (50, 500):
+    for answers in ANSWERS:
         shares = in_parallel(kept, [(answers, seed) for seed in range(SEEDS)])
         print(f"| {answers} | {mean_and_error(shares)} |", flush=True)
 

@@ -107,6 +107,18 @@ def test_chosen_answers_that_belie_bold_forecasts_add_noise_and_no_others_do():
     assert link(5, chosen=0).noise == link(1, chosen=1).noise == 1
 
 
+@pytest.mark.parametrize("exact", [2000, 660])
+def test_the_preview_of_many_answers_agrees_with_the_prediction(exact, monkeypatch):
+    monkeypatch.setattr(fitting, "EXACT_ANSWERS", exact)
+    rows = loans(900)
+    x, y = rows[ROWS.columns], (rows["risk"] == "bad").to_numpy(int)
+    belief = ProbitProcess(x, ["good", "bad"]).update(Observations(x[:700], y[:700]))
+    assert len(belief._fit.basis) > fitting.SINGLE_FROM
+    shift = belief.gaussian_shift(x[700:])
+    previewed = shift.link.probabilities(shift.mean, shift.variance)
+    assert previewed == pytest.approx(belief.predict(x[700:]).probabilities, abs=0.002)
+
+
 def test_no_labels_and_one_class_seen():
     classes = ["bad", "fair", "good"]
     blank = BayesianClassifier(classes).fit(ROWS, [None] * len(ROWS))

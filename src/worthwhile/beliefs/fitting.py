@@ -1,6 +1,7 @@
 """From answers to the classifier's posterior, and to a forecast of each answer made without it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from worthwhile.beliefs.tuning import fit_link, prior_mean
 
 EXACT_ANSWERS = 2000  # for one latent; fewer for more, so that the work stays the same
 RECENT_ANSWERS = 400
+SINGLE_FROM = 400  # basis rows, past which a preview is worked in single precision
 FORECAST_DECAY = 0.99
 
 
@@ -34,7 +36,8 @@ class Fit:
     def latents(self, points: Points) -> tuple[Floats, Floats, Floats]:
         """Means and variances (latents, rows), and what the answers explain (…, basis, rows)."""
         prior = self.kernel(self.basis, points)
-        explained = self.whiteners @ prior
+        is_large = len(self.basis) > SINGLE_FROM
+        explained = (self._single if is_large and prior.dtype == "f4" else self.whiteners) @ prior
         variance = self.kernel.diagonal(points) - np.einsum("lbr,lbr->lr", explained, explained)
         mean = prior_mean(self.kernel, self.link.classes) + self.weights @ prior
         return mean, np.maximum(variance, 1e-6), explained
@@ -46,6 +49,10 @@ class Fit:
         for rows in blocks(len(points), self.weights.size + points.coordinates.shape[1]):
             result[rows] = self.link.probabilities(*precise.latents(points.take(rows).double())[:2])
         return result
+
+    @cached_property
+    def _single(self) -> Floats:
+        return self.whiteners.astype(np.float32)
 
 
 def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) -> Fit:
@@ -66,7 +73,8 @@ def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) 
     # A given answer is as old as the first chosen one.
     counts = FORECAST_DECAY ** np.minimum(np.arange(len(y))[::-1], len(y) - given)
     most = int(EXACT_ANSWERS / len(told) ** (1 / 3))
-    with threads_for(len(y)):
+    # Threads gain the exact fit nothing, and on a busy machine they make it many times slower.
+    with threads_for(0 if len(y) <= most else len(y)):
         if len(y) <= most:
             basis, older = x, max(given, len(y) - RECENT_ANSWERS)
             covariance = kernel(x, x).astype(float)

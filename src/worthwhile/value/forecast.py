@@ -3,7 +3,7 @@
 Runs know only the doubts that the belief has. Real gains differ from promised ones by more than
 that, so each run is repeated with its values scaled by a range of factors. The gain that really
 follows is then taken as a share of that, plus luck in the decisions that change. These three
-constants were fitted to real label studies (docs/sampling-benchmarks.md).
+constants were fitted to real label studies (docs/method.md).
 """
 
 from dataclasses import dataclass, field

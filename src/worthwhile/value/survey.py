@@ -1,11 +1,13 @@
 """What a policy may look at when it ranks the candidates. Each part is computed on demand."""
 
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
-from worthwhile.arrays import Floats, Ints
+from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.base import forecasts
+from worthwhile.beliefs.shift import Shifting
 from worthwhile.value.normal import NormalRuns
 from worthwhile.value.plain import PlainRuns
 from worthwhile.value.reweighting import ReweightedRuns
@@ -79,7 +81,13 @@ class Survey:
 
     @cached_property
     def _forecasts(self) -> Floats:
-        return forecasts(self.situation.belief, self.situation.x.take(self._rows))
+        belief, x = self.situation.belief, self.situation.x.take(self._rows)
+        if self.route is not ShiftRuns or self.situation.focus == 1:
+            return forecasts(belief, x)
+        # A preview is rougher than a prediction, and on a large pool twice as quick.
+        parts = (x.take(np.arange(len(x))[part]) for part in blocks(len(x), 256))
+        shifts = map(cast(Shifting, belief).gaussian_shift, parts)
+        return np.vstack([own.link.probabilities(own.mean, own.variance) for own in shifts])
 
     @cached_property
     def _rows(self) -> Ints:
