@@ -73,8 +73,8 @@ def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) 
     # A given answer is as old as the first chosen one.
     counts = FORECAST_DECAY ** np.minimum(np.arange(len(y))[::-1], len(y) - given)
     most = int(EXACT_ANSWERS / len(told) ** (1 / 3))
-    # Threads gain the exact fit nothing, and on a busy machine they make it many times slower.
-    with threads_for(0 if len(y) <= most else len(y)):
+    # Below 3,000 answers threads gain a fit nothing, and on a busy machine slow it many times over.
+    with threads_for(len(y) // 5):
         if len(y) <= most:
             basis, older = x, max(given, len(y) - RECENT_ANSWERS)
             covariance = kernel(x, x).astype(float)

@@ -77,7 +77,7 @@ def annotation(wishes: Wishes) -> Reproduction:
     axes.set_ylim(bottom=min(own[20] for own in means.values()), top=100)
     axes.legend(frameon=False)
     figure.suptitle("Figure 9.5: the best policy depends on the pay")
-    table = [["Paid by the", "Bought", *POLICIES.values()]] + [
+    table = [["Paid by the", "How many", *POLICIES.values()]] + [
         [
             way,
             f"{end:,.3g}" if end < 100 else f"{end:,.0f}",
@@ -91,8 +91,9 @@ def annotation(wishes: Wishes) -> Reproduction:
         "",
         f"Words right, %, annotated ones included, in means over the runs ({wishes.runs}):",
         table,
-        "In the dissertation NQBU is best by the word, and worse than random by the sentence.",
-        "Longest is the reverse. Return on investment is added here.",
+        "NQBU, normalised query by uncertainty, is the policy `normalised`. In the dissertation",
+        "it is best by the word, and worse than random by the sentence. Longest is the reverse.",
+        "Return on investment, the policy `roi`, is added here.",
     ]
     data = {way: {policy: float(means[way, policy][-1]) for policy in POLICIES} for way in WAYS}
     return Reproduction(text, {"accuracy": data}, {"9.5": figure})
