@@ -75,6 +75,8 @@ def test_a_study_moves_to_another_database_and_back(database, study_file, cli, m
     assert "this ledger lacks" in cli("export", study_file, "--out", "again.jsonl").err
     Path("short.jsonl").write_text("".join(Path("loans.jsonl").read_text().splitlines(True)[:-1]))
     assert "should have 12 events" in cli("import", study_file, "short.jsonl").err
+    edit(Path("short.jsonl"), '"cost": 0.0', '"cost": NaN')
+    assert "not a finite number" in cli("import", study_file, "short.jsonl").err
 
 
 def test_a_password_is_not_shown():

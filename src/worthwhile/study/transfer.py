@@ -1,6 +1,7 @@
 """A ledger as JSON Lines: a header, and then an event a line."""
 
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -49,8 +50,8 @@ def _read(path: Path, kind: str) -> list[Event]:
     numbered = [(n, line) for n, line in enumerate(text.split("\n"), start=1) if line.strip()]
     try:
         header = json.loads(numbered[0][1])
-        version, theirs, count = int(header[_MARK]), header["kind"], header["events"]
-    except (IndexError, KeyError, TypeError, ValueError, RecursionError):
+        version, theirs, count = int(header[_MARK]), header["kind"], int(header["events"])
+    except (IndexError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
         raise InputError(f"{path}: this is not a ledger that `export` wrote.") from None
     if version > FORMAT:
         raise InputError(f"{path}: the ledger has format {version}. Upgrade Worthwhile.")
@@ -65,6 +66,8 @@ def _read(path: Path, kind: str) -> list[Event]:
             raise InputError(
                 f"{path}, line {number}: {'.'.join(map(str, error['loc']))} {error['msg']}."
             ) from None
+        if not math.isfinite(event.time + event.cost + (event.seconds or 0)):
+            raise InputError(f"{path}, line {number}: a time or a cost is not a finite number.")
         opened += (opens := event.kind in ("asked", "added"))
         if not (event.query == opened if opens else 0 < event.query <= opened):
             raise InputError(f"{path}, line {number}: q{event.query} cannot be {event.kind} here.")
