@@ -56,7 +56,7 @@ PARTS = {
 FOLDERS = {name: folder for scripts in PARTS.values() for name, folder in scripts.items()}
 PEERS = dict.fromkeys(
     ("label_classes", "label_speed", "label_window", "crowd", "tagger"), "--group peers"
-) | {"experiment_hartmann": "--with botorch==0.18.1 --with optuna==5.1.0"}
+) | {"experiment_hartmann": "--with botorch==0.18.1,torch==2.13.0,optuna==5.1.0"}
 
 
 def command(name: str, data: object = "DATA") -> list[str]:
