@@ -113,10 +113,10 @@ def test_the_preview_of_many_answers_agrees_with_the_prediction(exact, monkeypat
     rows = loans(900)
     x, y = rows[ROWS.columns], (rows["risk"] == "bad").to_numpy(int)
     belief = ProbitProcess(x, ["good", "bad"]).update(Observations(x[:700], y[:700]))
-    assert len(belief._fit.basis) > fitting.SINGLE_FROM
-    shift = belief.gaussian_shift(x[700:])
+    monkeypatch.setattr(fitting, "BLOCK_CELLS", 0)
+    shift = belief.gaussian_shift(x)
     previewed = shift.link.probabilities(shift.mean, shift.variance)
-    assert previewed == pytest.approx(belief.predict(x[700:]).probabilities, abs=0.002)
+    assert previewed == pytest.approx(belief.predict(x).probabilities, abs=0.002)
 
 
 def test_no_labels_and_one_class_seen():

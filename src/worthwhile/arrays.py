@@ -1,9 +1,11 @@
 """Array types, and the numeric layers' helpers for bounded memory, samples and threads."""
 
 import functools
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +16,20 @@ Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
 BLOCK_CELLS = 2**20
-THREADED_FROM = 600
+THREADED_FROM, MOST_THREADS = 600, 8
+Result = TypeVar("Result")
 
 
 def blocks(rows: int, width: int) -> Iterator[slice]:
     """Slices of `rows` rows, each holding about `BLOCK_CELLS` cells of a matrix `width` wide."""
     step = max(1, BLOCK_CELLS // max(1, width))
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def on_cores(work: Callable[..., Result], *parts: Iterable[Any]) -> list[Result]:
+    """Like `map`, with a thread for each core."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
+        return list(threads.map(work, *parts))
 
 
 def last_milestone(count: int, growth: float) -> int:

@@ -1,11 +1,10 @@
 """From answers to the classifier's posterior, and to a forecast of each answer made without it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from worthwhile.arrays import Floats, Ints, blocks, threads_for
+from worthwhile.arrays import BLOCK_CELLS, Floats, Ints, blocks, on_cores, threads_for
 from worthwhile.beliefs.basis import Basis
 from worthwhile.beliefs.geometry import Points
 from worthwhile.beliefs.kernel import Kernel
@@ -15,7 +14,6 @@ from worthwhile.beliefs.tuning import fit_link, prior_mean
 
 EXACT_ANSWERS = 2000  # for one latent; fewer for more, so that the work stays the same
 RECENT_ANSWERS = 400
-SINGLE_FROM = 400  # basis rows, past which a preview is worked in single precision
 FORECAST_DECAY = 0.99
 
 
@@ -36,11 +34,27 @@ class Fit:
     def latents(self, points: Points) -> tuple[Floats, Floats, Floats]:
         """Means and variances (latents, rows), and what the answers explain (…, basis, rows)."""
         prior = self.kernel(self.basis, points)
-        is_large = len(self.basis) > SINGLE_FROM
-        explained = (self._single if is_large and prior.dtype == "f4" else self.whiteners) @ prior
+        explained = self.whiteners @ prior
         variance = self.kernel.diagonal(points) - np.einsum("lbr,lbr->lr", explained, explained)
         mean = prior_mean(self.kernel, self.link.classes) + self.weights @ prior
         return mean, np.maximum(variance, 1e-6), explained
+
+    def preview(self, points: Points) -> tuple[Floats, Floats, Floats]:
+        """The `latents`, with what is explained in single precision. Many rows use every core."""
+        if len(points) * len(self.basis) <= BLOCK_CELLS:
+            mean, variance, explained = self.latents(points)
+            return mean, variance, explained.astype(np.float32)
+        single = replace(self, whiteners=self.whiteners.astype(np.float32))
+        mean, variance = np.empty((2, len(self.weights), len(points)))
+        explained = np.empty((*self.weights.shape, len(points)), np.float32)
+
+        def fill(rows: slice) -> None:
+            found = single.latents(points.take(rows))
+            mean[:, rows], variance[:, rows], explained[..., rows] = found
+
+        with threads_for(0):
+            on_cores(fill, blocks(len(points), min(4 * self.weights.size, 4096)))
+        return mean, variance, explained
 
     def probabilities(self, points: Points) -> Floats:
         """(rows, classes), in double precision, so that a row's do not depend on its company."""
@@ -49,10 +63,6 @@ class Fit:
         for rows in blocks(len(points), self.weights.size + points.coordinates.shape[1]):
             result[rows] = self.link.probabilities(*precise.latents(points.take(rows).double())[:2])
         return result
-
-    @cached_property
-    def _single(self) -> Floats:
-        return self.whiteners.astype(np.float32)
 
 
 def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) -> Fit:

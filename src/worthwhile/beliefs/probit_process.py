@@ -93,8 +93,7 @@ class ProbitProcess:
     def gaussian_shift(self, x: Any) -> GaussianShift:
         """The preview that the value layer sweeps. Its form is internal."""
         points, fit = self.encode(x), self._fit
-        mean, variance, explained = fit.latents(points)
-        explained = explained.astype(np.float32)
+        mean, variance, explained = fit.preview(points)
 
         def covariance(columns: Ints) -> Callable[[Ints], Floats]:
             right, explained_right = points.take(columns), explained.take(columns, axis=2)

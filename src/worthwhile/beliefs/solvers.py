@@ -4,16 +4,14 @@ They work on whitened weights z, whose prior is N(0, I), and on Φ: the design, 
 weights' prior standard deviations over the noise's. The posterior covariance is S = (I + ΦᵀΦ)⁻¹.
 """
 
-import os
 from abc import ABC, abstractmethod
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import cg
 
-from worthwhile.arrays import Floats, Ints, blocks
+from worthwhile.arrays import Floats, Ints, blocks, on_cores
 from worthwhile.beliefs.evidence import PROBES, Rows, Sums, product, scaled, times
 from worthwhile.errors import WorthwhileError
 
@@ -203,8 +201,7 @@ class ByIteration(_BySums):
         def solve(column: Floats) -> Floats:
             return cg(self._precision, column, rtol=tolerance, maxiter=MOST_ITERATIONS, M=jacobi)[0]
 
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
-            return np.column_stack(list(threads.map(solve, np.ascontiguousarray(columns.T))))
+        return np.column_stack(on_cores(solve, np.ascontiguousarray(columns.T)))
 
     def _learned(self) -> Floats:
         probes = self._probes(TUNING_PROBES)

@@ -1,14 +1,12 @@
 """The Gaussian-shift route for classes: EVSI from rank-one previews, with no refit."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
 from scipy.special import ndtri
 
-from worthwhile.arrays import Floats, Ints, blocks
+from worthwhile.arrays import Floats, Ints, blocks, on_cores
 from worthwhile.beliefs.probit import ProbitLink, moves, signs
 from worthwhile.beliefs.shift import Shifting
 from worthwhile.decisions import PayoffTable
@@ -73,9 +71,8 @@ class ShiftRuns:
             taught = valuer(*state) / focus**2  # a small move's value grows with its square
             return taught + situation.settles[rows[part]] * situation.decision.evpi(answers[2])
 
-        parts = list(blocks(len(rows), 4 * first * len(shift.mean)))  # each fits a core's cache
-        with ThreadPoolExecutor(min(len(parts), os.cpu_count() or 1, 8)) as threads:
-            return np.concatenate(list(threads.map(block, parts)))
+        parts = blocks(len(rows), 4 * first * len(shift.mean))  # each fits a core's cache
+        return np.concatenate(on_cores(block, parts))
 
     def values(self) -> Floats:
         situation, valuer = self._situation, self._valuer

@@ -84,8 +84,8 @@ class Survey:
         belief, x = self.situation.belief, self.situation.x.take(self._rows)
         if self.route is not ShiftRuns or self.situation.focus == 1:
             return forecasts(belief, x)
-        # A preview is rougher than a prediction, and on a large pool twice as quick.
-        parts = (x.take(np.arange(len(x))[part]) for part in blocks(len(x), 256))
+        # A preview is rougher than a prediction, and on a large pool much quicker.
+        parts = (x.take(np.arange(len(x))[part]) for part in blocks(len(x), 64))
         shifts = map(cast(Shifting, belief).gaussian_shift, parts)
         return np.vstack([own.link.probabilities(own.mean, own.variance) for own in shifts])
 

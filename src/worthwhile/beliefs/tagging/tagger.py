@@ -4,16 +4,14 @@ A feature has a weight only for the tags that it was seen with, so hundreds of t
 tag such as `NOUN|Number=Sing` also has the weights of its parts, which it shares with others.
 """
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Floats, Ints
+from worthwhile.arrays import Floats, Ints, on_cores
 from worthwhile.beliefs.tagging import loops
 from worthwhile.beliefs.tagging.features import BITS, LEXICAL, TEMPLATES, Text, hashed
 from worthwhile.errors import InputError
@@ -111,8 +109,7 @@ class Tagger:
             own = self._scores(text.features[starts[0] : starts[-1]])
             return loops.decode(own, starts - starts[0], *transitions)
 
-        with ThreadPoolExecutor(min(len(ends) - 1, os.cpu_count() or 1, 8)) as threads:
-            parts = list(threads.map(block, ends[:-1], ends[1:]))
+        parts = on_cores(block, ends[:-1], ends[1:])
         tags, marginals, path, chances = map(np.concatenate, zip(*parts, strict=True))
         return Reading(Tagging(tags, marginals), path, chances)
 
