@@ -1,8 +1,8 @@
 """Large pools, and the shell.
 
-A round on 100,000 such rows is timed against scikit-activeml's margin sampling. A later `worthwhile
-ask` on 2,000 rows with 50 answers is timed against importing pandas and scikit-learn's linear
-models.
+A round on 100,000 such rows is timed against scikit-activeml's margin sampling. `worthwhile ask`,
+from the shell, is timed against importing pandas and scikit-learn's linear models. A later one
+finds [the cache](architecture.md#the-cache) that the first left.
 
 Past 30,000 rows a study sees [a window](method.md#large-pools) of its pool. The value kept is that
 of the row chosen from 100,000 over that of the best row that a slow search of the whole pool finds,
@@ -59,22 +59,23 @@ def timed(*arguments: str) -> float:
     return time.perf_counter() - start
 
 
-def shell() -> tuple[float, float]:
-    """A later `ask` on 2,000 rows with 50 answers, and the imports."""
-    pool = simulated(2000)
+def shell(rows: int, answers: int) -> dict[str, tuple[float, float]]:
+    pool = simulated(rows)
     with tempfile.TemporaryDirectory() as folder:
-        known = np.where(np.arange(2000) < 50, pool.classes, np.nan)
+        known = np.where(np.arange(rows) < answers, pool.classes, np.nan)
         pool.rows.add_prefix("x").assign(y=known).to_csv(table := f"{folder}/rows.csv", index=False)
         study = str(Path(folder, "rows.toml"))
         timed("-m", "worthwhile", "init", table, "--known", "y", "--out", study)
-        asks = [timed("-m", "worthwhile", "ask", study, "--force") for _ in range(4)][1:]
-    return median(asks), median(timed("-c", "import pandas, sklearn.linear_model") for _ in "123")
+        first, *later = (timed("-m", "worthwhile", "ask", study, "--force") for _ in range(6))
+    imports = median(timed("-c", "import pandas, sklearn.linear_model") for _ in range(5))
+    asks = {"The first": first, "A later": median(later)}
+    return {f"{n} ask, {rows:,} rows, {answers:,} answers": (asks[n], imports) for n in asks}
 
 
 def main() -> None:
     times = {f"A round at {answers} answers": rounds(answers) for answers in ANSWERS}
     print("| Time | Worthwhile, s | Peer, s | Ratio |\n" + "| --- " * 4 + "|")
-    for name, (ours, peer) in (times | {"A command": shell()}).items():
+    for name, (ours, peer) in (times | shell(2000, 50) | shell(20_000, 10_000)).items():
         print(f"| {name} | {ours:.2f} | {peer:.2f} | {ours / peer:.1f} |", flush=True)
     print("\n| Answers | Value kept |\n| --- | --- |")
     for answers in ANSWERS:

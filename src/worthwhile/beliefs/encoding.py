@@ -45,6 +45,9 @@ class Vectors:
             products += (self.sparse @ other.sparse.T).toarray()
         return products
 
+    def arrays(self) -> list[np.ndarray]:
+        return [self.dense, self.sparse.data, self.sparse.indices, self.sparse.indptr]
+
     def joined(self) -> Block:
         """Both parts side by side, dense if they can be."""
         if not self.sparse.shape[1]:

@@ -1,6 +1,6 @@
 """From answers to the classifier's posterior, and to a forecast of each answer made without it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from worthwhile.beliefs.kernel import Kernel
 from worthwhile.beliefs.probit import ProbitLink, signs
 from worthwhile.beliefs.propagation import Posterior, Sites, filter_in_order, propagate
 from worthwhile.beliefs.tuning import fit_link, prior_mean
+from worthwhile.memo import Arrays
 
 EXACT_ANSWERS = 2000  # for one latent; fewer for more, so that the work stays the same
 RECENT_ANSWERS = 400
@@ -22,6 +23,7 @@ class Fit:
     """`weights` is (latents, basis rows) and `whiteners` (latents, basis rows, basis rows).
 
     `left_out`, (2, latents, answers), is each answer's mean and variance given all the others.
+    `rows` are the basis's positions among the answers.
     """
 
     kernel: Kernel
@@ -30,6 +32,20 @@ class Fit:
     weights: Floats
     whiteners: Floats
     left_out: Floats
+    rows: Ints
+
+    @classmethod
+    def of(cls, kernel: Kernel, x: Points, arrays: Arrays) -> "Fit":
+        """Again, from its `arrays` and the answered rows."""
+        link, weights, whiteners, left_out, rows = arrays
+        classes, *terms = link.tolist()
+        basis = x.take(rows)
+        return cls(
+            kernel, ProbitLink(int(classes), *terms), basis, weights, whiteners, left_out, rows
+        )
+
+    def arrays(self) -> Arrays:
+        return np.array(astuple(self.link)), self.weights, self.whiteners, self.left_out, self.rows
 
     def latents(self, points: Points) -> tuple[Floats, Floats, Floats]:
         """Means and variances (latents, rows), and what the answers explain (…, basis, rows)."""
@@ -79,10 +95,12 @@ def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) 
             told,
             np.empty((len(told), 0, 0)),
             np.array([told, told]),
+            np.arange(0),
         )
     # A given answer is as old as the first chosen one.
     counts = FORECAST_DECAY ** np.minimum(np.arange(len(y))[::-1], len(y) - given)
     most = int(EXACT_ANSWERS / len(told) ** (1 / 3))
+    rows: Ints = np.arange(len(y))
     # Below 3,000 answers threads gain a fit nothing, and on a busy machine slow it many times over.
     with threads_for(len(y) // 5):
         if len(y) <= most:
@@ -93,7 +111,7 @@ def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) 
             )
             counts[given:older] = 0  # leaving one out is unfair: later choices depended on it
         else:
-            basis = x.take(_basis_rows(kernel, x, y, classes, size=most * 2 // 3))
+            basis = x.take(rows := _basis_rows(kernel, x, y, classes, size=most * 2 // 3))
             features = Basis(kernel, basis, x)
             posteriors = tuple(features.posterior(mean, sign) for sign in told)
             scored = tuple(posterior.forecasts for posterior in posteriors)
@@ -104,6 +122,7 @@ def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) 
         np.array([posterior.weights for posterior in posteriors]),
         np.array([posterior.whitener for posterior in posteriors]),
         np.stack([posterior.forecasts for posterior in posteriors], axis=1),
+        rows,
     )
 
 

@@ -11,6 +11,7 @@ from scipy import linalg, sparse
 
 from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.encoding import Vectors
+from worthwhile.memo import Memo
 
 ANCHORS = 2000
 NEIGHBOURS = 6
@@ -51,6 +52,9 @@ class Points:
         products -= other.offsets
         return products
 
+    def arrays(self) -> list[np.ndarray]:
+        return [*self.vectors.arrays(), self.offsets, self.lengths, self.coordinates]
+
     def double(self) -> "Points":
         """In double precision. Points are stored, and swept, in single."""
         parts = (self.offsets, self.lengths, self.coordinates)
@@ -75,15 +79,19 @@ class Geometry:
     follows the main directions, all directions alike, or the clusters.
     """
 
-    def __init__(self, anchors: Vectors) -> None:
+    def __init__(self, anchors: Vectors, memo: Memo) -> None:
         joined = anchors.joined()
         centre = np.asarray(joined.mean(axis=0, dtype=float)).ravel()
         spread = _squared_lengths(joined).mean() - centre @ centre
         self._scale = np.float32(spread**-0.5 if spread > 1e-6 else 1)
         self._centre = (centre * self._scale).astype(np.float32)
         self._anchors = self._centred(anchors).double()
-        variances, self._directions = self._principal_directions()
-        self._graph, self._graph_centre = self._graph_directions()
+        variances, self._directions, self._graph, self._graph_centre = memo.recall(
+            "geometry",
+            len(anchors),
+            [*anchors.arrays(), joined.shape],
+            lambda: (*self._principal_directions(), *self._graph_directions()),
+        )
 
         self.profiles = np.zeros((3, len(variances) + self._graph.shape[1]))
         self.profiles[2, len(variances) :] = 1

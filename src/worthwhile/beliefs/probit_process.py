@@ -20,6 +20,7 @@ from worthwhile.beliefs.shift import GaussianShift
 from worthwhile.beliefs.tuning import fit_kernel
 from worthwhile.errors import InputError
 from worthwhile.inputs.columns import Kind
+from worthwhile.memo import Memo
 
 MAX_ANSWERS = 200_000
 RETUNE_GROWTH = 1.12
@@ -40,19 +41,28 @@ class ProbitProcess:
         *,
         kinds: Mapping[str, Kind] | None = None,
     ) -> None:
+        self._start(rows, outcomes, kinds, Memo())
+
+    def _start(
+        self,
+        rows: pd.DataFrame,
+        outcomes: Sequence[str],
+        kinds: Mapping[str, Kind] | None,
+        memo: Memo,
+    ) -> None:
         self.outcomes = tuple(outcomes)
         if len(self.outcomes) < 2 or not len(rows):
             raise InputError("A belief needs at least one row and two outcomes.")
         self._columns, typed = Columns.of(rows, kinds)
         self._encoder = Encoder(typed)
         vectors = self._encoder(typed.values.take(anchor_rows(len(rows))))
+        self._memo = memo  # shared with every update
         with threads_for(0):
-            self._geometry = Geometry(vectors)
+            self._geometry = Geometry(vectors, self._memo)
         nothing = self._geometry.place(vectors.take(slice(0))), np.empty((0, len(self.outcomes)))
         self._seen = Observations(*nothing)  # with likelihoods for `y`
         self._arrivals = np.empty(0, int)  # each one's position in the order told
         self._given = 0  # the answers that were not chosen come first in `_seen`
-        self._kernels: dict[bytes, Kernel] = {}  # the latest one, shared with every update
         self._frozen: Fit | None = None  # keeps the kernel and the link as they are
 
     def encode(self, frame: pd.DataFrame) -> Any:
@@ -110,7 +120,13 @@ class ProbitProcess:
     def _fit(self) -> Fit:
         x, y = self._seen.x, self._seen.y
         kernel = self._frozen.kernel if self._frozen else self._kernel()
-        fit = fit_answers(kernel, x, y, self._given, len(self.outcomes))
+        arrays = self._memo.recall(
+            "fit",
+            len(y),
+            [kernel.profiles, kernel.logs, *x.arrays(), y, self._given],
+            lambda: fit_answers(kernel, x, y, self._given, len(self.outcomes)).arrays(),
+        )
+        fit = Fit.of(kernel, x, arrays)
         return replace(fit, link=self._frozen.link) if self._frozen else fit
 
     def _kernel(self) -> Kernel:
@@ -122,11 +138,20 @@ class ProbitProcess:
             np.random.default_rng(0).permutation(max(count, self._given))[:TUNING_ANSWERS]
         )
         x, y = self._seen.x.take(rows), self._seen.y[rows]
-        label = y.tobytes() + x.lengths.tobytes() + x.coordinates.tobytes()
-        kernel = self._kernels.get(label)
-        if kernel is None:
+        profiles = self._geometry.profiles
+
+        def search() -> list[Floats]:
             with threads_for(0):
-                kernel = fit_kernel(self._geometry.profiles, x, y, len(self.outcomes))
-            self._kernels.clear()
-            self._kernels[label] = kernel
-        return kernel
+                return [fit_kernel(profiles, x, y, len(self.outcomes)).logs]
+
+        (logs,) = self._memo.recall("kernel", len(y), [profiles, *x.arrays(), y], search)
+        return Kernel(profiles, logs)
+
+
+def remembering(
+    rows: pd.DataFrame, outcomes: Sequence[str], kinds: Mapping[str, Kind], memo: Memo
+) -> ProbitProcess:
+    """A study's own, which keeps the slow steps of its fits in the study's `memo`."""
+    belief = ProbitProcess.__new__(ProbitProcess)
+    belief._start(rows, outcomes, kinds, memo)
+    return belief

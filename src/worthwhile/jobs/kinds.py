@@ -7,6 +7,7 @@ from worthwhile.errors import InputError, quoted, suggestion
 from worthwhile.inputs.cells import key
 from worthwhile.jobs.base import NOUNS, Job
 from worthwhile.jobs.settings import LabelSettings, Settings, checked
+from worthwhile.memo import Memo
 
 KINDS = tuple(NOUNS)
 
@@ -20,7 +21,7 @@ def kind_of(declared: Mapping[str, Any], origin: str) -> str:
     return kind
 
 
-def assemble(declared: Mapping[str, Any], origin: str) -> tuple[Settings, Job]:
+def assemble(declared: Mapping[str, Any], origin: str, memo: Memo) -> tuple[Settings, Job]:
     """Each kind is imported when it is needed: loading the others would cost a command a second."""
     keys = {**declared, "kind": kind_of(declared, origin)}
     if keys["kind"] == "label":
@@ -28,16 +29,16 @@ def assemble(declared: Mapping[str, Any], origin: str) -> tuple[Settings, Job]:
 
         labelling = checked(LabelSettings, keys, origin)
         if all(source.accuracy == 1 for source in labelling.sources.values()):
-            return labelling, LabelJob(labelling, origin)
+            return labelling, LabelJob(labelling, origin, memo)
         from worthwhile.jobs.label.panel import PanelJob
 
-        return labelling, PanelJob(labelling, origin)
+        return labelling, PanelJob(labelling, origin, memo)
     if keys["kind"] == "annotate":
         from worthwhile.jobs.annotate.job import AnnotateJob
         from worthwhile.jobs.annotate.settings import AnnotateSettings
 
         annotating = checked(AnnotateSettings, keys, origin)
-        return annotating, AnnotateJob(annotating, origin)
+        return annotating, AnnotateJob(annotating, origin, memo)
     from worthwhile.jobs.optimize.job import OptimizeJob
     from worthwhile.jobs.optimize.settings import OptimizeSettings
 

@@ -19,6 +19,7 @@ from worthwhile.inputs.numbers import is_finite
 from worthwhile.jobs.base import Entry, Job, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.kinds import assemble, kind_of
+from worthwhile.memo import Memo
 from worthwhile.study import parts, rules, transfer
 from worthwhile.study.arguments import amount_of, count_of
 from worthwhile.study.file import inherited, read_study_file
@@ -51,14 +52,16 @@ class Study:
     def open(cls, path: str | os.PathLike[str]) -> Self:
         """The study in a TOML file, as that file and its pool stand now."""
         study = cls.__new__(cls)
-        study._start(read_study_file(Path(path)), str(path))
+        study._start(read_study_file(Path(path)), str(path), cache=Path(path).with_suffix(".cache"))
         return study
 
-    def _start(self, declared: dict[str, Any], origin: str, depth: int = 0) -> None:
+    def _start(
+        self, declared: dict[str, Any], origin: str, depth: int = 0, cache: Path | None = None
+    ) -> None:
         if kind_of(declared, origin) == "label":
             belief = inherited(declared.get("belief"), origin, depth, partial(Study.__new__, Study))
             declared = {**declared, "belief": belief}
-        self._settings, self._job = assemble(declared, origin)
+        self._settings, self._job = assemble(declared, origin, Memo(cache))
         self._ledger = Ledger(self._settings.ledger, self._settings.kind)
         self._lock = threading.RLock()
         self._is_closed = False

@@ -15,6 +15,7 @@ from worthwhile.arrays import Floats, Ints, on_cores
 from worthwhile.beliefs.tagging import loops
 from worthwhile.beliefs.tagging.features import BITS, LEXICAL, TEMPLATES, Text, hashed
 from worthwhile.errors import InputError
+from worthwhile.memo import Arrays
 
 MAX_TAGS, MOST_PARTS = 4000, 12
 MOST_WHOLE = 24  # a feature seen with more tags than this weighs only their parts
@@ -98,6 +99,18 @@ class Tagger:
             len(self._titles),
             (RATE, DROPOUT, FORGETTING, LEXICAL),
         )
+
+    @classmethod
+    def of(cls, names: Sequence[str], arrays: Arrays) -> "Tagger":
+        """Again, from its `arrays`."""
+        tagger = cls.__new__(cls)
+        tagger.names = tuple(names)
+        tagger._name_outputs()
+        tagger._pairs, tagger._keys, tagger._outputs, tagger._weights, tagger._squares = arrays
+        return tagger
+
+    def arrays(self) -> Arrays:
+        return self._pairs, self._keys, self._outputs, self._weights, self._squares
 
     def read(self, text: Text) -> Reading:
         step = _BLOCK_CELLS // max(len(self.names), 1024)

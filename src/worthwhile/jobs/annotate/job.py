@@ -23,6 +23,7 @@ from worthwhile.jobs.annotate.settings import AnnotateSettings
 from worthwhile.jobs.annotate.shelf import Shelf, corpora_of, items_of
 from worthwhile.jobs.base import NOUNS, Assessment, Entry, Request
 from worthwhile.jobs.history import Event, History, Record
+from worthwhile.memo import Memo
 from worthwhile.value.forecast import Futures
 from worthwhile.value.queue import Queue
 from worthwhile.value.sentences import Order, Picker, Worth
@@ -35,13 +36,13 @@ class AnnotateJob:
 
     noun = NOUNS["annotate"]
 
-    def __init__(self, settings: AnnotateSettings, origin: str) -> None:
+    def __init__(self, settings: AnnotateSettings, origin: str, memo: Memo | None = None) -> None:
         self.settings, self._policy = settings, check_policy(settings.policy, origin)
         self.shelf, self.sources = Shelf(settings.data, origin), [*settings.sources]
         self.error_costs = self.shelf.error_costs(settings.decision, origin)
         self._pay = Pay(self.shelf, settings.sources, origin)
         self.answer_columns: dict[str, list[str]] = {"answer": []}
-        self.conventions = Conventions()
+        self.conventions, self._memo = Conventions(), memo or Memo()
         self._latest: tuple[list[tuple[str, ...]], Scholar] | None = None
 
     def ask(self, history: History, request: Request) -> list[Event]:
@@ -178,7 +179,7 @@ class AnnotateJob:
         if earlier is None or others != [*outside] or earlier.answers != answers:
             text = earlier.text if earlier and others == [*outside] else shelf.text.plus([*outside])
             accuracies = {name: own.accuracy for name, own in self.settings.sources.items()}
-            earlier = Scholar(text, answers, accuracies, self.settings.seed, earlier)
+            earlier = Scholar(text, answers, accuracies, self.settings.seed, earlier, self._memo)
             self._latest = [*outside], earlier
         return earlier
 

@@ -20,6 +20,7 @@ from worthwhile.beliefs.tagging.features import WORD, Text
 from worthwhile.beliefs.tagging.loops import BEAM
 from worthwhile.beliefs.tagging.tagger import Reading, Tagger, Tagging
 from worthwhile.inputs.corpora import BLANK
+from worthwhile.memo import Arrays, Memo
 
 FOLDS, GROWTH, ENOUGH_WORDS, MOST_VOTES = 4, 1.3, 12_000, 8
 
@@ -71,6 +72,12 @@ class Ballot:
     def is_sure(self) -> bool:
         return bool((self.accuracies[self.votes.sources] == 1).all())
 
+    def arrays(self) -> Arrays:
+        """All that its taggers learn from."""
+        text, sources = (self.text.starts, self.text.features), (self.accuracies, self.is_learned)
+        votes = self.votes.sources, self.votes.tags
+        return *text, *sources, *votes, np.array(self.names, str), self.frequencies
+
     def weighed(self, guess: Tagging | None = None) -> tuple[Opinion, Floats]:
         """With no `guess`, by the votes alone, which cannot show who is right."""
         is_learned = self.is_learned & (guess is not None)
@@ -98,9 +105,10 @@ class Scholar:
         accuracies: Mapping[str, Any],
         seed: int,
         earlier: "Scholar | None",
+        memo: Memo,
     ) -> None:
         self.text, self.answers, self._accuracies, self._seed = text, answers, accuracies, seed
-        self._first = answers[: last_milestone(len(answers), GROWTH)]
+        self._first, self._memo = answers[: last_milestone(len(answers), GROWTH)], memo
         self.ballot = Ballot(text, answers, accuracies)
         self.is_voted = np.zeros(len(text.types), bool)
         self.is_voted[self.ballot.words] = True
@@ -178,33 +186,43 @@ class Scholar:
     @cached_property
     def _checkpoint(self) -> Checkpoint:
         ballot = Ballot(self.text, self._first, self._accuracies)
-        text, labels = ballot.text, _for_training(ballot.weighed()[0].posterior)
-        found = _blank(len(text.types))
-        is_new: np.ndarray = np.ones(len(text.types), bool)
-        folds = np.arange(len(text.lengths)) % FOLDS
-        first: tuple[Tagger, Text] | None = None
-        for fold in np.unique(folds)[
-            :: FOLDS if ballot.is_sure and len(is_new) > ENOUGH_WORDS else 1
-        ]:
-            held = np.flatnonzero((folds == fold) & (len(folds) > 1))
-            kept = np.setdiff1d(np.arange(len(folds)), held)
-            own, words = text.take(kept), text.words_of(held)
-            tagger = Tagger(ballot.names, own, labels.take(text.words_of(kept)), None, self._seed)
-            found = _with(found, words, tagger.read(text.take(held)).marginals)
-            is_new[words], first = _are_new(text, own)[words], first or (tagger, own)
-        assert first is not None
-        is_held = found.chances.sum(axis=1, keepdims=True) > 0
-        word, column = np.nonzero((ballot.votes.sources >= 0) & is_held)
-        source, tags = ballot.votes.sources[word, column], ballot.votes.tags[word, column]
-        calibration = Calibration.of(
-            found.take(word),
-            is_new[word],
-            tags,
-            ballot.accuracies[source],
-            ballot.is_learned[source],
-            ballot.frequencies,
+        terms, tags, chances, kept, *weights = self._memo.recall(
+            "tagger",
+            len(ballot.words),
+            [*ballot.arrays(), str(self._seed)],
+            lambda: _held_out(ballot, self._seed),
         )
-        return Checkpoint(*first, calibration, calibration(found, is_new))
+        tagger, seen = Tagger.of(ballot.names, weights), ballot.text.take(kept)
+        return Checkpoint(tagger, seen, Calibration(terms), Tagging(tags, chances))
+
+
+def _held_out(ballot: Ballot, seed: int) -> Arrays:
+    """The calibration's terms, the guesses, and the first tagger's sentences and weights."""
+    text, labels = ballot.text, _for_training(ballot.weighed()[0].posterior)
+    found = _blank(len(text.types))
+    is_new: np.ndarray = np.ones(len(text.types), bool)
+    folds = np.arange(len(text.lengths)) % FOLDS
+    first: Arrays = ()
+    for fold in np.unique(folds)[:: FOLDS if ballot.is_sure and len(is_new) > ENOUGH_WORDS else 1]:
+        held = np.flatnonzero((folds == fold) & (len(folds) > 1))
+        kept = np.setdiff1d(np.arange(len(folds)), held)
+        own, words = text.take(kept), text.words_of(held)
+        tagger = Tagger(ballot.names, own, labels.take(text.words_of(kept)), None, seed)
+        found = _with(found, words, tagger.read(text.take(held)).marginals)
+        is_new[words], first = _are_new(text, own)[words], first or (kept, *tagger.arrays())
+    is_held = found.chances.sum(axis=1, keepdims=True) > 0
+    word, column = np.nonzero((ballot.votes.sources >= 0) & is_held)
+    source, tags = ballot.votes.sources[word, column], ballot.votes.tags[word, column]
+    calibration = Calibration.of(
+        found.take(word),
+        is_new[word],
+        tags,
+        ballot.accuracies[source],
+        ballot.is_learned[source],
+        ballot.frequencies,
+    )
+    guesses = calibration(found, is_new)
+    return calibration.terms, guesses.tags, guesses.chances, *first
 
 
 def _are_new(text: Text, seen: Text) -> Flags:

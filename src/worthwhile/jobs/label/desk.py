@@ -20,6 +20,7 @@ from worthwhile.jobs.label.priors import Prior
 from worthwhile.jobs.label.window import Window
 from worthwhile.jobs.pool import Pool
 from worthwhile.jobs.settings import LabelSettings
+from worthwhile.memo import Memo
 from worthwhile.value.situation import Decision, Situation
 
 MOST_OPENING = 10
@@ -28,13 +29,13 @@ MOST_OPENING = 10
 class Desk:
     """Messages about the settings name `origin`."""
 
-    def __init__(self, settings: LabelSettings, origin: str) -> None:
+    def __init__(self, settings: LabelSettings, origin: str, memo: Memo | None = None) -> None:
         self.settings, self.origin = settings, origin
         self.conventions = Conventions(settings.data.decimal)
         self.pool = pool = Pool(settings.data)
         self.decision = decision_of(settings.decision, pool, origin)
         outcomes = self.decision.outcomes if isinstance(self.decision, PayoffTable) else ()
-        prior = Prior(settings.belief, pool, outcomes, settings.seed, origin)
+        prior = Prior(settings.belief, pool, outcomes, settings.seed, origin, memo or Memo())
         self.answers: Answers = Numbers(self.conventions)
         if isinstance(self.decision, PayoffTable):
             self.decision = self.decision.ordered(prior.outcomes)

@@ -25,6 +25,7 @@ from worthwhile.jobs.label.desk import Desk
 from worthwhile.jobs.label.labels import Labels
 from worthwhile.jobs.pool import item_ids
 from worthwhile.jobs.settings import LabelSettings
+from worthwhile.memo import Memo
 from worthwhile.value.forecast import Futures
 from worthwhile.value.planner import Pick, Planner
 from worthwhile.value.policies import check_policy
@@ -43,9 +44,9 @@ class LabelJob(Desk):
 
     noun = NOUNS["label"]
 
-    def __init__(self, settings: LabelSettings, origin: str) -> None:
+    def __init__(self, settings: LabelSettings, origin: str, memo: Memo | None = None) -> None:
         self._policy = check_policy(settings.policy, origin)
-        super().__init__(settings, origin)
+        super().__init__(settings, origin, memo)
         self.answer_columns = {"answer": self.choices}
 
     def ask(self, history: History, request: Request) -> list[Event]:

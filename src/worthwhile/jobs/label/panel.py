@@ -17,6 +17,7 @@ from worthwhile.jobs.label.cautions import about_the_answers
 from worthwhile.jobs.label.job import MAX_BATCH, LabelJob
 from worthwhile.jobs.label.labels import Labels
 from worthwhile.jobs.settings import LabelSettings
+from worthwhile.memo import Memo
 from worthwhile.value.forecast import Futures
 from worthwhile.value.planner import Pick
 from worthwhile.value.queue import Queue, affordable
@@ -32,8 +33,8 @@ class PanelJob(LabelJob):
 
     book: BallotBook
 
-    def __init__(self, settings: LabelSettings, origin: str) -> None:
-        super().__init__(settings, origin)
+    def __init__(self, settings: LabelSettings, origin: str, memo: Memo | None = None) -> None:
+        super().__init__(settings, origin, memo)
         if not isinstance(self.decision, PayoffTable) or self.book.half_life:
             raise InputError(
                 f"{origin}: `accuracy` is for classes that do not drift. For a number, the belief "

@@ -8,13 +8,15 @@ from typing import Any
 import pandas as pd
 
 from worthwhile.arrays import Floats
-from worthwhile.beliefs import BCMAC, Belief, Mixture, ProbitProcess
+from worthwhile.beliefs import BCMAC, Belief, Mixture
 from worthwhile.beliefs.cmac.options import Options
+from worthwhile.beliefs.probit_process import remembering
 from worthwhile.errors import InputError, listed, quoted
 from worthwhile.inputs.cells import key
 from worthwhile.inputs.expressions import Expression, expression
 from worthwhile.jobs.pool import Pool
 from worthwhile.jobs.settings import LabelBelief, checked, model_name
+from worthwhile.memo import Memo
 
 MODELS = ("gaussian_process", "bcmac", "kcmac", "mixture")
 
@@ -25,7 +27,13 @@ class Prior:
     """
 
     def __init__(
-        self, declared: Any, pool: Pool, outcomes: Sequence[str], seed: int, origin: str
+        self,
+        declared: Any,
+        pool: Pool,
+        outcomes: Sequence[str],
+        seed: int,
+        origin: str,
+        memo: Memo,
     ) -> None:
         self._place, self.outcomes = f"{origin}: belief", tuple(outcomes)
         self._make: Callable[[], Belief] = lambda: declared
@@ -41,7 +49,7 @@ class Prior:
         model = self._model(keys.model, given)
         arguments = pool.inputs, self.outcomes
         if model == "gaussian_process":
-            self._make = partial(ProbitProcess, *arguments, kinds=pool.kinds)
+            self._make = partial(remembering, *arguments, pool.kinds, memo)
         elif model == "mixture":
             self._make = partial(Mixture, *arguments, kinds=pool.kinds, seed=seed, **given)
         else:
