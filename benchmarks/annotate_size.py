@@ -1,7 +1,7 @@
 """A large corpus.
 
 Parts of the Syriac corpus, each with a twentieth annotated, in a running program. From the shell,
-each command also reads the corpus and trains afresh.
+each command also reads the corpus, and retrains.
 """
 
 import multiprocessing
