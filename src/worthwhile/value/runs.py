@@ -72,7 +72,9 @@ def draw_scores(runs: int, rng: np.random.Generator) -> Floats:
 
 
 def preview(situation: Situation, rows: Ints) -> tuple[GaussianShift, Ints]:
-    """The Gaussian shift of the distinct `rows`, and each row's position in it."""
+    """A Gaussian shift that covers the `rows`, and each row's position in it."""
+    if situation.previewed and np.isin(rows, situation.previewed[0]).all():
+        return situation.previewed[1], np.searchsorted(situation.previewed[0], rows)
     distinct, positions = np.unique(rows, return_inverse=True)
     return cast(Shifting, situation.belief).gaussian_shift(situation.x.take(distinct)), positions
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from worthwhile.arrays import Floats, Ints, priority_sample
 from worthwhile.beliefs.base import Belief
+from worthwhile.beliefs.shift import GaussianShift
 from worthwhile.decisions import PayoffTable
 from worthwhile.decisions.numeric import NumericDecision
 
@@ -27,6 +28,8 @@ class Situation:
     After many answers, one more changes only the decisions that are nearly tied, and a sample of a
     large pool holds few of those. A `focus` above 1 samples more of them, searches harder, and
     for classes ranks candidates as if they moved forecasts so many times as far, to reach more.
+
+    `previewed` is some sorted rows and their Gaussian shift, kept to serve any of those rows.
     """
 
     belief: Belief
@@ -43,6 +46,7 @@ class Situation:
     shares: Floats | None = None
     bonuses: Floats | None = None
     focus: float = 1.0
+    previewed: tuple[Ints, GaussianShift] | None = None
 
     def worth(self, values: Floats) -> Floats:
         """Of the answers to be had, from the candidates' `values` for right ones."""

@@ -1,5 +1,6 @@
 """What a policy may look at when it ranks the candidates. Each part is computed on demand."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
@@ -11,7 +12,7 @@ from worthwhile.beliefs.shift import Shifting
 from worthwhile.value.normal import NormalRuns
 from worthwhile.value.plain import PlainRuns
 from worthwhile.value.reweighting import ReweightedRuns
-from worthwhile.value.runs import Runs
+from worthwhile.value.runs import Runs, preview
 from worthwhile.value.shift import ShiftRuns
 from worthwhile.value.situation import Decision, Situation, thin_targets
 
@@ -45,6 +46,10 @@ class Survey:
         a second sweep values those few on many more. Past its candidates, only the promising ones
         enter the first sweep, and the rest are NaN.
         """
+        if self.route is ShiftRuns and len(self._rows) <= self.effort.candidates:
+            # Each sweep, and then the planner, would preview nearly all of these rows.
+            shift, _ = preview(self.situation, self._rows)
+            self.situation = replace(self.situation, previewed=(self._rows, shift))
         situation, effort, focus = self.situation, self.effort, self.situation.focus
         most, pairs = int(effort.candidates * focus**2), int(effort.pairs * focus**2)
         screened: Ints = np.arange(len(situation.candidates))
