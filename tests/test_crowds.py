@@ -102,6 +102,18 @@ def test_a_check_question_is_asked_when_much_rests_on_the_source():
     assert found["one"].accuracy > found["other"].high
 
 
+def test_a_new_source_is_checked_only_while_many_votes_are_still_to_be_bought():
+    known = ["a", "b"] * 100 + [None] * 400
+    sources = {name: {"cost": 1, "accuracy": "learn"} for name in ("one", "other")}
+
+    def checks(count, **limits):
+        asked = bare(sources, 600, known, **limits).ask(count)
+        return sum(int(query.item) < 200 for query in asked)
+
+    assert (checks(1), checks(1, max_labels=3), checks(1, budget=3)) == (1, 0, 0)
+    assert 1 < checks(200) < 50
+
+
 def test_consensus_finds_the_abilities_and_knows_how_often_it_is_right():
     table, truth = votes()
     found = ww.aggregate(table)

@@ -1,14 +1,15 @@
 """The value of one more vote, by each source on each item (§9.7).
 
 A vote gains three things: a better decision on its item, a better lesson for the belief, and a
-better idea of its source, by which all that source's other votes are read. Second opinions, the
-choice of source and check questions all follow from those.
+better idea of its source, by which its other votes are read and later ones are bought. Second
+opinions, the choice of source and check questions all follow from those.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri, softmax
+import pandas as pd
+from scipy.special import ndtr, ndtri, softmax
 
 from worthwhile.arrays import Flags, Floats, Ints, blocks
 from worthwhile.beliefs.crowd import Crowd
@@ -16,6 +17,7 @@ from worthwhile.decisions import PayoffTable
 from worthwhile.value.survey import returns
 
 DEPTH = 5
+FAR = 10.0  # standard deviations
 _NODES = ndtri((np.arange(6) + 0.5) / 6)
 _NODES /= _NODES.std()
 
@@ -64,26 +66,48 @@ class Auction:
         self.chances = softmax(self._logs[0], axis=1)
         self._knowing = self._worth_of_abilities()
 
-    def bids(self, items: Ints, prices: Floats) -> Bids:
-        """`prices` is (items, sources), and infinite where a source cannot be asked."""
-        width = self._crowd.confusions.size
-        parts = [self._bids(items[part], prices[part]) for part in blocks(len(items), width)]
-        return Bids(*map(np.concatenate, zip(*parts, strict=True)))
+    def bids(self, items: Ints, prices: Floats, reach: float) -> Bids:
+        """`prices` is (items, sources), and infinite where a source cannot be asked. The study's
+        limits leave room for votes on the share `reach` of the items.
+        """
+        cuts, every = [*blocks(len(items), self._crowd.confusions.size)], np.arange(len(items))
+        effects = [self._effects(items[cut]) for cut in cuts]
+        gains, resolved, learned = map(np.vstack, zip(*effects, strict=True))
+        knowing = self._knowing + reach * self._worth_of_choosing(gains, prices)
+        values = gains + knowing * learned / (1 + learned)
+        chosen = [self._sources(items[c], prices[c], values[c], resolved[c]) for c in cuts]
+        source, pursued = map(np.concatenate, zip(*chosen, strict=True))
+        cost, value, gain, learned = (
+            own[every, source] for own in (prices, values, gains, learned)
+        )
+        # An ability is learned only once, so each vote is valued after its source's better ones.
+        order = np.argsort(-returns(np.maximum(value, pursued), cost), kind="stable")
+        known = 1 + pd.Series(learned)[order].groupby(source[order]).cumsum()[every].to_numpy()
+        value = gain + knowing[source] * learned / (known * (known - learned))
+        return Bids(source, cost, value, np.maximum(value, pursued), resolved[every, source])
 
-    def values(self, items: Ints) -> tuple[Floats, Floats]:
-        """Of one vote, and the variance that it resolves: (items, sources) each."""
+    def values(self, items: Ints) -> Floats:
+        """Of one vote, where no others are on offer: (items, sources)."""
+        gains, _, learned = self._effects(items)
+        return gains + self._knowing * learned / (1 + learned)
+
+    def _effects(self, items: Ints) -> tuple[Floats, Floats, Floats]:
+        """One vote's gain, the variance that it resolves, and what it shows of its source's ability
+        over what is known already: (items, sources) each.
+        """
         crowd, sources = self._crowd, np.arange(len(self._repeats))
         weights = crowd.weights(sources, crowd.votes.counts[items, None])[..., None, None]
         said = crowd.confusions.transpose(0, 2, 1)
         after = softmax(self._logs[1][items, None, None] + weights * np.log(said), axis=-1)
         answers = np.einsum("iy,syl->isl", self.chances[items], crowd.confusions)
-        values, resolved = self._stakes.worth(items, answers, after)
         slopes = np.einsum("iy,syl->isl", self.chances[items], crowd.slopes)
         learned = crowd.doubts * (slopes**2 / answers).sum(axis=-1)
-        return values + self._knowing * learned / (1 + learned), resolved
+        return *self._stakes.worth(items, answers, after), learned
 
-    def _bids(self, items: Ints, prices: Floats) -> tuple[Ints, Floats, Floats, Floats, Floats]:
-        values, resolved = self.values(items)
+    def _sources(
+        self, items: Ints, prices: Floats, values: Floats, resolved: Floats
+    ) -> tuple[Ints, Floats]:
+        """Whom to ask about each item, and that vote's share of a longer plan, if it starts one."""
         is_open, every = np.isfinite(prices), np.arange(len(items))
         costs = np.where(is_open, prices, 1)
         # Between sources, one that is little known gets the benefit of the doubt, or it stays so.
@@ -94,7 +118,7 @@ class Auction:
         planned[every, opener] = np.maximum(values[every, opener], gain)
         merits = np.where(is_open, returns(planned * hope, costs), -1)
         source = np.where(merits.max(axis=1) > 0, merits.argmax(axis=1), opener)
-        return source, *(own[every, source] for own in (prices, values, planned, resolved))
+        return source, gain * (source == opener)
 
     def _pursued(self, items: Ints, ranks: Floats, costs: Floats) -> Floats:
         """One vote seldom overturns several (Example 6.7.3). So ask the best-ranked sources in turn
@@ -137,3 +161,15 @@ class Auction:
             even = np.full(after.shape[:2], 1 / len(_NODES))
             found += np.bincount(source, self._stakes.worth(item, even, after)[0], len(found))
         return found
+
+    def _worth_of_choosing(self, gains: Floats, prices: Floats) -> Floats:
+        """What it would gain on the votes still to be bought to know each source's ability, by
+        turning to it, or from it to its best rival or to nobody: (sources,).
+        """
+        nets, crowd = np.pad(gains - prices, [(0, 0), (0, 1)]), self._crowd
+        second, first = np.sort(nets, axis=1)[:, -2:].T[..., None]
+        gaps = np.abs(nets - np.where(nets == first, second, first))[:, :-1]
+        # A vote's gain goes roughly with its accuracy, whose slope by log odds is a (1 − a).
+        spreads = gains * (1 - crowd.abilities()[:, 0]) * np.sqrt(crowd.doubts)
+        z = np.divide(gaps, spreads, out=np.full(gaps.shape, FAR), where=gaps < FAR * spreads)
+        return (spreads * (np.exp(-z * z / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z))).sum(axis=0)

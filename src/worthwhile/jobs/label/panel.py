@@ -125,7 +125,7 @@ class PanelJob(LabelJob):
         alone = replace(crowd, votes=Votes(none, none, none, 1), readings=crowd.readings[:0])
         stakes = Stakes(self._table, np.array([importance]), later / _variances(forecast))
         auction = Auction(alone, forecast, stakes, np.zeros(len(crowd.shares), bool))
-        return auction.values(np.zeros(1, int))[0][0, : len(self.sources)]
+        return auction.values(np.zeros(1, int))[0, : len(self.sources)]
 
     def after_answer(self, history: History, forecast: Floats, source: Any, label: Any) -> Floats:
         count = self.book.count(history)
@@ -170,7 +170,8 @@ class _Round:
         if job._policy == "random":
             lots = self._rng.random(offered.shape) * np.isfinite(offered)
             offered[lots < lots.max(axis=1, keepdims=True)] = np.inf
-        self._bids: Bids = auction.bids(self.rows, offered)
+        reach = len(affordable(offered.min(axis=1), room, job.slots(history))) / len(self.rows)
+        self._bids: Bids = auction.bids(self.rows, offered, reach)
 
     def planner(self) -> Any:
         bids = self._bids
