@@ -1,8 +1,6 @@
 """The latest result of each slow step of a fit, so that the next round or command can reuse it."""
 
 import hashlib
-import os
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -11,6 +9,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from worthwhile.errors import InputError
+from worthwhile.inputs.files import replacing
 
 Arrays = Sequence[np.ndarray]
 FILED_SIZE = 300  # a step on fewer rows or words is too quick to be worth a file
@@ -49,12 +50,11 @@ def _filed(stem: Path, digest: str, work: Callable[[], Arrays]) -> Arrays:
         if stored["label"] == label:
             return [stored[f"arr_{n}"] for n in range(stored["count"])]
     found = work()
-    with suppress(OSError):
+    with suppress(OSError, InputError):
         path.parent.mkdir(exist_ok=True)
         path.with_name(".gitignore").write_text("*\n")
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            np.savez(draft := Path(scratch, path.name), *found, label=label, count=len(found))
-            os.replace(draft, path)
+        with replacing(path) as draft:
+            np.savez(draft, *found, label=label, count=len(found))
     return found
 
 

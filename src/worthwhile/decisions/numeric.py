@@ -18,6 +18,7 @@ from worthwhile.decisions.quadrature import (
     LEVELS,
     SHARES,
     cell_means,
+    density,
     joint_chances,
 )
 from worthwhile.errors import InputError
@@ -140,12 +141,12 @@ class Estimate:
         if self.squared:
             return -self.squared * (miss**2 + sd**2)
         z = np.clip(miss, -40 * sd, 40 * sd) / np.where(sd > 0, sd, 1)
-        excess = np.where(sd > 0, miss * ndtr(z) + sd * _density(z), np.maximum(miss, 0))
+        excess = np.where(sd > 0, miss * ndtr(z) + sd * density(z), np.maximum(miss, 0))
         return self.under * miss - (self.over + self.under) * excess
 
     def evpi(self, forecasts: Floats) -> Floats:
         sd = forecasts[:, 1]
-        return self.squared * sd**2 + (self.over + self.under) * _density(self._lean) * sd
+        return self.squared * sd**2 + (self.over + self.under) * density(self._lean) * sd
 
     def gains(self, forecasts: Floats, today: Floats | None = None) -> Gains:
         """The loss goes with the variance or with its root, whatever the reading says."""
@@ -188,7 +189,3 @@ def _interpolated(table: Floats, shares: Floats) -> Floats:
     level = np.minimum((2 * LEVELS / np.pi * angles).astype(int), LEVELS - 1)
     level += LEVELS * np.arange(len(table))
     return (table[:, :-1] - slopes * SHARES[:-1]).take(level) + slopes.take(level) * shares
-
-
-def _density(z: Floats | float) -> Floats:
-    return np.exp(-np.square(z) / 2) / np.sqrt(2 * np.pi)

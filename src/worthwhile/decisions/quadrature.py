@@ -33,7 +33,7 @@ def cell_means(payoff: Callable[[Ints, Floats], Floats], rows: int, tolerance: f
     z = EDGES[:-1, None] + WIDTH * _POINTS
     line = payoff(np.arange(rows)[:, None], np.append(z[:, :-1], EDGES[-1])[None])
     values = np.lib.stride_tricks.sliding_window_view(line, 5, axis=1)[:, ::4]
-    rule = _BOOLE * _density(z)
+    rule = _BOOLE * density(z)
     means = np.einsum("rcp,cp->rc", values, rule / rule.sum(axis=1, keepdims=True))
     centre = means @ CHANCES
     deviation = np.abs(means - centre[:, None]) @ CHANCES
@@ -48,7 +48,7 @@ def cell_means(payoff: Callable[[Ints, Floats], Floats], rows: int, tolerance: f
         width /= 2
         owner, starts = np.tile(owner, 2), np.append(starts, starts + width)
         z = starts[:, None] + width * _POINTS
-        gaps, mass = payoff(row[owner, None], z) - first[owner, None], width * _density(z)
+        gaps, mass = payoff(row[owner, None], z) - first[owner, None], width * density(z)
         rough = np.abs(gaps @ _ROUGHNESS) * mass[:, 2] > allowed[row[owner]]
         rough &= left > 0 and rough.sum() <= rows * CELLS  # a payoff can be rough everywhere
         missed += np.bincount(owner, ~rough * ((gaps * mass) @ _BOOLE), len(row))
@@ -66,9 +66,10 @@ def joint_chances() -> Floats:
     reading = WIDTH / _WITHIN * (np.arange(count) + 0.5 - count / 2)
     share = SHARES[1:, None]
     below = ndtr((EDGES[:, None, None] - np.sqrt(share) * reading) / np.sqrt(1 - share + 1e-12))
-    joint = np.diff(below, axis=0) * _density(reading) / _density(reading).sum()
+    joint = np.diff(below, axis=0) * density(reading) / density(reading).sum()
     return joint.reshape(CELLS, -1, _WITHIN).sum(axis=2).astype(np.float32)
 
 
-def _density(z: Floats) -> Floats:
-    return np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+def density(z: Floats | float) -> Floats:
+    """Of the standard normal."""
+    return np.exp(-np.square(z) / 2) / np.sqrt(2 * np.pi)

@@ -14,6 +14,7 @@ from scipy.special import ndtr, ndtri, softmax
 from worthwhile.arrays import Flags, Floats, Ints, blocks
 from worthwhile.beliefs.crowd import Crowd
 from worthwhile.decisions import PayoffTable
+from worthwhile.decisions.quadrature import density
 from worthwhile.value.survey import returns
 
 DEPTH = 5
@@ -172,4 +173,4 @@ class Auction:
         # A vote's gain goes roughly with its accuracy, whose slope by log odds is a (1 − a).
         spreads = gains * (1 - crowd.abilities()[:, 0]) * np.sqrt(crowd.doubts)
         z = np.divide(gaps, spreads, out=np.full(gaps.shape, FAR), where=gaps < FAR * spreads)
-        return (spreads * (np.exp(-z * z / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z))).sum(axis=0)
+        return (spreads * (density(z) - z * ndtr(-z))).sum(axis=0)
