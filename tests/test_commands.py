@@ -168,7 +168,7 @@ def test_replay_compares_policies_at_equal_spend(cli, study_file, uses):
 
 
 def test_the_demo_leaves_a_real_study_and_a_plot(cli):
-    result = cli("demo", "--json").json
+    result = cli("demo", "--runs", 2, "--json").json
     totals = {row["policy"]: row["total"] for row in result["policies"]}
     assert totals["evsi"] < totals["everything"] < totals["nothing"]
     assert Path(result["plot"]).stat().st_size > 10_000

@@ -103,11 +103,11 @@ def test_init_and_replay_on_a_table_whose_results_stay_hidden(cli):
 
 
 def test_the_chemistry_demo_spends_less_than_a_cost_blind_study(cli, monkeypatch):
-    monkeypatch.setattr(chemistry, "RUNS", 2)
     monkeypatch.setattr(chemistry, "BLIND_LIMIT", 8)
-    result = cli("demo", "chemistry", "--json").json
+    result = cli("demo", "chemistry", "--runs", 1, "--json").json
     aware, blind = result["policies"]
     assert aware["net"] > 70
+    assert aware["total_error"] is None
     assert 5 * aware["spent"] < blind["spent"]
     assert cli("status", result["study"], "--json").json["verdict"] == "stop"
 

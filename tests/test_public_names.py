@@ -160,7 +160,7 @@ FIELDS = {
     "theory.Witness": "payoff loss",
 }
 COMMANDS = {
-    "demo": "name",
+    "demo": "name --runs",
     "init": "table --out -o --outcomes --id --known --truth --ignore --uses --cost --budget "
     "--decimal --day-first --kind --layer --print --source",
     "ask": "study -n --number --source --out -o --force --audit --pending --among --scheduler",

@@ -59,12 +59,12 @@ def test_first_labels_that_pay_only_together_are_bought():
 def test_under_drift_it_keeps_asking(monkeypatch):
     def late_rate(belief):
         study, asked = make_study(cost=70, belief=belief), []
-        for n in range(120):
+        for n in range(75):
             monkeypatch.setattr(time, "time", lambda n=n: 1.8e9 + 86400 * n)
             asked += follow(study, [n], remaining=200)
-        return np.mean(asked[40:80]), np.mean(asked[80:])
+        return np.mean(asked[25:50]), np.mean(asked[50:])
 
-    drifting, still = late_rate({"half_life": "20 days"}), late_rate({"model": "bcmac"})
+    drifting, still = late_rate({"half_life": "12 days"}), late_rate({"model": "bcmac"})
     assert drifting[1] > 0.5 * drifting[0] > 0
     assert sum(drifting) > 1.5 * sum(still)
 

@@ -19,22 +19,35 @@ def demo(
             help="cancer: which patients to label. chemistry: what to mix. pricing: what to charge."
         ),
     ] = "cancer",
+    runs: Annotated[
+        int | None,
+        typer.Option(min=1, max=1000, help="Runs to average. Default: 8, 5 or 4, by the demo."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a study until it stops by itself, in a new folder here."""
-    demos = {"cancer": _cancer, "chemistry": _chemistry, "pricing": _pricing}
+    demos = {"cancer": (_cancer, 8), "chemistry": (_chemistry, 5), "pricing": (_pricing, 4)}
     if name.lower() not in demos:
         raise ww.WorthwhileError(f"There is no demo {quoted(name)}. {suggestion(name, demos)}")
-    demos[name.lower()](as_json)
+    show, usual = demos[name.lower()]
+    show(runs or usual, as_json)
 
 
-def _chemistry(as_json: bool) -> None:
+def _standard_error(amounts: list[float]) -> float | None:
+    return stdev(amounts) / len(amounts) ** 0.5 if len(amounts) > 1 else None
+
+
+def _means_over(runs: int, one: str, many: str) -> str:
+    return f"Means over {runs} {many}" if runs > 1 else f"One {one}"
+
+
+def _chemistry(runs: int, as_json: bool) -> None:
     from worthwhile.report.status import spelled
-    from worthwhile.study.chemistry import BLIND_LIMIT, RUNS, TRUE_SHARE, run_chemistry
+    from worthwhile.study.chemistry import BLIND_LIMIT, TRUE_SHARE, run_chemistry
     from worthwhile.study.wording import money
 
-    with progress_bar(RUNS) as progress:
-        result = run_chemistry(Path(), progress)
+    with progress_bar(runs) as progress:
+        result = run_chemistry(Path(), runs, progress)
     plot, first = result.study.with_suffix(".png"), result.aware[0]
     with ww.Study.open(result.study) as study:
         ww.plot(study, plot)
@@ -45,7 +58,7 @@ def _chemistry(as_json: bool) -> None:
             "spent": fmean(trial.spent for trial in trials),
             "payoff": fmean(trial.payoff for trial in trials),
             "net": fmean(trial.payoff - trial.spent for trial in trials),
-            "total_error": stdev(trial.payoff - trial.spent for trial in trials) / RUNS**0.5,
+            "total_error": _standard_error([trial.payoff - trial.spent for trial in trials]),
         }
         for policy, trials in (("Worthwhile", result.aware), ("Cost-blind", result.blind))
     ]
@@ -70,7 +83,8 @@ def _chemistry(as_json: bool) -> None:
         f"Stop. {first.reason}",
         f"Adopt {spelled(first.setting)}: a share of {share:.3f}, where the truth is {TRUE_SHARE}.",
         "",
-        f"Means over {RUNS} such studies, and {RUNS} that take {BLIND_LIMIT} experiments for free:",
+        f"{_means_over(runs, 'such study', 'such studies')}. A cost-blind one takes {BLIND_LIMIT} "
+        "experiments as if they were free:",
         "",
         *payoffs(rows, "$"),
         "",
@@ -81,27 +95,28 @@ def _chemistry(as_json: bool) -> None:
     answer(as_json, {"policies": rows, "reason": first.reason, **files}, lines)
 
 
-def _pricing(as_json: bool) -> None:
-    from worthwhile.study.pricing import RUNS, run_pricing
+def _pricing(runs: int, as_json: bool) -> None:
+    from worthwhile.study.pricing import run_pricing
     from worthwhile.study.wording import money
 
-    with progress_bar(RUNS) as progress:
-        path, results = run_pricing(Path(), progress)
+    with progress_bar(runs) as progress:
+        path, results = run_pricing(Path(), runs, progress)
     with ww.Study.open(path) as study:
         ww.plot(study, plot := path.with_suffix(".png"))
     rows, table = [], [["", "Profit", "Regret", "±"]]
     for policy, seasons in results.items():
         regrets = [season.regret for season in seasons]
-        sums = fmean(s.profit for s in seasons), fmean(regrets), stdev(regrets) / RUNS**0.5
+        sums = fmean(s.profit for s in seasons), fmean(regrets), _standard_error(regrets)
         rows.append(
             dict(zip(("policy", "profit", "regret", "regret_error"), (policy, *sums), strict=True))
         )
-        table.append([policy, *(money(amount, "$") for amount in sums)])
+        table.append([policy, *("" if own is None else money(own, "$") for own in sums)])
     lines = [
         "A stall sets one price a day for 100 days. An item costs it $4, and demand drifts. Every",
         "price tried is really charged, so learning costs profit. The customers are simulated.",
         "",
-        f"Means over {RUNS} seasons. Regret is the profit lost for not knowing each day's demand:",
+        f"{_means_over(runs, 'season', 'seasons')}. "
+        "Regret is the profit lost for not knowing each day's demand:",
         "",
         *aligned(table),
         "",
@@ -111,12 +126,12 @@ def _pricing(as_json: bool) -> None:
     answer(as_json, {"policies": rows, "study": str(path), "plot": str(plot)}, lines)
 
 
-def _cancer(as_json: bool) -> None:
+def _cancer(runs: int, as_json: bool) -> None:
     from worthwhile.report.plots import plot_replay
-    from worthwhile.study.demo import SPLITS, run_demo
+    from worthwhile.study.demo import run_demo
 
-    with progress_bar(SPLITS) as progress:
-        result = run_demo(Path(), progress)
+    with progress_bar(runs) as progress:
+        result = run_demo(Path(), runs, progress)
     plot = result.study.with_name("loss.png")
     plot_replay(result.replay, plot, result.everything)
     ends = {"everything": result.everything, "nothing": result.nothing}
@@ -131,7 +146,8 @@ def _cancer(as_json: bool) -> None:
         f"Worthwhile stopped by itself after {result.replay.traces['evsi'][0].mark.labels} labels:",
         f"  {result.reason}",
         "",
-        f"Means over {SPLITS} such studies, with the loss measured on patients held out of each:",
+        f"{_means_over(runs, 'such study', 'such studies')}, "
+        "with the loss measured on held-out patients:",
         "",
         *comparison(named, "$", start=result.nothing.loss),
         "",

@@ -15,7 +15,6 @@ from worthwhile.study.results import Query
 from worthwhile.study.running import run
 from worthwhile.study.study import Study
 
-RUNS = 5
 BLIND_LIMIT = 20  # a study that thinks experiments free would never stop
 TRUE_SHARE = 0.3
 STUDY_FILE = '''\
@@ -64,13 +63,13 @@ class Chemistry:
     blind: list[Trial]
 
 
-def run_chemistry(parent: Path, progress: Callable[[str, int], None]) -> Chemistry:
+def run_chemistry(parent: Path, runs: int, progress: Callable[[str, int], None]) -> Chemistry:
     """Run the study as it is written, and again as if experiments were free."""
     with new_folder(parent) as folder:
         path = folder / "chemistry.toml"
         path.write_text(STUDY_FILE, encoding="utf-8")
     declared, aware, blind = read_study_file(path), [], []
-    for seed in range(RUNS):
+    for seed in range(runs):
         # The ledger is named here, since one named by the environment is some other study's.
         keys = declared | {"seed": seed, "ledger": None if seed else path.with_suffix(".db")}
         aware.append(_trial(keys, declared, partial(progress, "with costs", seed)))

@@ -16,7 +16,6 @@ from worthwhile.study.holdout import Exam
 from worthwhile.study.replay import Point, Progress, Replay, follow, lead
 from worthwhile.study.study import Study
 
-SPLITS = 8
 STUDY_FILE = """\
 # The Wisconsin diagnostic breast cancer data (Wolberg, Mangasarian, Street and Street; CC BY 4.0).
 # The money is invented for the demo.
@@ -50,15 +49,15 @@ class Demo:
     everything: Point
 
 
-def run_demo(parent: Path, progress: Progress) -> Demo:
-    """Run the study on several splits of the patients, because one missed case moves a single
+def run_demo(parent: Path, runs: int, progress: Progress) -> Demo:
+    """Run the study on `runs` splits of the patients, because one missed case moves a single
     result a lot. The first is kept in a new folder under `parent`, and the rest run in memory.
     """
     data = load_breast_cancer(as_frame=True)
     rows = data.data.assign(diagnosis=data.target_names[data.target])
     rows.insert(0, "sample", [f"s{n:03}" for n in range(1, len(rows) + 1)])
     truth = dict(zip(rows["sample"], rows["diagnosis"], strict=True))
-    orders = (np.random.default_rng(split).permutation(len(rows)) for split in range(SPLITS))
+    orders = (np.random.default_rng(split).permutation(len(rows)) for split in range(runs))
     splits = [[rows.take(part) for part in np.split(o, [len(o) * 3 // 5])] for o in orders]
     path = _write_study(parent, splits[0][0])
 

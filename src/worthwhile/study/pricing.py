@@ -13,7 +13,7 @@ from worthwhile.study.file import read_study_file
 from worthwhile.study.folder import new_folder
 from worthwhile.study.study import Study
 
-RUNS, UNIT_COST, HALF_LIFE = 4, 4, 50
+UNIT_COST, HALF_LIFE = 4, 50
 PRICES = np.arange(5, 20.25, 0.5)
 STUDY_FILE = f"""\
 kind = "optimize"
@@ -71,7 +71,7 @@ def season(keys: Mapping[str, Any], step: Callable[[], None] = lambda: None) -> 
 
 
 def run_pricing(
-    parent: Path, progress: Callable[[str, int], None]
+    parent: Path, runs: int, progress: Callable[[str, int], None]
 ) -> tuple[Path, dict[str, list[Season]]]:
     """The first season of the look-ahead is kept as the study."""
     with new_folder(parent) as folder:
@@ -79,7 +79,7 @@ def run_pricing(
         path.write_text(STUDY_FILE, encoding="utf-8")
     names = {"evsi": "Worthwhile", "myopic": "Myopic", "thompson": "Thompson"}
     declared, results = read_study_file(path), {name: list[Season]() for name in names.values()}
-    for seed in range(RUNS):
+    for seed in range(runs):
         for policy, name in names.items():
             # The ledger is named here, since one named by the environment is some other study's.
             ledger = path.with_suffix(".db") if (seed, policy) == (0, "evsi") else None
