@@ -94,7 +94,9 @@ def test_corpora_are_refused_or_kept_whole(content):
         assert again == content or content.decode(errors="replace").encode() != content
 
 
-def test_a_full_disk_loses_nothing(study_file):
+def test_a_full_disk_loses_nothing(study_file, monkeypatch):
+    # Python 3.11 would keep a cut-off .pyc of a module first imported under the limit.
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
     with ww.Study.open(study_file) as study:
         label(study, 2)
         (query,) = study.ask(force=True)
