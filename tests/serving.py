@@ -18,7 +18,7 @@ class Server:
         while lines[-1:] != ["}\n"]:
             lines.append(self.process.stdout.readline())
             assert lines[-1], "".join(lines)
-        printed = json.loads("".join(lines))
+        self.printed = printed = json.loads("".join(lines))
         self.links = {None: printed["owner"], **printed["sources"]}
         self.base, self.port = printed["owner"].split("#")[0], urlsplit(printed["owner"]).port
 

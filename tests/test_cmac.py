@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.image import imread
+from pins import kept
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import experiment, loans, make_bench, reaction
 
@@ -193,7 +194,7 @@ def test_the_plot_shows_the_models_own_mean(inputs):
 
 
 def test_reproduce_prints_the_tables_and_draws_the_figures(cli):
-    found = cli("reproduce", "cmac", "--runs", 1, "--json").json
+    found = kept("reproduce cmac", cli("reproduce", "cmac", "--runs", 1, "--json").json)
     for name, printed in found["printed"].items():
         assert found["errors"][name]["KCMAC, own tiles"] < printed["KCMAC"]
     assert all(imread(path).std() > 0.05 for path in found["figures"])

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from pins import kept
 from support import edit
 
 import worthwhile as ww
@@ -224,11 +225,16 @@ def test_answers_follow_their_sentences_when_the_text_changes(cli):
 
 def test_a_replay_beats_random_sentences(cli, corpus_file):
     options = "--seeds", 1, "--max-labels", 40, "--policies", "roi,random", "--accuracy", "b=0.9"
-    ours, random = cli("replay", corpus_file, *options, "--json").json["policies"]
+    ours, random = kept("replay corpus", cli("replay", corpus_file, *options, "--json").json)[
+        "policies"
+    ]
     assert ours["loss"] < random["loss"]
 
 
 def test_figure_9_5_has_long_sentences_win_when_pay_is_by_the_sentence(cli):
     Path("few.conllu").write_bytes(CORPUS.content(own.lines for own in CORPUS.sentences[:40]))
-    figure = cli("reproduce", "9.5", "--corpus", "few.conllu", "--runs", 1, "--json").json
+    figure = kept(
+        "reproduce annotation",
+        cli("reproduce", "9.5", "--corpus", "few.conllu", "--runs", 1, "--json").json,
+    )
     assert figure["accuracy"]["sentence"]["longest"] > figure["accuracy"]["sentence"]["normalised"]

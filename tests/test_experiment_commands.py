@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from matplotlib.image import imread
+from pins import kept
 from support import BENCH_FILE, edit, experiment, make_bench, reaction
 
 import worthwhile as ww
@@ -94,7 +95,10 @@ def test_init_and_replay_on_a_table_whose_results_stay_hidden(cli):
     assert cli("init", "runs.csv", "--kind", "optimize", "--truth", "yield").status == 0
     with ww.Study.open("runs.toml") as study:
         assert list(study.ask()[0].x) == ["heat", "solvent"]
-    result = cli("replay", "runs.toml", "--truth", "yield", "--seeds", 2, "--json").json
+    result = kept(
+        "replay experiments",
+        cli("replay", "runs.toml", "--truth", "yield", "--seeds", 2, "--json").json,
+    )
     first = result["policies"][0]
     assert (first["policy"], result["stopped"]) == ("evsi", 2)
     assert first["net"] == pytest.approx(first["payoff"] - first["spent"])
@@ -104,7 +108,7 @@ def test_init_and_replay_on_a_table_whose_results_stay_hidden(cli):
 
 def test_the_chemistry_demo_spends_less_than_a_cost_blind_study(cli, monkeypatch):
     monkeypatch.setattr(chemistry, "BLIND_LIMIT", 8)
-    result = cli("demo", "chemistry", "--runs", 1, "--json").json
+    result = kept("demo chemistry", cli("demo", "chemistry", "--runs", 1, "--json").json)
     aware, blind = result["policies"]
     assert aware["net"] > 70
     assert aware["total_error"] is None

@@ -192,27 +192,56 @@ def find(path):
     return functools.reduce(getattr, filter(None, path.split(".")), ww)
 
 
+def shown(parameter):
+    return str(parameter.replace(annotation=parameter.empty))
+
+
+def is_compatible(released, function):
+    """Whether every call that suited the `released` signature suits `function` as well."""
+    old = inspect.signature(eval(f"lambda {released[1:-1]}: None")).parameters
+    new = inspect.signature(function).parameters
+    kept = [own for own in new.values() if own.name in old]
+    added = [own for own in new.values() if own.name not in old]
+    by_position = [name for name, own in old.items() if own.kind is own.POSITIONAL_OR_KEYWORD]
+    return (
+        {(shown(own), own.kind) for own in kept} == {(shown(own), own.kind) for own in old.values()}
+        and [*new][: len(by_position)] == by_position
+        and all(own.default is not own.empty for own in added)
+    )
+
+
+def test_a_signature_may_only_gain_optional_parameters():
+    released = "(a, b=1, *, c=2)"
+    assert is_compatible(released, lambda a, b=1, d=0, *, e=3, c=2: 0)
+    assert not is_compatible(released, lambda a, b=1: 0)
+    assert not is_compatible(released, lambda a, d=0, b=1, *, c=2: 0)
+    assert not is_compatible(released, lambda a, b=1, *, c=3: 0)
+    assert not is_compatible(released, lambda a, b=1, *, c=2, d: 0)
+
+
 @pytest.mark.parametrize("module", EXPORTS)
 def test_exports(module):
-    assert sorted(find(module).__all__) == EXPORTS[module].split()
+    assert {*find(module).__all__} >= {*EXPORTS[module].split()}
     assert all(getattr(find(module), name) for name in find(module).__all__)
 
 
 @pytest.mark.parametrize("name", SIGNATURES)
 def test_signatures(name):
-    parameters = inspect.signature(find(name)).parameters.values()
-    bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
-    assert str(bare) == SIGNATURES[name]
+    assert is_compatible(SIGNATURES[name], find(name))
 
 
 @pytest.mark.parametrize("name", FIELDS)
 def test_fields(name):
-    assert [field.name for field in dataclasses.fields(find(name))] == FIELDS[name].split()
+    released = FIELDS[name].split()
+    assert [field.name for field in dataclasses.fields(find(name))][: len(released)] == released
 
 
-def test_commands():
-    commands = typer.main.get_command(app).commands
-    found = {
-        name: [o for p in command.params for o in p.opts] for name, command in commands.items()
-    }
-    assert found == {name: [*words.split(), "--json"] for name, words in COMMANDS.items()}
+@pytest.mark.parametrize("name", COMMANDS)
+def test_commands(name):
+    parameters = typer.main.get_command(app).commands[name].params
+    released = [*COMMANDS[name].split(), "--json"]
+    assert {option for own in parameters for option in own.opts} >= {*released}
+    assert all(own.opts[0] in released for own in parameters if own.required)
+    arguments = [word for word in released if not word.startswith("-")]
+    found = [own.opts[0] for own in parameters if not own.opts[0].startswith("-")]
+    assert found[: len(arguments)] == arguments

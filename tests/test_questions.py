@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from pins import kept
 from sklearn.datasets import load_iris
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -29,7 +30,7 @@ def oil(tmp_path):
 
 
 def test_the_oil_survey(cli, oil):
-    found = cli("value", oil, "--json").json
+    found = kept("value", cli("value", oil, "--json").json)
     assert (found["expected_payoff"], found["evpi"], found["plan_value"]) == (5, 0.4, 5)
     assert found["tests"]["survey"] == {"evsi": 0.05, "cost": 0.1, "net": -0.05}
     assert "0.05" in cli("value", oil).out
@@ -121,10 +122,12 @@ def test_a_few_rows_teach_a_table(student):
 
 
 def test_the_figures_of_chapters_5_and_6(cli, tmp_path):
-    assert cli("reproduce", "oil", "--json").json["evsi"] == 0.05
-    priors = cli("reproduce", "5.1", "--json").json
+    assert kept("reproduce oil", cli("reproduce", "oil", "--json").json)["evsi"] == 0.05
+    priors = kept("reproduce priors", cli("reproduce", "5.1", "--json").json)
     assert (priors["5.1"]["ties"], priors["5.2"]["ties"]) == ([0.5], [-1])
-    errors = cli("reproduce", "lookahead", "--runs", 1, "--json").json["errors"]
+    errors = kept("reproduce lookahead", cli("reproduce", "lookahead", "--runs", 1, "--json").json)[
+        "errors"
+    ]
     assert all(own[-1] < own[0] / 4 for own in errors.values())
     assert {path.name for path in tmp_path.iterdir()} == {
         f"figure-{number}.png" for number in ("5.1", "5.2", "6.12", "6.13")
