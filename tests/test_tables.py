@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import worthwhile as ww
-from worthwhile.inputs import tables
+from worthwhile.inputs.tables import table
 from worthwhile.jobs.pool import Pool
 from worthwhile.jobs.settings import Data
 
@@ -143,6 +143,6 @@ def test_a_file_that_is_not_what_its_name_says(name):
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS"])
 def test_limits(limit, monkeypatch):
-    monkeypatch.setattr(tables, limit, 2)
+    monkeypatch.setattr(table, limit, 2)
     with pytest.raises(ww.WorthwhileError, match="limit"):
         read(CLEAN)

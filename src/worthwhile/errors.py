@@ -1,6 +1,7 @@
-"""The errors that a user can cause, and helpers that word them."""
+"""The errors that a user can cause, warnings, and helpers that word them."""
 
 import difflib
+import logging
 from collections.abc import Iterable
 
 
@@ -14,6 +15,12 @@ class InputError(WorthwhileError, ValueError):
 
 class LedgerError(WorthwhileError):
     """The database could not be used. The same call may work later."""
+
+
+def warn(*sentences: str) -> None:
+    """Tell the user of guesses and doubts. Unless logging is set up, they go to standard error."""
+    for sentence in sentences:
+        logging.getLogger("worthwhile").warning("%s", sentence)
 
 
 def needs(extra: str, what: str) -> WorthwhileError:

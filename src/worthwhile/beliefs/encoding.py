@@ -122,7 +122,8 @@ class _Terms:
     weigh: Callable[[pd.Series], sparse.csr_matrix]
 
     def __call__(self, cells: pd.Series) -> Block:
-        return TEXT_WEIGHT * sparse.csr_array(self.weigh(cells.str[:MAX_TEXT]))
+        texts = cells.str[:MAX_TEXT] if len(cells) else pd.Series([""])  # it refuses no rows
+        return TEXT_WEIGHT * sparse.csr_array(self.weigh(texts))[: len(cells)]
 
 
 def _blank(cells: pd.Series) -> Block:

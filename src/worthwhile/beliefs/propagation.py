@@ -8,12 +8,12 @@ and variance it would have with that one answer's true likelihood in its place.
 import math
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from scipy.linalg import lapack
 
 from worthwhile.arrays import Floats
 from worthwhile.beliefs.probit import moves
+from worthwhile.compiling import compiled
 
 MIN_PRECISION = 1e-6
 TOLERANCE = 0.01
@@ -103,7 +103,7 @@ def _whitener(covariance: Floats, precision: Floats) -> Floats:
     return inverse
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def _filter(covariance: Floats, mean: Floats, sign: Floats) -> tuple[Floats, Floats, Floats]:
     n = len(sign)
     factor = np.zeros((n, n))

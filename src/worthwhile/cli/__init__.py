@@ -23,7 +23,7 @@ from worthwhile.cli import (
     team,
     value,
 )
-from worthwhile.cli.output import printable
+from worthwhile.cli.output import printable, showing_warnings
 
 app = typer.Typer(
     help="What to measure next, what it is worth, and when to stop, in your own money.",
@@ -71,7 +71,8 @@ def main() -> None:
     """Run a command. A user's mistake prints one message and exits with status 2."""
     gc.set_threshold(50_000)  # collecting during imports costs a tenth of a command's time
     try:
-        app(prog_name="worthwhile")
+        with showing_warnings():
+            app(prog_name="worthwhile")
     except worthwhile.WorthwhileError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

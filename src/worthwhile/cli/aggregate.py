@@ -7,7 +7,16 @@ from typing import Annotated
 import typer
 
 import worthwhile as ww
-from worthwhile.cli.output import AsJson, aligned, answer, say, show_table
+from worthwhile.cli.output import (
+    AsJson,
+    Encoding,
+    HeaderLine,
+    Separator,
+    aligned,
+    answer,
+    say,
+    show_table,
+)
 from worthwhile.errors import listed
 
 SHOWN = 10
@@ -19,21 +28,23 @@ def aggregate(
     known: Annotated[
         Path | None, typer.Option(help="A table of item and label, where the truth is known.")
     ] = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
+    header: HeaderLine = None,
     as_json: AsJson = False,
 ) -> None:
     """Give each item its consensus label, and each annotator an accuracy, from votes alone."""
     from worthwhile.inputs.files import replacing
-    from worthwhile.inputs.sheets import check_ending, write_table
+    from worthwhile.inputs.sheets import check_replaceable, write_table
     from worthwhile.inputs.tables import read_table
+    from worthwhile.jobs.settings import TableFile, checked
     from worthwhile.study.wording import counted
 
     if out:
-        check_ending(out)
-    if out and out.is_file() and out.stat().st_size:
-        names = [*read_table(out).cells]
-        if names[:2] != ["item", "label"] or {name[:2] for name in names[2:]} != {"p_"}:
-            raise ww.WorthwhileError(f"{out} exists and is not a consensus. Name another file.")
-    found = ww.aggregate(votes, known=known)
+        check_replaceable(out, _is_consensus, "is not a consensus")
+    keys = {"encoding": encoding, "separator": separator, "header": header}
+    table = read_table(votes, checked(TableFile, keys, str(votes)).layout)
+    found = ww.aggregate(table, known=known)
     labels, sources = found.labels.reset_index(), found.sources.sort_values("accuracy")
     if out:
         with replacing(out) as draft:
@@ -60,3 +71,7 @@ def aggregate(
         *[f"Wrote {out}."] * bool(out),
         to=sys.stdout if out or sys.stdout.isatty() else sys.stderr,
     )
+
+
+def _is_consensus(columns: list[str]) -> bool:
+    return columns[:2] == ["item", "label"] and {name[:2] for name in columns[2:]} == {"p_"}

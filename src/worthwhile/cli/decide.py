@@ -27,7 +27,7 @@ def decide(
     """Give each row its best action, or name the setting to adopt. Into a pipe, this prints CSV."""
     from worthwhile.inputs.corpora import is_corpus
     from worthwhile.inputs.files import replacing
-    from worthwhile.inputs.sheets import check_ending, write_table
+    from worthwhile.inputs.sheets import check_replaceable, write_table
     from worthwhile.report.status import adoption_lines
     from worthwhile.study.cluster import connected
     from worthwhile.study.views import cautions
@@ -40,8 +40,7 @@ def decide(
             opened.export(out, rows)
         return answer(as_json, {"file": str(out)}, [f"Wrote {out}."])
     if out:
-        check_ending(out)
-        _check_replaceable(out)
+        check_replaceable(out, _are_decisions, "holds more than decisions")
     with ww.Study.open(study) as opened, connected(scheduler) as client:
         decided = opened.optimum() if optimum else opened.decide(rows, client=client)
         for caution in cautions(opened):
@@ -51,7 +50,8 @@ def decide(
         decided = decided.reset_index()
         taken = decided["action"].value_counts().items()
         tally = ": " + ", ".join(f"{name} {n:,}" for name, n in taken)
-        tally *= decided["action"].dtype.kind != "f"  # estimates are all different
+        if decided["action"].dtype.kind == "f" or not len(decided):
+            tally = ""  # estimates are all different
         counts, written = counts + tally, f"{len(decided):,} decisions to {out}{tally}"
     elif opened.kind == "annotate":
         decided, counts = decided.reset_index(), counted(len(decided), "word")
@@ -72,19 +72,10 @@ def decide(
             say(f"{counts}. Write them all with --out decisions.csv.")
 
 
-def _check_replaceable(path: Path) -> None:
-    """Earlier decisions may be written over. The pool, or a filled sheet, may not."""
-    from worthwhile.inputs.tables import read_table
-
-    if not path.is_file() or not path.stat().st_size:
-        return
-    columns = list(read_table(path).cells.columns)
+def _are_decisions(columns: list[str]) -> bool:
+    """Whether a table has the columns that `decide` writes, and no other."""
     if columns[-2:] == ["tried", "adopt"] or columns[-1:] == ["chance_best"]:
-        return
-    added = [name for name in columns[3:] if not name.startswith(("p_", "chance_"))]
-    if columns[1:3] != ["action", "expected_payoff"] or added not in (
-        [],
-        ["mean", "sd"],
-        ["word", "form", "probability"],
-    ):
-        raise ww.WorthwhileError(f"{path} exists and holds more than decisions. Name another file.")
+        return True
+    added = [n for n in columns[3:] if not n.startswith(("p_", "chance_")) and n != "labelled"]
+    usual: tuple[list[str], ...] = [], ["mean", "sd"], ["word", "form", "probability"]
+    return columns[1:3] == ["action", "expected_payoff"] and added in usual

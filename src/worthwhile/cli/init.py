@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from worthwhile.cli.output import AsJson, answer
+from worthwhile.cli.output import AsJson, Encoding, HeaderLine, Separator, answer
 from worthwhile.errors import WorthwhileError, listed
 
 
@@ -32,6 +32,9 @@ def init(
     day_first: Annotated[
         bool | None, typer.Option("--day-first/--month-first", help="Date order, if in doubt.")
     ] = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
+    header: HeaderLine = None,
     kind: Annotated[
         str, typer.Option(help="label; optimize for candidate experiments; annotate for a corpus.")
     ] = "label",
@@ -60,23 +63,25 @@ def init(
         if taken.exists():
             raise WorthwhileError(f"{taken} already exists. Name another study file with --out.")
     if is_corpus(table) or kind_of({"kind": kind}, "--kind") == "annotate":
-        if any([outcomes, id, known, truth, ignore, uses]):
-            raise WorthwhileError("A corpus takes --layer, --print, --source, --cost and --budget.")
-        return _for_corpus(table, path, (layer, printed or [], source or [], cost, budget), as_json)
+        if any([outcomes, id, known, truth, ignore, uses, separator, header]):
+            raise WorthwhileError(
+                "A corpus takes --layer, --print, --source, --cost, --budget and --encoding."
+            )
+        given = layer, printed or [], source or [], cost, budget, encoding
+        return _for_corpus(table, path, given, as_json)
     if printed or source or layer != "upos":
         raise WorthwhileError("--layer, --print and --source are for a corpus.")
     names = [name.strip() for name in outcomes.split(",") if name.strip()]
-    wishes = Wishes(id, known, truth, ignore or [], names, uses, cost, budget, decimal, day_first)
+    layout = {"encoding": encoding, "separator": separator, "header": header}
+    wishes = Wishes(
+        id, known, truth, ignore or [], names, uses, cost, budget, decimal, day_first, layout
+    )
     is_label = kind_of({"kind": kind}, "--kind") == "label"
     content, pool, names = (scaffold if is_label else scaffold_experiments)(table, path, wishes)
     with replacing(path) as draft:
         draft.write_text(content, encoding="utf-8")
 
     lines = [f"Wrote {path} for {len(pool):,} rows, named by {pool.id or 'their number'}."]
-    if pool.table.lines[0] > 2:
-        lines.append(
-            f"The first row is on {pool.table.unit} {pool.table.lines[0]}, under the header."
-        )
     for sort in ("number", "category", "date", "text"):
         if columns := [name for name in pool.kinds if pool.kinds[name] == sort]:
             lines.append(f"  {sort + ':':<10}{listed(columns, most=30)}")

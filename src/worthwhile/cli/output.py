@@ -1,6 +1,8 @@
 """What the commands share: two arguments, and printing in which users' text stays text."""
 
+import io
 import json
+import logging
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,7 +22,14 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to do the work.")
 ]
 
+Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if it is not UTF-8.")]
+Separator = Annotated[
+    str | None, typer.Option(help="A character, `tab`, or `none` for one column, if in doubt.")
+]
+HeaderLine = Annotated[int | None, typer.Option(help="The header's line number, if in doubt.")]
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_warned: set[str] = set()
 
 
 def printable(text: str) -> str:
@@ -29,9 +38,34 @@ def printable(text: str) -> str:
 
 
 def say(*lines: str, to: TextIO | None = None) -> None:
+    """Print lines, but no warning that this command has printed already."""
     encoding = (to or sys.stdout).encoding or "utf-8"
     for line in lines:
+        if line in _warned:
+            continue
+        if line.startswith("Warning: "):
+            _warned.add(line)
         print(printable(line).encode(encoding, "replace").decode(encoding), file=to, flush=True)
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info:
+            print(self.format(record), file=sys.stderr)
+        else:
+            say(f"Warning: {record.getMessage()}", to=sys.stderr)
+
+
+@contextmanager
+def showing_warnings() -> Iterator[None]:
+    """Print the library's warnings to standard error as they come."""
+    logger, handler = logging.getLogger("worthwhile"), _Warnings()
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        _warned.clear()
 
 
 def answer(as_json: bool, data: Any, lines: Iterable[str]) -> None:
@@ -65,6 +99,8 @@ def show_table(frame: "pd.DataFrame", as_json: bool, most: int | None = None) ->
         rows = [[*map(_shown, row)] for row in cells[:most].to_numpy().tolist()]
         say(*aligned([list(frame.columns), *rows], left=2))
     else:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page lacks most letters
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace")
         write_delimited(frame, sys.stdout, line_end="\n")
 
 

@@ -3,7 +3,6 @@
 from numbers import Integral, Real
 from typing import Any, Self
 
-import numba
 import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
@@ -13,6 +12,7 @@ from worthwhile.arrays import Floats, Ints
 from worthwhile.beliefs.cmac.coordinates import Coordinates, Spots
 from worthwhile.beliefs.cmac.options import Options
 from worthwhile.beliefs.columns import Columns
+from worthwhile.compiling import compiled
 from worthwhile.estimators.tables import TableEstimator
 
 
@@ -86,7 +86,7 @@ class CMACRegressor(RegressorMixin, TableEstimator):
         return self._layout.coordinates(self._columns(rows), np.zeros(len(rows)))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _correct(weights: Floats, tiles: Ints, y: Floats, rate: float) -> None:
     for row in range(len(y)):
         error = weights[tiles[row]].sum() - y[row]

@@ -12,6 +12,10 @@ _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _WHOLE = re.compile(r"([+-]?\d+)[.,]0+")
 
 
+class Percent(float):
+    """A fraction that a workbook shows as a percentage."""
+
+
 def text(cell: Any) -> str:
     """The cell as it was typed, less the spaces around it. An empty cell is ""."""
     if isinstance(cell, str):

@@ -1,6 +1,6 @@
 """Give each column of a table its kind (number, date, category or text) and typed values."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from worthwhile.errors import InputError, quoted
+from worthwhile.errors import InputError, quoted, warn
 from worthwhile.inputs import dates, numbers
-from worthwhile.inputs.cells import text
-from worthwhile.inputs.tables import Table
+from worthwhile.inputs.cells import Percent, text
+from worthwhile.inputs.tables import Layout, Table, as_table
 
 Kind = Literal["number", "date", "category", "text"]
 
@@ -27,6 +27,12 @@ class Conventions:
 
     decimal: str | None = None
     day_first: bool | None = None
+    encoding: str | None = None
+
+    def read(self, source: Any, name: str = "the table") -> Table:
+        """A table other than the pool. If it is not UTF-8, it is in the pool's code page."""
+        is_code_page = not (self.encoding or "").startswith("utf")
+        return as_table(source, name, Layout(self.encoding if is_code_page else None))
 
 
 @dataclass(frozen=True)
@@ -42,10 +48,14 @@ def type_columns(
 ) -> Typed:
     """Type the columns that `kinds` names, working out each kind that it gives as None."""
     conventions = conventions or Conventions()
-    ready = _plain_numbers(table, [n for n, kind in kinds.items() if kind in (None, "number")])
+    numeric = [name for name, kind in kinds.items() if kind in (None, "number")]
+    decimals = _plain_decimals(table, numeric)
+    ready = decimals | _plain_numbers(table, [name for name in numeric if name not in decimals])
     columns = {n: _Column(table, n, kind) for n, kind in kinds.items() if n not in ready}
     spelled = [c for c in columns.values() if c.kind == "number" and not c.is_native]
     marks = {numbers.evident_mark(column.readings) for column in spelled} - {None}
+    if any((np.nan_to_num(own) % 1).any() for own in decimals.values()):
+        marks.add(".")
     decimal = conventions.decimal or (marks.pop() if len(marks) == 1 else None)
     values = ready | {name: c.values(decimal, conventions.day_first) for name, c in columns.items()}
     frame = pd.DataFrame({name: values[name] for name in kinds}, index=table.cells.index)
@@ -60,6 +70,28 @@ def _plain_numbers(table: Table, names: list[str]) -> dict[str, Any]:
     names = [str(n) for n, dtype in cells.dtypes.items() if types.is_any_real_numeric_dtype(dtype)]
     block = cells[names].to_numpy(dtype=float, na_value=np.nan).T
     return {name: own for name, own in zip(names, block, strict=True) if not np.isinf(own).any()}
+
+
+def _plain_decimals(table: Table, names: list[str]) -> dict[str, Any]:
+    """The Arrow columns whose text is all plain numbers, converted without a Python string each."""
+    dtypes = table.cells.dtypes
+    texts = (name for name in names if isinstance(dtypes[name], pd.StringDtype))
+    found = {name: numbers.plain_decimals(table.cells[name]) for name in texts}
+    return {name: own for name, own in found.items() if own is not None}
+
+
+def as_shown(table: Table, columns: Sequence[str]) -> Table:
+    """The table with these columns' percentages as they were typed: 62% is 62, and not 0.62."""
+    shown = {
+        name: pd.Series(
+            [round(100 * c, 12) if isinstance(c, Percent) else c for c in table.cells[name]],
+            table.cells.index,
+            dtype=object,
+        )
+        for name in columns
+        if table.cells[name].dtype == object
+    }
+    return replace(table, cells=table.cells.assign(**shown))
 
 
 def spread_vectors(table: Table, keep: Container[str | None] = ()) -> Table:
@@ -178,7 +210,11 @@ class _Column:
                 "could have the day or the month first. "
                 "Set day_first = true or day_first = false under [data].",
             )
-        return dates.parse_dates(spellings, bool(day_first))
+        parsed = dates.parse_dates(spellings, bool(day_first))
+        if (short := dates.first_doubtful_century(spellings, parsed)) is not None:
+            problem = f"was taken to be in {parsed[short].year}. If not, write years in full."
+            warn(str(self._error(short, problem)))
+        return parsed
 
     def _error(self, spelling: int | np.integer, problem: str) -> InputError:
         codes, spellings = self._distinct

@@ -8,10 +8,13 @@ _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?:\d{4}|\d\d)"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _YEAR_LAST = rf"(\d{{1,2}})[-/.] ?(\d{{1,2}})[-/.] ?{_YEAR}"
+_YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
 _DATE = (
-    rf"(?i){_WEEKDAY}(?:\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|{_YEAR_LAST}"
+    rf"(?i){_WEEKDAY}(?:{_YEAR_FIRST}|{_YEAR_LAST}"
     rf"|{_DAY}[- ]{_MONTH},?[- ]{_YEAR}|{_MONTH} {_DAY},? {_YEAR}){_TIME}"
 )
+_SHORT_DATE = _DATE.replace(f"{_YEAR_FIRST}|", "").replace(_YEAR, r"\d\d")
+LAST_SHORT_YEAR = 2049  # a year of two digits is in the century that ends here
 
 
 def look_like_dates(spellings: pd.Series) -> pd.Series:
@@ -43,4 +46,13 @@ def parse_dates(spellings: pd.Series, day_first: bool) -> pd.Series:
         for rows, order in ((year_last, day_first), (~year_last, False))
     ]
     moments = [part.dt.tz_localize(None).astype("datetime64[us]") for part in parts]
-    return pd.concat(moments).sort_index()
+    found = pd.concat(moments).sort_index()
+    is_late = (found.dt.year > LAST_SHORT_YEAR) & spellings.str.fullmatch(_SHORT_DATE).astype(bool)
+    return found.mask(is_late, found[is_late] - pd.DateOffset(years=100))
+
+
+def first_doubtful_century(spellings: pd.Series, parsed: pd.Series) -> int | None:
+    """The position of the first year of two digits that programs put in different centuries."""
+    is_doubtful = (parsed.dt.year % 100).between(30, 68).to_numpy()
+    found = (is_doubtful & spellings.str.fullmatch(_SHORT_DATE).to_numpy(bool)).nonzero()[0]
+    return int(found[0]) if len(found) else None

@@ -12,6 +12,9 @@ LARGEST = 1e100
 
 _DECORATION = "[$€£¥₹%\\s\u00a0\u202f'’]|\\b(?:USD|EUR|GBP|CHF)\\b"
 _PLAIN = "[0-9.,eE+-]*[0-9]"  # has nothing to clean, which is most of the time spent reading
+_MISGROUPED = r"\d\s+(?:\d{1,2}(?:\D|$)|\d{4})|\d{4}\s+\d"  # a space parts only thousands
+_DECIMAL = r"(?:-?\d{1,100}(?:\.\d+)?(?:[eE][+-]?\d\d?)?)?"
+_THOUSANDS = r"-?[1-9]\d{0,2}\.\d{3}"  # if the comma is the decimal mark
 _STYLES = {
     ".": r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?",
     ",": r"[+-]?(?:(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+)(?:,\d*)?|,\d+)(?:[eE][+-]?\d+)?",
@@ -22,8 +25,9 @@ def readings(spellings: pd.Series) -> dict[str, pd.Series]:
     """The numbers that `spellings` stand for under each decimal mark; NaN where there is none."""
     bare = spellings
     if not spellings.str.fullmatch(_PLAIN).all():
+        bare = spellings.str.normalize("NFKC")
         bare = (
-            spellings.str.normalize("NFKC")
+            bare.mask(bare.str.contains(_MISGROUPED), "")
             .str.replace(_DECORATION, "", regex=True)
             .str.replace("\u2212", "-")
             .str.replace(r"^\((.*)\)$", r"-\1", regex=True)
@@ -35,6 +39,24 @@ def readings(spellings: pd.Series) -> dict[str, pd.Series]:
         digits = digits.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
         found[mark] = digits.astype(float)
     return found
+
+
+def plain_decimals(cells: pd.Series) -> np.ndarray | None:
+    """The numbers in a column of blanks and text such as "-12.5". None if it needs `readings`."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    strings = pc.fill_null(pa.array(cells, pa.large_string()), "")
+
+    def count(pattern: str) -> int:
+        return pc.sum(pc.match_substring_regex(strings, f"^{pattern}$")).as_py() or 0
+
+    if count(_DECIMAL) < len(strings) or count("") == len(strings):
+        return None
+    if 0 < count(_THOUSANDS) == count(r".*\..*"):
+        return None
+    filled = pc.if_else(pc.equal(strings, ""), None, strings)
+    return np.array(pc.cast(filled, pa.float64()))
 
 
 def evident_mark(found: dict[str, pd.Series]) -> str | None:

@@ -1,15 +1,21 @@
 """Write tables that open in a spreadsheet without any cell becoming a formula."""
 
+import re
+from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 
-from worthwhile.errors import InputError
+from worthwhile.errors import InputError, listed, warn
 from worthwhile.inputs.cells import is_number, plain
+from worthwhile.inputs.tables import load_table
 
 ENDINGS = (".csv", ".tsv", ".xlsx")
-MAX_SHEET_ROWS = 1_048_575
+MAX_SHEET_ROWS, MAX_SHEET_CELL = 1_048_575, 32_767
+CUT = " […]"
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -17,6 +23,15 @@ def check_ending(path: Path) -> None:
     """Refuse a file name that `write_table` would not know how to write."""
     if path.suffix.lower() not in ENDINGS:
         raise InputError(f"{path}: the name must end in .csv, .tsv or .xlsx.")
+
+
+def check_replaceable(path: Path, is_ours: Callable[[list[str]], bool], otherwise: str) -> None:
+    """Refuse to write over any file but an earlier output, which `is_ours` knows by its columns."""
+    check_ending(path)
+    if path.is_file() and path.stat().st_size:
+        table = load_table(path)
+        if table.extras or not is_ours([*table.cells]):
+            raise InputError(f"{path} exists and {otherwise}. Name another file.")
 
 
 def write_table(
@@ -27,7 +42,7 @@ def write_table(
         _write_workbook(frame, path, choices or {})
         return
     # Without the byte-order mark Excel takes UTF-8 for the local code page.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         write_delimited(frame, file, "\t" if path.suffix.lower() == ".tsv" else ",")
 
 
@@ -52,7 +67,7 @@ def _defused(cell: Any) -> Any:
 
 def _write_workbook(frame: pd.DataFrame, path: Path, choices: dict[str, list[str]]) -> None:
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell, WriteOnlyCell
+    from openpyxl.cell.cell import Cell, WriteOnlyCell
     from openpyxl.utils import get_column_letter
     from openpyxl.worksheet.datavalidation import DataValidation
 
@@ -62,11 +77,17 @@ def _write_workbook(frame: pd.DataFrame, path: Path, choices: dict[str, list[str
     sheet = book.create_sheet()
     sheet.freeze_panes = "A2"
 
-    def cell(value: Any) -> Cell | float | None:
+    cut: list[str] = []
+
+    def cell(value: Any, row: int, column: int) -> Cell | float | None:
         value = plain(value)
+        if isinstance(value, int) and abs(value) >= 10**15:  # a spreadsheet keeps 15 digits
+            value = str(value)
         if not isinstance(value, str):
             return value
-        made = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
+        made = WriteOnlyCell(sheet, fitted := _fitted(value))
+        if fitted.endswith(CUT) and not value.endswith(CUT):
+            cut.append(f"{get_column_letter(column)}{row}")
         made.data_type = "s"  # openpyxl would take text that starts with "=" for a formula
         return made
 
@@ -78,10 +99,22 @@ def _write_workbook(frame: pd.DataFrame, path: Path, choices: dict[str, list[str
         inline = ",".join(options)
         # Excel's inline lists hold 255 characters, and have no way to escape a comma.
         if options and len(inline) <= 255 and not any(set(o) & set(',"=+@') for o in options):
-            rule = DataValidation(type="list", formula1=f'"{inline}"', allow_blank=True)
+            rule = DataValidation(type="list", formula1=f'"{_fitted(inline)}"', allow_blank=True)
             rule.add(f"{letter}2:{letter}{len(frame) + 1}")
             sheet.data_validations.append(rule)
-    sheet.append([cell(name) for name in frame.columns])
-    for row in frame.itertuples(index=False):
-        sheet.append([cell(value) for value in row])
+    for number, row in enumerate(chain([frame.columns], frame.itertuples(index=False)), start=1):
+        sheet.append([cell(value, number, column) for column, value in enumerate(row, start=1)])
     book.save(path)
+    if cut:
+        warn(
+            f"A workbook's cell holds {MAX_SHEET_CELL:,} characters, so the text in "
+            f"{listed(cut, 5)} is cut short, and ends in{CUT}. A .csv file holds all of it."
+        )
+
+
+def _fitted(text: str) -> str:
+    """The text as a cell can hold it: valid in XML, and short enough in UTF-16's units."""
+    valid = _NOT_XML.sub("\ufffd", text)
+    if len(units := valid.encode("utf-16-le")) <= 2 * MAX_SHEET_CELL:
+        return valid
+    return units[: 2 * (MAX_SHEET_CELL - len(CUT))].decode("utf-16-le", "ignore") + CUT

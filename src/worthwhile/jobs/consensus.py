@@ -11,7 +11,7 @@ from worthwhile.beliefs.crowd import Votes, fit_crowd
 from worthwhile.decisions.table import MAX_OUTCOMES
 from worthwhile.errors import InputError, listed, quoted
 from worthwhile.inputs.cells import key, text
-from worthwhile.inputs.tables import as_table
+from worthwhile.inputs.tables import Table, as_table
 
 HEADINGS = {
     "item": ("item", "task", "id", "item_id", "task_id", "item id"),
@@ -29,7 +29,7 @@ HEADINGS = {
     "label": ("label", "answer", "vote"),
 }
 MAX_CELLS = 5e7
-Source: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+Source: TypeAlias = pd.DataFrame | Table | str | os.PathLike[str]
 
 
 @dataclass(frozen=True, eq=False)

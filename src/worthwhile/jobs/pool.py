@@ -12,7 +12,7 @@ from worthwhile.errors import InputError, quoted
 from worthwhile.inputs.cells import key, plain, text
 from worthwhile.inputs.columns import Conventions, Kind, spread_vectors, type_columns
 from worthwhile.inputs.formulas import parse_formula
-from worthwhile.inputs.tables import Table, as_table
+from worthwhile.inputs.tables import Table
 from worthwhile.jobs.settings import MAX_AMOUNT, Data
 
 
@@ -20,10 +20,10 @@ class Pool:
     """The table that `data` names, with each column's role checked."""
 
     def __init__(self, data: Data) -> None:
-        table = as_table(data.pool, "the pool")
+        table = data.read_pool()
         if not len(table):
             raise InputError(f"{table.name}: there are no rows under the header.")
-        self.conventions = Conventions(data.decimal, data.day_first)
+        self.conventions = Conventions(data.decimal, data.day_first, data.encoding)
         self.id = table.column(data.id, "named by data.id") if data.id else None
         self.known = table.column(data.known, "named by data.known") if data.known else None
         self.ignored = [table.column(name, "named by data.ignore") for name in data.ignore]
@@ -47,8 +47,13 @@ class Pool:
         return self._rows.get(text(item))
 
     def x(self, row: int) -> dict[str, Any]:
-        """One row's inputs as JSON values."""
-        return {name: plain(cells[row]) for name, cells in self._arrays.items()}
+        """One row's inputs as JSON values. A whole number keeps digits that a float would lose."""
+        found = {name: plain(cells[row]) for name, cells in self.arrays.items()}
+        for name, cell in found.items():
+            if isinstance(cell, float) and abs(cell) >= 2**53:
+                typed = text(self.table.cells[name].iat[row])
+                found[name] = int(typed) if typed.removeprefix("-").isdecimal() else cell
+        return found
 
     def inputs_of(self, table: Table, only: Sequence[str] | None = None) -> pd.DataFrame:
         """Another table's rows, with the pool's input columns typed as the pool's are."""
@@ -94,7 +99,8 @@ class Pool:
         return values
 
     @cached_property
-    def _arrays(self) -> dict[str, np.ndarray]:
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Each input's typed column."""
         return {
             name: cells.to_numpy(dtype=float if self.kinds[name] == "number" else object)
             for name, cells in self.inputs.items()

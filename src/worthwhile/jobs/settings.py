@@ -20,10 +20,13 @@ from pydantic import (
 )
 
 from worthwhile.errors import InputError, quoted, suggestion
-from worthwhile.inputs.tables import Table
+from worthwhile.inputs.files import encoding_name
+from worthwhile.inputs.tables import Layout, Table, as_table
+from worthwhile.inputs.tables.separator import NAMES, ONE_COLUMN
 
 HOUR = 3600.0
 MAX_AMOUNT = 1e15
+_SEPARATORS = {name: mark for mark, name in NAMES.items()} | {"\\t": "\t", "none": ONE_COLUMN}
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -69,6 +72,13 @@ def _half_life(value: Any) -> Any:
     return value
 
 
+def _separator(value: str) -> str:
+    mark = _SEPARATORS.get(value.lower(), value)
+    if len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\n\r\0':
+        raise ValueError('must be one character, such as ";", or "tab", or "none" for one column')
+    return mark
+
+
 def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -82,6 +92,7 @@ Seconds = Annotated[float, BeforeValidator(_seconds)]
 Finite = Annotated[
     float, BeforeValidator(_not_a_flag), Field(ge=-1e100, le=1e100, allow_inf_nan=False)
 ]
+Encoding = Annotated[str, AfterValidator(encoding_name)]
 Word = Annotated[str, BeforeValidator(_lower)]
 Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
@@ -93,11 +104,27 @@ class Section(BaseModel):
 Model = TypeVar("Model", bound=Section)
 
 
-class Rows(Section):
+class TableFile(Section):
+    """The keys that settle what a table's file leaves open."""
+
+    encoding: Encoding | None = None
+    separator: Annotated[str, AfterValidator(_separator)] | None = None
+    header: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1, le=10**6)] | None = None
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.encoding, self.separator, self.header)
+
+
+class Rows(TableFile):
+    pool: Any
     id: str | None = None
     ignore: Names = []
     categories: Names = []
     decimal: Literal[".", ","] | None = None
+
+    def read_pool(self) -> Table:
+        return as_table(self.pool, "the pool", self.layout)
 
 
 class Data(Rows):
@@ -221,10 +248,41 @@ def checked(model: type[Model], declared: Any, origin: str, within: str = "") ->
         raise InputError(f"{origin}: {path} is missing. Add {example}.")
     if error["type"] in ("model_type", "dict_type"):
         raise InputError(f"{origin}: {path} must be a section, such as [{path}], not a value.")
+    limits = {name: _readable(limit) for name, limit in error.get("ctx", {}).items()}
+    if error["type"] in ("too_long", "string_too_long"):
+        size = (
+            f"{len(error['input']):,} {'entries' if error['type'] == 'too_long' else 'characters'}"
+        )
+        raise InputError(f"{origin}: {path} has {size}, and the limit is {limits['max_length']}.")
     problem = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    if (kind := error["type"].removesuffix("_parsing").removesuffix("_type")) in _PROBLEMS:
+        problem = _PROBLEMS[kind].format_map(limits)
     raise InputError(f"{origin}: {path} is {quoted(error['input'])}, but {problem}.")
 
 
+def _readable(limit: Any) -> str:
+    if isinstance(limit, float) or (isinstance(limit, int) and limit > 10**9):
+        return f"{limit:g}".replace("e+", "e")
+    return f"{limit:,}" if isinstance(limit, int) else str(limit)
+
+
+# In place of pydantic's own words, by its names for what went wrong.
+_PROBLEMS = {
+    "greater_than": "must be above {gt}",
+    "greater_than_equal": "must be {ge} or more",
+    "less_than": "must be below {lt}",
+    "less_than_equal": "must be at most {le}",
+    "finite_number": "must be a finite number",
+    "float": "must be a number, written without a unit or separators",
+    "int": "must be a whole number",
+    "int_from_float": "must be a whole number",
+    "int_parsing_size": "must be a smaller number",
+    "bool": "must be true or false",
+    "string": "must be text in quotation marks",
+    "string_unicode": "must be text in quotation marks",
+    "list": 'must be a list, such as ["a", "b"]',
+    "too_short": "must not be empty",
+}
 _EXAMPLES = {
     "data": 'a [data] section with pool = "rows.csv"',
     "decision": "a [decision.payoff] section with a line for each action",

@@ -45,12 +45,13 @@ def scaffold_corpus(
     sources: Sequence[str],
     cost: float | None,
     budget: float | None,
+    encoding: str | None,
 ) -> tuple[str, AnnotateJob, int]:
     """The file's text, its job, and how many sentences have tags. They are taken as known only if
     others have none, since otherwise there would be nothing to ask.
     """
-    corpus = read_corpus(pool)
-    layer = checked(CorpusData, {"pool": corpus, "layer": layer}, "--layer").layer
+    given = checked(CorpusData, {"pool": pool, "layer": layer, "encoding": encoding}, str(pool))
+    corpus, layer = read_corpus(pool, given.encoding), given.layer
     tags = [own.tags(layer) for own in corpus.sentences]
     tagged = sum(BLANK not in own for own in tags)
     heads = {tag.split("|")[0] for own in tags for tag in own} - {BLANK}
@@ -60,6 +61,8 @@ def scaffold_corpus(
             "known", 0 < tagged < len(tags), "", "true if the tags already in the file are right"
         ),
     ]
+    if encoding:
+        data.append(f"encoding = {toml_value(encoding)}")
     if layer != "xpos" and heads - {*UPOS.split()}:
         data.append(toml_line("tags", sorted(heads | {*UPOS.split()}), "", "those allowed"))
     accuracy = toml_line(

@@ -64,7 +64,7 @@ def _notes(names: list[str], tagging: Tagging) -> Iterator[str]:
 def _check_replaceable(path: Path, corpora: list[Corpus], job: AnnotateJob) -> None:
     if not path.exists():
         return
-    read = {Path(own.sentences[0].file) for own in (*corpora, *job.shelf.corpora)}
+    read = {own.path for own in (*corpora, *job.shelf.corpora) if own.path}
     if any(file.exists() and path.samefile(file) for file in read):
         raise InputError(
             f"{path} is the corpus itself, which is never written over. Name another file."

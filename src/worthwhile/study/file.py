@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from worthwhile.errors import InputError
-from worthwhile.inputs.files import MEGABYTE, decode, read_bytes
+from worthwhile.inputs.files import MEGABYTE, read_text
 
 MAX_BYTES, MAX_GENERATIONS = 2 * MEGABYTE, 50
 _SQLITE = "sqlite:///"
@@ -52,7 +52,7 @@ def parse_study_file(content: str, path: Path) -> dict[str, Any]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    return _parsed(decode(read_bytes(path, MAX_BYTES), path), path)
+    return _parsed(read_text(path, MAX_BYTES), path)
 
 
 def _parsed(content: str, path: Path) -> dict[str, Any]:

@@ -46,7 +46,7 @@ class HoldOut:
         truth = truth or settings.data.known
         if truth is None:
             raise InputError("Name the column of true answers with --truth.")
-        table = as_table(settings.data.pool, "the pool")
+        table = settings.data.read_pool()
         self._truth = table.column(truth, "named by --truth")
         hidden = {"pool": table, "ignore": [*settings.data.ignore, self._truth]}
         data = settings.data.model_copy(update=hidden)

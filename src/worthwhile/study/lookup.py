@@ -9,7 +9,7 @@ import pandas as pd
 
 from worthwhile.errors import InputError, listed
 from worthwhile.inputs.spaces import keys
-from worthwhile.inputs.tables import Table, as_table
+from worthwhile.inputs.tables import Table
 from worthwhile.jobs.optimize.job import OptimizeJob
 from worthwhile.jobs.optimize.settings import OptimizeSettings
 from worthwhile.jobs.optimize.table import CandidateTable
@@ -49,7 +49,7 @@ class LookUp:
                 f"{origin}: a replay looks results up in a table. Put [data] with a pool in place "
                 "of [space], or use `run` with a program that simulates the experiment."
             )
-        table = as_table(settings.data.pool, "the pool")
+        table = settings.data.read_pool()
         columns = _truth_columns(table, truth, settings)
         hidden = {"known": [], "ignore": [*settings.data.ignore, *settings.data.known, *columns]}
 

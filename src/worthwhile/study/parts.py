@@ -1,6 +1,7 @@
 """Rows held as Parquet parts, too many for one machine. Each part is read where it is scored."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from worthwhile.errors import InputError
-from worthwhile.inputs.tables import parts_in, read_table
+from worthwhile.inputs.tables import Table
 from worthwhile.jobs.base import Request
 from worthwhile.jobs.history import Event, History
 from worthwhile.study.cluster import mapped
@@ -26,9 +27,7 @@ def decide(job: "LabelJob", folder: Any, client: Any, history: History) -> pd.Da
     if not is_folder(folder):
         raise InputError("A cluster decides a folder of Parquet parts. Name one as the rows.")
     job.decide(history, job.pool.table.cells[:1])  # so that the belief travels fitted
-    decided = pd.concat(
-        mapped(partial(job.decide, history), parts_in(Path(folder).resolve()), client)
-    )
+    decided = pd.concat(_on_parts(partial(job.decide, history), Path(folder), client))
     is_named = decided.index.name == "item"
     return decided if is_named else decided.set_axis(pd.RangeIndex(1, len(decided) + 1, name="row"))
 
@@ -39,9 +38,14 @@ def ask_among(
     from worthwhile.jobs.label.scout import Scout
 
     scout = Scout(job, history, replace(request, count=int(min(request.count, job.slots(history)))))
-    found = mapped(partial(_best_of, scout), parts_in(folder.resolve()), client)
-    return scout.choose([*found])
+    return scout.choose(_on_parts(scout.best_of, folder, client))
 
 
-def _best_of(scout: Any, part: Path) -> Any:
-    return scout.best_of(read_table(part))
+def _on_parts(work: Callable[[Table], Any], folder: Path, client: Any) -> list[Any]:
+    from worthwhile.inputs.tables.parquet import parts_in
+
+    return [*mapped(partial(_on_part, work), parts_in(folder.resolve()), client)]
+
+
+def _on_part(work: Callable[[Table], Any], part: Any) -> Any:
+    return work(part.read())

@@ -16,7 +16,7 @@ from worthwhile.jobs.label.job import LabelJob
 from worthwhile.jobs.optimize.job import OptimizeJob
 from worthwhile.jobs.optimize.settings import OptimizeSettings
 from worthwhile.jobs.pool import Pool
-from worthwhile.jobs.settings import LabelSettings, checked
+from worthwhile.jobs.settings import LabelSettings, TableFile, checked
 from worthwhile.study.file import parse_study_file
 
 _ID_NAME = re.compile(r"(.*[ _-])?(id|uuid|key)|.*[a-z](Id|ID)|ID|Id|.*[ _-](ID|Id)|column 1")
@@ -94,7 +94,9 @@ payoff = {payoff}
 
 @dataclass(frozen=True)
 class Wishes:
-    """What the user has already said. `truth` is a column of answers to keep from the study."""
+    """What the user has already said. `truth` is a column of answers to keep from the study, and
+    `layout` holds the keys of `TableFile`.
+    """
 
     id: str | None = None
     known: str | None = None
@@ -106,11 +108,15 @@ class Wishes:
     budget: float | None = None
     decimal: str | None = None
     day_first: bool | None = None
+    layout: dict[str, Any] = field(default_factory=dict)
+
+    def read(self, pool: Path) -> Table:
+        return read_table(pool, checked(TableFile, self.layout, str(pool)).layout)
 
 
 def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[str]]:
     """The text of a label study's file to be kept at `study`, with its pool and its outcomes."""
-    table = read_table(pool)
+    table = wishes.read(pool)
     shared, answers = _shared_lines(table, pool, study, wishes)
     is_numeric = [*map(key, wishes.outcomes)] in (["number"], ["numbers"], ["numeric"])
     outcomes = [] if is_numeric else wishes.outcomes or _outcomes(table, answers)
@@ -130,7 +136,7 @@ def scaffold_experiments(pool: Path, study: Path, wishes: Wishes) -> tuple[str, 
     """Likewise for an optimize study whose candidates are the rows."""
     if wishes.day_first is not None:
         raise InputError("An optimize study has no dates, so it takes no date order.")
-    table = read_table(pool)
+    table = wishes.read(pool)
     shared, answers = _shared_lines(table, pool, study, wishes)
     outcomes = wishes.outcomes or [answers or "result"]
     price = (table.find("cost") or 1) if wishes.cost is None else wishes.cost
@@ -160,7 +166,8 @@ def _shared_lines(
         toml_line("known", known, '"answer"', "answers already in hand, blank where there is none"),
         toml_line("ignore", ignore or None, '["notes"]', "columns that the model must not see"),
     ]
-    for name, value in (("decimal", wishes.decimal), ("day_first", wishes.day_first)):
+    settled = {"decimal": wishes.decimal, "day_first": wishes.day_first, **wishes.layout}
+    for name, value in settled.items():
         data += [] if value is None else [f"{name} = {toml_value(value)}"]
     shared = {
         "budget": toml_line("budget", wishes.budget, "5000", "a cap on spend"),

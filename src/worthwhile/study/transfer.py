@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from worthwhile.errors import InputError, quoted
-from worthwhile.inputs.files import MEGABYTE, decode, read_bytes, replacing
+from worthwhile.inputs.files import MEGABYTE, read_text, replacing
 from worthwhile.jobs.history import Event, History
 from worthwhile.study.ledger import FORMAT, Ledger
 
@@ -46,7 +46,7 @@ def load(path: Path, ledger: Ledger, kind: str) -> int:
 
 
 def _read(path: Path, kind: str) -> list[Event]:
-    text = decode(read_bytes(path, MAX_BYTES), path)
+    text = read_text(path, MAX_BYTES)
     numbered = [(n, line) for n, line in enumerate(text.split("\n"), start=1) if line.strip()]
     try:
         header = json.loads(numbered[0][1])

@@ -4,20 +4,20 @@ Every innermost loop runs over targets, in float32 and without calls or branches
 compiles to vector instructions.
 """
 
-import numba
 import numpy as np
 
 from worthwhile.arrays import Floats, Ints
 from worthwhile.beliefs.probit import FLOOR
+from worthwhile.compiling import compiled
 
-_OPTIONS = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
 _f = np.float32
 Move = tuple[np.float32, np.float32, np.float32]  # step, shrink and tempering, 1 / sharpness²
 _ROUNDING = 1e-6  # a regret below this share of the payoff is float32 noise
 _UNLIKELY = 1e-5  # answers less probable than this are skipped
 
 
-@numba.njit(inline="always", **_OPTIONS)
+@compiled(inline="always", **_OPTIONS)
 def _tail(z: np.float32) -> np.float32:
     """Φ(−|z|) to within 2e-7, with no exponential (Abramowitz and Stegun 7.1.28)."""
     x = min(abs(z), _f(8)) * _f(0.70710678)
@@ -29,7 +29,7 @@ def _tail(z: np.float32) -> np.float32:
     return _f(0.5) / (p * p)
 
 
-@numba.njit(inline="always", **_OPTIONS)
+@compiled(inline="always", **_OPTIONS)
 def _no_and_yes(
     mean: np.float32, variance: np.float32, covariance: np.float32, move: Move
 ) -> tuple[np.float32, np.float32]:
@@ -42,12 +42,12 @@ def _no_and_yes(
     return (small if z > 0 else large), (large if z > 0 else small)
 
 
-@numba.njit(inline="always", **_OPTIONS)
+@compiled(inline="always", **_OPTIONS)
 def _counted(best: np.float32, kept: np.float32) -> np.float32:
     return best - kept if best - kept > _f(_ROUNDING) * abs(kept) else _f(0)
 
 
-@numba.njit(**_OPTIONS)
+@compiled(**_OPTIONS)
 def _shifted(
     mean: Floats, variance: Floats, covariance: Floats, move: Move, yes: Floats, no: Floats
 ) -> None:
@@ -55,7 +55,7 @@ def _shifted(
         no[t], yes[t] = _no_and_yes(mean[t], variance[t], covariance[t], move)
 
 
-@numba.njit(**_OPTIONS)
+@compiled(**_OPTIONS)
 def _regret(
     classes: Floats, payoffs: Floats, mixed: bool, today: Floats, weights: Floats, work: Floats
 ) -> np.float32:
@@ -94,7 +94,7 @@ def _regret(
     return result
 
 
-@numba.njit(**_OPTIONS)
+@compiled(**_OPTIONS)
 def expected_regrets(
     covariance: Floats,
     mean: Floats,
@@ -146,7 +146,7 @@ def expected_regrets(
     return values
 
 
-@numba.njit(**_OPTIONS)
+@compiled(**_OPTIONS)
 def two_class_regrets(
     covariance: Floats,
     mean: Floats,
@@ -179,13 +179,13 @@ def two_class_regrets(
     return values
 
 
-@numba.njit(**_OPTIONS)
+@compiled(**_OPTIONS)
 def _copy(source: Floats, target: Floats) -> None:
     for t in range(len(source)):  # several times faster than Numba's slice assignment
         target[t] = source[t]
 
 
-@numba.njit(**_OPTIONS)
+@compiled(**_OPTIONS)
 def downdate(covariance: Floats, left: Floats, right: Floats) -> None:
     """covariance[k] −= outer(left[k], right[k]), in place."""
     for k in range(len(covariance)):

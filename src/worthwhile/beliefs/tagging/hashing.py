@@ -1,20 +1,20 @@
 """The compiled loops that hash words into features."""
 
-import numba
 import numpy as np
 
 from worthwhile.arrays import Ints
+from worthwhile.compiling import compiled
 
 MIX = np.uint64(0x9E3779B97F4A7C15)
 _u = np.uint64
 
 
-@numba.njit(inline="always", cache=True)
+@compiled(inline="always")
 def _with(state: np.uint64, more: int | np.uint64) -> np.uint64:
     return (state ^ (state >> _u(29)) ^ _u(more)) * MIX
 
 
-@numba.njit(inline="always", cache=True)
+@compiled(inline="always")
 def _of(letters: Ints, first: int, last: int) -> np.uint64:
     state = MIX
     for n in range(first, last):
@@ -22,7 +22,7 @@ def _of(letters: Ints, first: int, last: int) -> np.uint64:
     return state
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def parts_of(letters: Ints, kinds: Ints, ends: Ints, lower: Ints, lower_ends: Ints) -> np.ndarray:
     """Form, word, shape, length, four prefixes and five suffixes. A shape is six runs at most."""
     found = np.zeros((len(ends), 13), _u)
@@ -43,7 +43,7 @@ def parts_of(letters: Ints, kinds: Ints, ends: Ints, lower: Ints, lower_ends: In
     return found
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def mixed(table: np.ndarray, forms: Ints, starts: Ints, recipes: Ints, bits: int) -> Ints:
     """(words, recipes). Past a sentence's ends stands the table's last row."""
     found, near = np.empty((len(forms), len(recipes)), np.int32), np.empty(5, np.int64)

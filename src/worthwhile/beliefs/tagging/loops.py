@@ -5,18 +5,18 @@ outputs are the tags. The others are parts that tags share, and `parts`, (most, 
 tag's, padded with the last output, which is always 0.
 """
 
-import numba
 import numpy as np
 
 from worthwhile.arrays import Floats, Ints
+from worthwhile.compiling import compiled
 
-_OPTIONS = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
 _f = np.float32
 BEAM = 10  # tags kept for each word
 _FAINT, _FAR, _SETTLED = 1e-4, 9.0, 2e-3
 
 
-@numba.njit(inline="always", **_OPTIONS)
+@compiled(inline="always", **_OPTIONS)
 def _add(
     feature: int, scale: np.float32, rows: Ints, outputs: Ints, weights: Floats, sums: Floats
 ) -> None:
@@ -24,14 +24,14 @@ def _add(
         sums[outputs[n]] += scale * weights[n]
 
 
-@numba.njit(inline="always", **_OPTIONS)
+@compiled(inline="always", **_OPTIONS)
 def _gather(sums: Floats, parts: Ints) -> None:
     for own in parts:
         for tag in range(len(own)):
             sums[tag] += sums[own[tag]]
 
 
-@numba.njit(**_OPTIONS)
+@compiled(**_OPTIONS)
 def scores(
     features: Ints, rows: Ints, outputs: Ints, weights: Floats, parts: Ints, size: int
 ) -> Floats:
@@ -48,7 +48,7 @@ def scores(
     return found
 
 
-@numba.njit(**_OPTIONS)
+@compiled(**_OPTIONS)
 def descend(
     features: Ints,
     tags: Ints,
@@ -104,7 +104,7 @@ def descend(
                 weights[at] -= _f(rate) * slope / np.sqrt(squares[at])
 
 
-@numba.njit(inline="always", **_OPTIONS)
+@compiled(inline="always", **_OPTIONS)
 def _shortlist(guide: Floats, kept: Ints) -> int:
     """Put the best tags first in `kept`, and say how many there are."""
     top, count = _f(-1e30), 0
@@ -119,7 +119,7 @@ def _shortlist(guide: Floats, kept: Ints) -> int:
     return count
 
 
-@numba.njit(**_OPTIONS)
+@compiled(**_OPTIONS)
 def decode(
     own: Floats, starts: Ints, first: Floats, second: Floats, joint: Floats, pairs: Ints
 ) -> tuple[Ints, Floats, Ints, Floats]:

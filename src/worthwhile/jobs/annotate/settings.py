@@ -6,8 +6,10 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, StrictBool, field_validator
 
+from worthwhile.beliefs.tagging.tagger import MAX_TAGS
 from worthwhile.jobs.settings import (
     Amount,
+    Encoding,
     LabelSource,
     Names,
     PerRow,
@@ -31,7 +33,8 @@ class CorpusData(Section):
     pool: Any
     layer: Annotated[Literal["upos", "xpos", "upos+feats"], BeforeValidator(_layer)] = "upos"
     known: StrictBool = False
-    tags: Names = Field(default=[])
+    tags: Names = Field(default=[], max_length=MAX_TAGS)
+    encoding: Encoding | None = None
 
 
 class Errors(Section):

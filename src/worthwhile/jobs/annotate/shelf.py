@@ -17,7 +17,15 @@ from worthwhile.arrays import Floats
 from worthwhile.beliefs.tagging.features import Text
 from worthwhile.errors import InputError, listed, quoted, suggestion
 from worthwhile.inputs.cells import key
-from worthwhile.inputs.corpora import BLANK, Corpus, Sentence, of_words, read_corpus, tidy
+from worthwhile.inputs.corpora import (
+    BLANK,
+    Corpus,
+    Sentence,
+    number_through,
+    of_words,
+    read_corpus,
+    tidy,
+)
 from worthwhile.inputs.expressions import Named, expression
 from worthwhile.jobs.annotate.settings import CorpusData, Errors
 from worthwhile.jobs.settings import MAX_AMOUNT
@@ -26,13 +34,15 @@ UPOS = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM 
 MAX_WORDS, MAX_TAG, RARE = 5_000_000, 500, 2
 
 
-def corpora_of(given: Any, place: str) -> list[Corpus]:
+def corpora_of(given: Any, place: str, encoding: str | None = None) -> list[Corpus]:
     """From a file, a list of files, or a list of sentences, each a list of words."""
     parts: Any = [given] if isinstance(given, str | os.PathLike | Corpus) else given
     if not isinstance(parts, Sequence) or not parts:
         raise InputError(f"{place} must name a CoNLL-U or text file, or list several.")
     if all(isinstance(part, str | os.PathLike | Corpus) for part in parts):
-        return [own if isinstance(own, Corpus) else read_corpus(Path(own)) for own in parts]
+        found = [c if isinstance(c, Corpus) else read_corpus(Path(c), encoding) for c in parts]
+        number_through(found)
+        return found
     if not all(isinstance(part, list | tuple | np.ndarray) for part in parts):
         raise InputError(f"{place} must be files, or sentences that are each a list of words.")
     return [of_words(((own, n) for n, own in enumerate(parts, start=1)), "the sentences")]
@@ -42,7 +52,10 @@ class Shelf:
     """A sentence's item is its `sent_id` if each has its own, and otherwise its number."""
 
     def __init__(self, data: CorpusData, origin: str) -> None:
-        self.corpora, self.layer = corpora_of(data.pool, f"{origin}: data.pool"), data.layer
+        self.corpora, self.layer = (
+            corpora_of(data.pool, f"{origin}: data.pool", data.encoding),
+            data.layer,
+        )
         self.sentences = [own for corpus in self.corpora for own in corpus.sentences]
         if (count := sum(len(own.words) for own in self.sentences)) > MAX_WORDS:
             raise InputError(f"{origin}: {count:,} words is past the limit of {MAX_WORDS:,}.")
@@ -67,7 +80,8 @@ class Shelf:
         """What formulas can name."""
         docs, name, file = [], "", None
         for own in self.sentences:
-            name = own.notes.get("newdoc id", name if own.file == file else Path(own.file).name)
+            if own.file != file or "newdoc" in own.notes or "newdoc id" in own.notes:
+                name = own.notes.get("newdoc id") or Path(own.file).name
             docs.append(name)
             file = own.file
         return Named(

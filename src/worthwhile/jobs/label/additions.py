@@ -11,7 +11,7 @@ import pandas as pd
 from worthwhile.errors import InputError, WorthwhileError, listed, quoted
 from worthwhile.inputs.cells import is_number, key, plain, text
 from worthwhile.inputs.columns import spread_vectors, type_columns
-from worthwhile.inputs.tables import Table, as_table
+from worthwhile.inputs.tables import Table
 from worthwhile.jobs.consensus import HEADINGS
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.label.labels import LabelBook
@@ -35,7 +35,7 @@ def additions(
 
     Given a study's fallible `sources`, a column can say whose vote each answer is.
     """
-    table, sources = as_table(frame, "the added table"), sources or {}
+    table, sources = pool.conventions.read(frame, "the added table"), sources or {}
     named = (table.find(name) for name in HEADINGS["annotator"] if not pool.table.find(name))
     voters = next(filter(None, named), None) if sources else None
     answers = book.answers.column(table, column := _answer_column(pool, table, voters))

@@ -31,7 +31,7 @@ class Desk:
 
     def __init__(self, settings: LabelSettings, origin: str, memo: Memo | None = None) -> None:
         self.settings, self.origin = settings, origin
-        self.conventions = Conventions(settings.data.decimal)
+        self.conventions = Conventions(settings.data.decimal, encoding=settings.data.encoding)
         self.pool = pool = Pool(settings.data)
         self.decision = decision_of(settings.decision, pool, origin)
         outcomes = self.decision.outcomes if isinstance(self.decision, PayoffTable) else ()

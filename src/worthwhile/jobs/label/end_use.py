@@ -6,7 +6,7 @@ import pandas as pd
 
 from worthwhile.arrays import Floats
 from worthwhile.errors import InputError
-from worthwhile.inputs.tables import Table, as_table
+from worthwhile.inputs.tables import Table
 from worthwhile.jobs.pool import Pool
 from worthwhile.jobs.settings import LabelSettings
 
@@ -27,7 +27,7 @@ class EndUse:
 def end_use(settings: LabelSettings, pool: Pool, drifts: bool, origin: str) -> EndUse:
     """Where the function `drifts` no answer settles its row, so the pool stands as locked rows."""
     decision, targets = settings.decision, settings.data.targets
-    locked = None if targets is None else as_table(targets, "the targets")
+    locked = None if targets is None else pool.conventions.read(targets, "the targets")
     if locked is not None and not len(locked):
         raise InputError(f"{locked.name}: there are no rows under the header.")
     weights = pool.amounts(decision.importance, f"{origin}: decision.importance", locked)

@@ -14,7 +14,7 @@ from worthwhile.arrays import Floats, threads_for
 from worthwhile.beliefs import Belief
 from worthwhile.decisions.numeric import Estimate
 from worthwhile.errors import WorthwhileError
-from worthwhile.inputs.tables import Table, as_table
+from worthwhile.inputs.tables import Table
 from worthwhile.jobs.base import NO_SCALE, NOUNS, Assessment, Entry, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.label.actions import act
@@ -142,7 +142,7 @@ class LabelJob(Desk):
             table, is_lasting = self.targets, self.book.half_life is None
             forecasts = self.target_forecasts(labels, settled=use.locked is None and is_lasting)
         else:
-            table = as_table(frame, "the rows to decide")
+            table = pool.conventions.read(frame, "the rows to decide")
             forecasts = self.learner.forecasts_of(labels, pool.inputs_of(table))
         if not isinstance(frame, pd.DataFrame):
             ids = table.find(pool.id) if pool.id else None

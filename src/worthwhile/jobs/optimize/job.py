@@ -11,7 +11,7 @@ from worthwhile.arrays import Floats, blocks, threads_for
 from worthwhile.errors import InputError, WorthwhileError, listed, quoted, suggestion
 from worthwhile.inputs.columns import Conventions
 from worthwhile.inputs.spaces import Space
-from worthwhile.inputs.tables import Table, as_table
+from worthwhile.inputs.tables import Table
 from worthwhile.jobs.base import NO_SCALE, NOUNS, Assessment, Entry, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.optimize.belief import outcome_names, prior_belief
@@ -57,7 +57,7 @@ class OptimizeJob:
             raise InputError(
                 f"{origin}: results have a column {listed(taken)} of their own. Rename the input."
             )
-        self.conventions = Conventions(settings.data.decimal)
+        self.conventions = Conventions(settings.data.decimal, encoding=settings.data.encoding)
         self.readings = Readings(
             self.space, self.outcomes, bool(settings.belief.outcomes), self.conventions
         )
@@ -107,7 +107,8 @@ class OptimizeJob:
         return events
 
     def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
-        return list(self.notebook.additions(history, as_table(frame, "the added table"), cost, now))
+        table = self.conventions.read(frame, "the added table")
+        return list(self.notebook.additions(history, table, cost, now))
 
     def entry(self, record: Record, typed: Entry, place: str) -> Entry:
         asked, at = record.opening.inputs or {}, self.readings.inputs(typed.at or {}, place)
@@ -173,7 +174,9 @@ class OptimizeJob:
         outlook, bench = self.stand(history)
         with threads_for(len(bench.answered)):
             if frame is not None:
-                settings = self.readings.settings(as_table(frame, "the settings to judge"))
+                settings = self.readings.settings(
+                    self.conventions.read(frame, "the settings to judge")
+                )
                 judged = self.judged(outlook, bench, settings)
                 return judged.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else judged
             best = self.judged(outlook, bench, best_setting(bench, self._rng(history))[0][None])

@@ -12,7 +12,6 @@ from worthwhile.beliefs.tracking import Tracker
 from worthwhile.errors import InputError, WorthwhileError, listed
 from worthwhile.inputs.axes import Axis, Choice
 from worthwhile.inputs.spaces import distinct, keys
-from worthwhile.inputs.tables import as_table
 from worthwhile.jobs.base import Assessment, Entry, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.optimize.job import MAX_BATCH, OptimizeJob
@@ -122,7 +121,7 @@ class OnlineJob(OptimizeJob):
         if frame is None:
             return self._judged(page, self._best(page, self._rng(history))[None])
         judged = self._judged(
-            page, self.readings.settings(as_table(frame, "the settings to judge"))
+            page, self.readings.settings(self.conventions.read(frame, "the settings to judge"))
         )
         return judged.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else judged
 

@@ -12,10 +12,10 @@ import pandas as pd
 from worthwhile.arrays import Floats
 from worthwhile.errors import InputError, listed, quoted, suggestion
 from worthwhile.inputs.cells import key, text
-from worthwhile.inputs.columns import Conventions, type_columns
+from worthwhile.inputs.columns import Conventions, as_shown, type_columns
 from worthwhile.inputs.numbers import read_number
 from worthwhile.inputs.spaces import Space
-from worthwhile.inputs.tables import Table, as_shown
+from worthwhile.inputs.tables import Table
 from worthwhile.jobs.base import FAILED, Entry
 
 _PAIR = re.compile(r"\s*([^=]+?)\s*=\s*(\S+?)(?:\s*[,;]?\s+|[,;](?=[^\d=][^=]*=)|$)")

@@ -7,8 +7,7 @@ import numpy as np
 from worthwhile.arrays import Floats
 from worthwhile.errors import InputError, listed
 from worthwhile.inputs.candidates import Candidates
-from worthwhile.inputs.columns import type_columns
-from worthwhile.inputs.tables import as_shown, as_table
+from worthwhile.inputs.columns import as_shown, type_columns
 from worthwhile.jobs.optimize.box import check_input_count, constraints
 from worthwhile.jobs.optimize.settings import OptimizeSettings
 from worthwhile.jobs.pool import Pool
@@ -25,7 +24,7 @@ class CandidateTable:
                 f"{origin}: with data.pool the table's columns are the inputs, so [space] cannot "
                 f"declare {listed(inputs)}. Keep one of the two. To load past results, use `add`."
             )
-        table = as_table(data.pool, "the pool")
+        table = data.read_pool()
         self.known = [table.column(name, "named by data.known") for name in data.known]
         if self.known and len(self.known) != max(1, len(settings.belief.outcomes)):
             raise InputError(
@@ -40,6 +39,7 @@ class CandidateTable:
                 ignore=ignore,
                 categories=data.categories,
                 decimal=data.decimal,
+                encoding=data.encoding,
             )
         )
         check_input_count(len(pool.kinds), table.name)
