@@ -26,6 +26,7 @@ PARTS = {
         "label_stream": "tables",
         "label_speed": "tables",
         "label_size": "",
+        "table_size": "",
         "label_window": "",
     },
     "Numbers and few labels": {
@@ -51,6 +52,7 @@ PARTS = {
         "annotate_panel": "corpora",
         "annotate_size": "corpora",
         "server_load": "corpora",
+        "server_stop": "tables",
     },
 }
 FOLDERS = {name: folder for scripts in PARTS.values() for name, folder in scripts.items()}

@@ -149,7 +149,13 @@ def test_a_mistake_changes_nothing(call, message):
 def test_decide_keeps_the_frames_index_and_takes_no_rows():
     study, rows = make_study(), loans()[10:13].set_axis(list("xyz"))
     assert list(study.decide(rows).index) == list("xyz")
-    assert list(study.decide(rows[:0])) == ["action", "expected_payoff", "p_good", "p_bad"]
+    assert list(study.decide(rows[:0])) == [
+        "action",
+        "expected_payoff",
+        "p_good",
+        "p_bad",
+        "labelled",
+    ]
     assert list(study.decide().index) == list(TRUTH)
 
 

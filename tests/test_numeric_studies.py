@@ -79,7 +79,7 @@ def test_it_runs_to_its_own_stop_and_decides_well(mix_file):
         status, decided = study.status(), study.decide(mixes())
     assert status.verdict == "stop"
     assert 8 < status.observations < 40
-    assert list(decided) == ["action", "expected_payoff", "mean", "sd"]
+    assert list(decided) == ["action", "expected_payoff", "mean", "sd", "labelled"]
     paid = np.where(mixes()["strength"] >= 30, 20, -100) * (decided["action"] == "accept")
     assert paid.mean() > 0.6 * 20 * (mixes()["strength"] >= 30).mean()
     assert status.expected_payoff == pytest.approx(1000 * paid.mean(), rel=0.2)

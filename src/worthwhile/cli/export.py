@@ -11,16 +11,26 @@ from worthwhile.cli.output import AsJson, StudyFile, answer
 
 def export(
     study: StudyFile,
-    out: Annotated[Path, typer.Option("--out", "-o", help="A .conllu or .conllu.gz, or a .jsonl.")],
+    out: Annotated[
+        Path,
+        typer.Option("--out", "-o", help="A .csv or .xlsx, a .jsonl, or a .conllu or .conllu.gz."),
+    ],
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Also each word's likely tags, in MISC.")
     ] = False,
+    keep_tags: Annotated[
+        bool, typer.Option("--keep-tags", help="Never overrule the annotators' tags.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write an annotate study's corpus with its best tags, or any study's ledger as JSON Lines."""
+    """Write the answers as a sheet, the ledger as JSON Lines, or a corpus with its best tags."""
+    from worthwhile.inputs.corpora import is_corpus
+    from worthwhile.study.views import overruled
+
     with ww.Study.open(study) as opened:
-        opened.export(out, probabilities=probabilities)
-    answer(as_json, {"file": str(out)}, [f"Wrote {out}."])
+        opened.export(out, probabilities=probabilities, keep_tags=keep_tags)
+        counts = {"overruled": 0 if keep_tags else overruled(opened)} if is_corpus(out) else {}
+    answer(as_json, {"file": str(out), **counts}, [f"Wrote {out}."])
 
 
 def import_ledger(

@@ -8,7 +8,7 @@ import typer
 
 import worthwhile as ww
 from worthwhile.cli.output import AsJson, Scheduler, StudyFile, answer, say
-from worthwhile.errors import listed
+from worthwhile.errors import listed, warn
 
 QueryId = Annotated[str, typer.Argument(metavar="QUERY_ID", help="As `ask` printed it: q1.")]
 QueryIds = Annotated[
@@ -19,6 +19,10 @@ UNCHECKED = (
     "expected. If one is right as it stands, put `# checked = yes` above it."
 )
 Cost = Annotated[float | None, typer.Option(help="What it really cost, if not the quoted price.")]
+At = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE", help="An input that differed from the one asked."),
+]
 
 
 def ask(
@@ -115,14 +119,13 @@ def tell(
     ] = None,
     file: Annotated[Path | None, typer.Option("--file", help="A filled sheet.")] = None,
     cost: Cost = None,
-    at: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="An input that differed from the one asked."),
-    ] = None,
+    at: At = None,
     seconds: Annotated[float | None, typer.Option(help="How long the answer took.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Record one answer, or all of a filled sheet's. A sheet with a mistake records nothing."""
+    from worthwhile.jobs.base import Entry
+    from worthwhile.study.views import doubts
     from worthwhile.study.wording import counted
 
     if file and query_id is None and cost is None and seconds is None and not at:
@@ -139,14 +142,12 @@ def tell(
             "Give a query id and its answer, or --file alone (a sheet can have a `cost` column)."
         )
     with ww.Study.open(study) as opened:
-        pairs = [*(at or []), *label * (len(label) > 1 and opened.kind != "annotate")]
-        if loose := [word for word in pairs if "=" not in word]:
-            raise ww.WorthwhileError(
-                f"Cannot place {listed(loose)}. Give one answer, in quotation marks if it has "
-                "spaces, or NAME=VALUE for each outcome and after --at."
-            )
-        typed, moved = " ".join(label), dict(pair.split("=", 1) for pair in at or [])
-        opened.tell(query_id, typed, cost=cost, at=moved or None, seconds=seconds)
+        if len(label) > 1 and opened.kind != "annotate":
+            _pairs(label)
+        typed, moved = " ".join(label), _pairs(at or []) or None
+        slips = doubts(opened, query_id, Entry(typed, moved))
+        opened.tell(query_id, typed, cost=cost, at=moved, seconds=seconds)
+    warn(*(f"{slip} If that is a slip, `undo` {query_id}." for slip in slips))
     answer(as_json, {"id": query_id, "answer": typed}, [f"Recorded {query_id}: {typed}"])
 
 
@@ -176,10 +177,12 @@ def cancel(study: StudyFile, query_ids: QueryIds, as_json: AsJson = False) -> No
     answer(as_json, query_ids, [f"Cancelled {', '.join(query_ids)}."])
 
 
-def fail(study: StudyFile, query_id: QueryId, cost: Cost = None, as_json: AsJson = False) -> None:
+def fail(
+    study: StudyFile, query_id: QueryId, cost: Cost = None, at: At = None, as_json: AsJson = False
+) -> None:
     """Record that the source could not answer. It is charged, and not asked that again."""
     with ww.Study.open(study) as opened:
-        opened.fail(query_id, cost=cost)
+        opened.fail(query_id, cost=cost, at=_pairs(at or []) or None)
     answer(as_json, {"id": query_id}, [f"Recorded {query_id} as failed."])
 
 
@@ -195,3 +198,13 @@ def undo(
         opened.undo(*ids)
     line = f"Forgot {', '.join(ids)}. Telling {'them' if more else 'it'} again is free."
     answer(as_json, {"id": query_id, "ids": ids}, [line])
+
+
+def _pairs(words: list[str]) -> dict[str, str]:
+    """The names and values in words of the form NAME=VALUE."""
+    if loose := [word for word in words if "=" not in word]:
+        raise ww.WorthwhileError(
+            f"Cannot place {listed(loose)}. Give one answer, in quotation marks if it has "
+            "spaces, or NAME=VALUE for each outcome and after --at."
+        )
+    return dict(word.split("=", 1) for word in words)

@@ -47,7 +47,9 @@ def run(
         parallel = parallel or (min(max(1, sum(client.nthreads().values())), 64) if client else 1)
         program = Program(command or [], input_names(opened), timeout)
         # As an exception, so that the program is ended too and cannot overlap a resumed run.
-        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        endings = [own for own in signal.Signals if own.name in ("SIGTERM", "SIGHUP")]
+        heeded = (own for own in endings if signal.getsignal(own) != signal.SIG_IGN)
+        before = {own: signal.signal(own, signal.default_int_handler) for own in heeded}
         try:
             limit = math.inf if most is None else most
             for query, result in running.run(opened, program, source, 3, parallel, client, limit):
@@ -60,6 +62,8 @@ def run(
                 f"{error} The results before it are kept, and `run` resumes from here."
             ) from None
         finally:
-            signal.signal(signal.SIGTERM, before)
+            program.stop()
+            for number, handler in before.items():
+                signal.signal(number, handler)
         found = opened.status()
     answer(as_json, asdict(found), ["", *status_lines(found)])

@@ -1,5 +1,6 @@
 """The inputs of a space, one at a time. A setting holds each as a float: a number, or a code."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -9,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from worthwhile.arrays import Flags, Floats, Ints
-from worthwhile.errors import InputError, quoted, suggestion
-from worthwhile.inputs.cells import key, plain
+from worthwhile.errors import InputError, listed, quoted, suggestion
+from worthwhile.inputs.cells import Cased, key, plain, text
 from worthwhile.inputs.numbers import read_number
 
 RESOLUTION = 1e-6  # of an input's width: without a step, values keep the digits that this needs
@@ -117,12 +118,16 @@ class Choice:
     """One of `levels`, in no order, held as its position.
 
     A level that the ledger remembers and the study no longer lists gets a code past the last.
+    Letter case counts only between levels that differ in nothing else.
     """
 
     def __init__(self, name: str, levels: Sequence[Any]) -> None:
         self.name, self.levels = name, tuple(levels)
         self._cells = list(levels)
-        self._codes = {key(level): code for code, level in enumerate(levels)}
+        self._codes = defaultdict[str, list[int]](list)
+        for code, level in enumerate(levels):
+            self._codes[key(level)].append(code)
+        self._cased = {code for own in self._codes.values() if len(own) > 1 for code in own}
 
     def unit(self, values: Floats) -> Floats:
         return values
@@ -141,23 +146,43 @@ class Choice:
 
     def column(self, values: Floats) -> np.ndarray:
         is_flag = all(isinstance(cell, bool) for cell in self._cells)
-        return np.array(self._cells, dtype=bool if is_flag else object)[values.astype(int)]
+        cells = [Cased(own) if n in self._cased else own for n, own in enumerate(self._cells)]
+        return np.array(cells, dtype=bool if is_flag else object)[values.astype(int)]
 
     def cell(self, value: float) -> Any:
         return self._cells[int(value)]
 
     def read(self, cell: Any, place: str) -> float:
-        if key(cell) not in self._codes or self._codes[key(cell)] >= len(self.levels):
-            hint = suggestion(cell, map(str, self.levels))
+        code = self._code(cell)
+        if code is None or code >= len(self.levels):
+            alike = [
+                self._cells[own] for own in self._codes.get(key(cell), ()) if own in self._cased
+            ]
+            hint = (
+                f"Choose from {listed(alike)}."
+                if alike
+                else suggestion(cell, map(str, self.levels))
+            )
             raise InputError(f"{place}: {quoted(self.name)} cannot be {quoted(cell)}. {hint}")
-        return float(self._codes[key(cell)])
+        return float(code)
 
     def recall(self, cell: Any, place: str) -> float:
         """Like `read`, for a level in the ledger."""
-        if key(cell) not in self._codes:
-            self._codes[key(cell)] = len(self._cells)
+        if (code := self._code(cell)) is None:
+            self._codes[key(cell)].append(code := len(self._cells))
             self._cells.append(cell)
-        return float(self._codes[key(cell)])
+        return float(code)
+
+    @property
+    def cased(self) -> list[Any]:
+        """The levels that differ from another only in letter case."""
+        return [self.levels[code] for code in sorted(self._cased)]
+
+    def _code(self, cell: Any) -> int | None:
+        codes = self._codes.get(key(cell), [])
+        if len(codes) > 1:
+            codes = [code for code in codes if text(self._cells[code]) == text(cell)]
+        return codes[0] if codes else None
 
 
 Axis = Number | Choice

@@ -1,16 +1,15 @@
 """A space that is a table: each row is one experiment that could be run."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Floats, blocks
 from worthwhile.inputs.axes import Axis, Choice, Number
-from worthwhile.inputs.cells import key
+from worthwhile.inputs.cells import level_keys
 from worthwhile.inputs.expressions import Expression
-from worthwhile.inputs.spaces import Space, distinct, impossible, keys, meets
+from worthwhile.inputs.spaces import Space, distinct, impossible, meets
 
 NEIGHBOURS = 30
 NEIGHBOURS_AMONG = 4096
@@ -37,9 +36,6 @@ class Candidates(Space):
         self.width, self.readable = len(axes) + 1, [*self.names, *others]
         self.rows = self.open_rows = np.column_stack([*columns, np.arange(len(inputs))])
         self._items, self._others, self._extra = items, others, extra
-        self._positions = {item: row for row, item in enumerate(items)}
-        self._order = np.argsort(_likeness(self.rows), kind="stable")
-        self._sorted = _likeness(self.rows[self._order])
 
     def constrain(self, constraints: Sequence[Expression]) -> None:
         self.open_rows = self.rows[meets([*map(self.checked, constraints)], self, self.rows)]
@@ -83,45 +79,12 @@ class Candidates(Space):
     def item(self, setting: Floats) -> str | None:
         return None if setting[-1] < 0 else self._items[int(setting[-1])]
 
-    def row_of(self, item: str | None) -> int | None:
-        return self._positions.get(item or "")
-
-    def twins(self, setting: Floats) -> list[int]:
-        """The rows with this setting's inputs, in order."""
-        wanted = _likeness(setting[None])
-        first, last = (self._sorted.searchsorted(wanted, side)[0] for side in ("left", "right"))
-        return self._order[first:last].tolist()
-
-    def placed(self, settings: Floats, items: Sequence[str | None]) -> Floats:
-        """Give each setting its row: its item if that still has its inputs, or else a free twin.
-
-        So the table may be sorted, extended or cut between one command and the next.
-        """
-        settings, twins = settings.copy(), [self.twins(setting) for setting in settings]
-        own = [self.row_of(item) for item in items]
-        taken = {row for row, rows in zip(own, twins, strict=True) if row in rows}
-        for setting, row, rows in zip(settings, own, twins, strict=True):
-            if row is None or row not in rows:
-                row = next((twin for twin in rows if twin not in taken), rows[0] if rows else -1)
-            setting[-1] = row
-            taken.add(row)
-        return settings
-
-    def settings(self, cells: Sequence[Mapping[str, Any]], places: Sequence[str]) -> Floats:
-        return self.placed(super().settings(cells, places), [None] * len(cells))
-
-
-def _likeness(settings: Floats) -> np.ndarray:
-    """Equal for inputs that agree to ten digits, as they do however the file is saved again."""
-    digits, exponents = np.frexp(settings[:, :-1])
-    return keys(np.ldexp(np.round(digits * 2**33), exponents))
-
 
 def _axis(name: str, cells: pd.Series) -> tuple[Axis, Floats]:
     if cells.dtype.kind == "f":
         values = cells.to_numpy()
         return Number.among(name, values), values
     codes, spellings = pd.factorize(cells.astype(str))
-    merged, _ = pd.factorize(np.array([*map(key, spellings)], dtype=object))
+    merged, _ = pd.factorize(np.array(level_keys([*spellings]), dtype=object))
     levels = spellings[np.unique(merged, return_index=True)[1]]
     return Choice(name, list(levels)), merged[codes].astype(float)

@@ -3,6 +3,7 @@
 import datetime
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,27 @@ def key(cell: Any) -> str:
     spelled = " ".join(unicodedata.normalize("NFC", text(cell)).casefold().split())
     whole = _WHOLE.fullmatch(spelled)
     return whole[1] if whole else spelled
+
+
+def level_keys(spellings: Sequence[str]) -> list[str]:
+    """A name for each of a category's distinct spellings, shared by those that are one level.
+
+    "water" and "Water" are one. "CO" and "Co" are two, and so are the SMILES "c1ccccc1" and
+    "C1CCCCC1": letter case is ignored only in words of three letters or more, cased as words are.
+    """
+    tidy = [" ".join(unicodedata.normalize("NFC", own).split()) for own in spellings]
+    telling = {key(own) for own in tidy if own.lower() != own.upper() and not _is_word(own)}
+    return [own if key(own) in telling else key(own) for own in tidy]
+
+
+def _is_word(spelling: str) -> bool:
+    casings = spelling.lower(), spelling.upper(), spelling.title(), spelling.capitalize()
+    is_formula = bool(re.search(r"[^\W\d_]\d|\d[^\W\d_]", spelling))
+    return sum(map(str.isalpha, spelling)) > 2 and not is_formula and spelling in casings
+
+
+class Cased(str):
+    """A level that differs from another only in letter case, which therefore counts for it."""
 
 
 def is_number(cell: Any) -> bool:

@@ -29,10 +29,13 @@ class Conventions:
     day_first: bool | None = None
     encoding: str | None = None
 
+    @property
+    def layout(self) -> Layout:
+        """For a table other than the pool. If it is not UTF-8, it is in the pool's code page."""
+        return Layout(None if (self.encoding or "").startswith("utf") else self.encoding)
+
     def read(self, source: Any, name: str = "the table") -> Table:
-        """A table other than the pool. If it is not UTF-8, it is in the pool's code page."""
-        is_code_page = not (self.encoding or "").startswith("utf")
-        return as_table(source, name, Layout(self.encoding if is_code_page else None))
+        return as_table(source, name, self.layout)
 
 
 @dataclass(frozen=True)

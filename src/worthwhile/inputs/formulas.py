@@ -18,7 +18,7 @@ from simpleeval import InvalidExpression, SimpleEval
 
 from worthwhile.arrays import Floats
 from worthwhile.errors import InputError, quoted, suggestion
-from worthwhile.inputs.cells import key, text
+from worthwhile.inputs.cells import Cased, key, text
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 100
@@ -44,7 +44,12 @@ def _arithmetic(function: Callable[..., Any]) -> Callable[..., Any]:
 def _equal(left: Any, right: Any) -> Any:
     if all(np.asarray(side).dtype.kind in "fiub" for side in (left, right)):
         return np.equal(left, right)
-    return np.equal(_keys(left), _keys(right))
+    sides = [np.asarray(side, dtype=object) for side in (left, right)]
+    is_equal = np.equal(*map(_keys, sides))
+    if not any(Cased in {*map(type, side.flat)} for side in sides):
+        return is_equal
+    is_cased = np.vectorize(lambda cell: isinstance(cell, Cased), otypes=[bool])
+    return np.where(is_cased(sides[0]) | is_cased(sides[1]), np.equal(*sides), is_equal)
 
 
 def _keys(cells: Any) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from worthwhile.errors import InputError
 from worthwhile.inputs.columns import Conventions
+from worthwhile.inputs.spaces import Space
 from worthwhile.inputs.tables import Table
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.value.forecast import Futures
@@ -99,12 +100,21 @@ class Job(Protocol):
     """Each method is a function of the history alone.
 
     `noun` is what one query is called. `answer_columns` are a sheet's, each with the possible
-    answers if they are few.
+    answers if they are few. `space` holds the inputs if an answer may be measured at others than
+    were asked, and `notes` say what was guessed when the pool was read.
     """
 
     noun: str
     answer_columns: dict[str, list[str]]
     conventions: Conventions
+    notes: tuple[str, ...]
+
+    @property
+    def space(self) -> Space | None: ...
+
+    def current(self, event: Event) -> Event:
+        """A stored event, with the names that outcomes and inputs have today."""
+        ...
 
     def ask(self, history: History, request: Request) -> list[Event]:
         """The events that open the next queries."""
@@ -118,12 +128,26 @@ class Job(Protocol):
         """The entry as the ledger stores it. One that cannot be is refused, naming `place`."""
         ...
 
+    def doubts(self, history: History, record: Record, typed: Entry) -> list[str]:
+        """Reasons to think that a valid entry is a slip, as sentences for whoever typed it."""
+        ...
+
     def entries(self, table: Table, inputs: Mapping[str, str]) -> list[Entry | None]:
         """What each row of a sheet says, or None. `inputs` maps inputs to the sheet's columns."""
         ...
 
-    def subjects(self, records: list[Record]) -> list[tuple[str | None, dict[str, Any]]]:
+    def subjects(
+        self, history: History, records: list[Record]
+    ) -> list[tuple[str | None, dict[str, Any]]]:
         """What each query is about today: its item and its inputs."""
+        ...
+
+    def items(self, history: History, records: list[Record]) -> list[str | None]:
+        """What the row of each record is called today, if it has a name."""
+        ...
+
+    def slots(self, history: History) -> float:
+        """How many more queries the study's limits allow, money apart."""
         ...
 
     def assess(self, history: History, room: float) -> Assessment: ...

@@ -8,6 +8,7 @@ from worthwhile.errors import WorthwhileError, quoted
 
 Kind = Literal["asked", "told", "added", "cancelled", "expired", "failed", "undone", "audited"]
 State = Literal["pending", "answered", "cancelled", "expired", "failed", "undone"]
+ANSWER_COLUMNS = ("id", "item", "answer", "source", "cost", "time", "seconds")
 
 _STATE_AFTER: dict[str, State] = {
     "told": "answered",
@@ -45,7 +46,8 @@ class Event:
 class Record:
     """Where one query stands. `opening` is the event that asked or added it.
 
-    `moved` holds the inputs in which the answer's setting differs from the one asked.
+    `moved` holds the inputs in which the answer's setting differs from the one asked. `is_skipped`
+    says that the source passed it over at no charge, and has not answered it since.
     """
 
     opening: Event
@@ -56,6 +58,7 @@ class Record:
     audit: dict[str, Any] | None = None
     moved: dict[str, Any] | None = None
     seconds: float | None = None
+    is_skipped: bool = False
 
     @property
     def id(self) -> str:
@@ -133,8 +136,11 @@ def _advance(record: Record | None, event: Event) -> Record:
         )
     if event.kind == "audited":
         return replace(record, audit=event.forecast)
+    is_free_failure = event.kind == "failed" and not (event.cost or record.is_paid)
+    is_skip = is_free_failure or bool((event.forecast or {}).get("skipped"))
     return replace(
         record,
+        is_skipped=record.is_skipped if event.kind == "undone" else is_skip,
         state=_STATE_AFTER[event.kind],
         answer=event.answer,
         answered_at=event.time,

@@ -1,6 +1,7 @@
 """The pool of a study: its rows' ids, their typed inputs, and numbers worked out from them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,7 @@ from worthwhile.inputs.cells import key, plain, text
 from worthwhile.inputs.columns import Conventions, Kind, spread_vectors, type_columns
 from worthwhile.inputs.formulas import parse_formula
 from worthwhile.inputs.tables import Table
+from worthwhile.jobs.matching import Matcher, RowIndex
 from worthwhile.jobs.settings import MAX_AMOUNT, Data
 
 
@@ -37,18 +39,22 @@ class Pool:
         typed = type_columns(self.table, kinds, self.conventions)
         self.inputs, self.kinds = typed.values, typed.kinds
         self.items = item_ids(self.table, self.id)
-        self._rows = {item: row for row, item in enumerate(self.items)}
+        self.is_rolling = data.rolling
+        self._other_columns: dict[str, np.ndarray] = {}
+        names = [name for name in self.table.cells if name != self.known]
+        hidden = {name: self.table.cells[name] for name in self.ignored}
+        self.matcher = Matcher(RowIndex(table.name, self.items, names, self._column, hidden))
 
     def __len__(self) -> int:
         return len(self.table)
 
     def row_of(self, item: Any) -> int | None:
         """The row whose id is `item`."""
-        return self._rows.get(text(item))
+        return self.matcher.index.row_of(text(item))
 
     def x(self, row: int) -> dict[str, Any]:
         """One row's inputs as JSON values. A whole number keeps digits that a float would lose."""
-        found = {name: plain(cells[row]) for name, cells in self.arrays.items()}
+        found = {name: plain(cells[row]) for name, cells in self._arrays.items()}
         for name, cell in found.items():
             if isinstance(cell, float) and abs(cell) >= 2**53:
                 typed = text(self.table.cells[name].iat[row])
@@ -98,9 +104,20 @@ class Pool:
             )
         return values
 
+    def _column(self, name: str) -> np.ndarray:
+        """Any column's cells, typed as an input's would be if they can be."""
+        if name in self.kinds:
+            return self._arrays[name]
+        if name not in self._other_columns:
+            cells = self.table.cells[name].map(text)
+            with suppress(InputError):
+                kinds: dict[str, Kind | None] = {name: "category" if name == self.id else None}
+                cells = type_columns(self.table, kinds, self.conventions).values[name]
+            self._other_columns[name] = cells.to_numpy(dtype=object)
+        return self._other_columns[name]
+
     @cached_property
-    def arrays(self) -> dict[str, np.ndarray]:
-        """Each input's typed column."""
+    def _arrays(self) -> dict[str, np.ndarray]:
         return {
             name: cells.to_numpy(dtype=float if self.kinds[name] == "number" else object)
             for name, cells in self.inputs.items()

@@ -133,6 +133,7 @@ class Data(Rows):
     targets: TableSource | None = None
     text: Names = []
     day_first: bool | None = None
+    rolling: StrictBool = False
 
 
 class Scenario(Section):
@@ -140,7 +141,11 @@ class Scenario(Section):
     payoff: Any
 
 
-class Decision(Section):
+class Renames(Section):
+    renamed: dict[str, str] = Field(default={}, max_length=4000)
+
+
+class Decision(Renames):
     payoff: Any = None
     scenarios: list[Scenario] = []
     loss: Any = None

@@ -1,6 +1,7 @@
 """Checks on the numbers that a study's calls are given."""
 
 import operator
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -19,3 +20,10 @@ def amount_of(amount: Any, what: str = "A cost") -> float | None:
     if amount is not None and not (pd.api.types.is_number(amount) and 0 <= amount <= MAX_AMOUNT):
         raise InputError(f"{what} must be a finite number of 0 or more, not {amount!r}.")
     return None if amount is None else float(amount)
+
+
+def inputs_of(at: Any) -> Mapping[str, Any] | None:
+    """The argument `at`, checked."""
+    if not isinstance(at, Mapping | None):
+        raise InputError('`at` must map inputs to their values, as in {"temperature": 82}.')
+    return at

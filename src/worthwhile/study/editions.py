@@ -9,26 +9,36 @@ from urllib.parse import quote
 import numpy as np
 
 from worthwhile.beliefs.tagging.tagger import Tagging
-from worthwhile.errors import InputError
+from worthwhile.errors import InputError, warn
 from worthwhile.inputs.corpora import MAX_BYTES, Corpus, is_corpus, write_bytes
 from worthwhile.inputs.files import read_bytes, replacing
-from worthwhile.jobs.annotate.job import AnnotateJob
+from worthwhile.jobs.annotate.job import AnnotateJob, overruling
 from worthwhile.jobs.history import History
 
 LEAST_SHOWN = 0.001
 
 
 def write_edition(
-    path: Path, history: History, job: AnnotateJob, given: Any, probabilities: bool
+    path: Path, history: History, job: AnnotateJob, given: Any, probabilities: bool, keep_tags: bool
 ) -> None:
-    """Several files become one. An earlier edition is the only file that is written over."""
+    """Several files become one. An earlier edition is the only file that is written over.
+
+    With `keep_tags`, a word that has been annotated gets a tag that one of its annotators gave.
+    """
     if not is_corpus(path):
         raise InputError(
             f"{path}: a corpus is written as CoNLL-U. Name a file that ends in .conllu."
         )
     corpora, names, tagging = job.tagged(history, given)
     _check_replaceable(path, corpora, job)
-    tags, notes = iter(np.array(names, object)[tagging.best]), _notes(names, tagging)
+    best = tagging.best.copy()
+    if given is None:
+        words, theirs = job.overruled(history)
+        if keep_tags:
+            best[words] = theirs
+        elif len(words):
+            warn(overruling(len(words)))
+    tags, notes = iter(np.array(names, object)[best]), _notes(names, tagging)
     content = b""
     for corpus in corpora:
         lines = (

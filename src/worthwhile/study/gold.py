@@ -66,7 +66,7 @@ class Annotators:
 
     def tags(self, item: str, source: str) -> list[str]:
         gold, shared, own = self._gold, luck(self._seed, item), luck(self._seed, item, source)
-        row = gold.shelf.row_of(item) or 0
+        row = gold.shelf.matcher.index.row_of(str(item)) or 0
         tags, words = gold.tags[row].copy(), gold.shelf.sentences[row].words
         is_hard = shared.random(len(tags)) < HARD_SHARE
         rates = np.where(is_hard, HARD_ERRORS / HARD_SHARE, (1 - HARD_ERRORS) / (1 - HARD_SHARE))

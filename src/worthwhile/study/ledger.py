@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import fields
@@ -14,6 +15,7 @@ from worthwhile.jobs.history import Event, History
 from worthwhile.study.databases import database_at
 
 FORMAT = 2  # also the id of the newest Alembic revision
+_MIGRATING = threading.Lock()  # Alembic keeps its context in module globals
 
 _JSON = sa.JSON(none_as_null=True)
 _TYPES = {"inputs": _JSON, "answer": _JSON, "forecast": _JSON}
@@ -29,10 +31,17 @@ class Ledger:
 
     Nothing is created until the first event is written. One object serves one thread at a time;
     any number of objects and processes may share a database.
+
+    In a history each event is as `current` makes it, with today's names. What is stored stays.
     """
 
-    def __init__(self, location: str | Path | None, kind: str) -> None:
-        self._kind = kind
+    def __init__(
+        self,
+        location: str | Path | None,
+        kind: str,
+        current: Callable[[Event], Event] = lambda event: event,
+    ) -> None:
+        self._kind, self._rename = kind, current
         self._database = database_at(location)
         self._engine, self.path, self.name = (
             self._database.engine,
@@ -45,7 +54,7 @@ class Ledger:
     def read(self) -> History:
         """The history as it stands, with what other processes have written."""
         with self._explained():
-            if self.path and not self._is_current and not self.path.exists():
+            if not self._is_current and not self._database.exists():
                 return self._history
         with self._transaction(write=False) as connection:
             found = FORMAT if self._is_current else self._format(connection)
@@ -55,25 +64,28 @@ class Ledger:
         self._migrate()
         return self.read()
 
-    def write(
-        self,
-        propose: Callable[[History], Sequence[Event]],
-        stands: Callable[[Sequence[Event], History], bool] = lambda events, history: False,
-    ) -> Sequence[Event]:
+    @property
+    def latest(self) -> History:
+        """The history as it stood when this object last read or wrote."""
+        return self._history
+
+    def write(self, propose: Callable[[History], Sequence[Event]]) -> Sequence[Event]:
         """Append what `propose` makes of the history, all or nothing, and durably.
 
         `propose` may be slow, so it first runs without the lock. If anyone wrote meanwhile it runs
-        again, under the lock, on the longer history, unless what it proposed still `stands`.
+        again, under the lock, on the longer history.
         """
         seen = self.read()
         events = propose(seen)
         if not events:
             return events
+        return self.write_locked(lambda now: events if now.length == seen.length else propose(now))
+
+    def write_locked(self, propose: Callable[[History], Sequence[Event]]) -> Sequence[Event]:
+        """Like `write`, for a `propose` that is quick enough to run under the lock at once."""
         with self._current(write=True) as connection:
             history = self._catch_up(connection)
-            if history.length != seen.length and not stands(events, history):
-                events = propose(history)
-            if events:
+            if events := propose(history):
                 numbered = enumerate(events, start=history.length + 1)
                 rows = [{"position": position, **vars(event)} for position, event in numbered]
                 connection.execute(sa.insert(_EVENTS), rows)
@@ -109,13 +121,16 @@ class Ledger:
 
     def _current(self, write: bool) -> AbstractContextManager[sa.Connection]:
         if not self._is_current:
+            self.read()
+        if not self._is_current:
             self._migrate()
         return self._transaction(write)
 
     def _catch_up(self, connection: sa.Connection) -> History:
         position = _EVENTS.c.position
         newer = sa.select(_EVENTS).where(position > self._history.length).order_by(position)
-        self._history = self._history.after(Event(*row[1:]) for row in connection.execute(newer))
+        events = (self._rename(Event(*row[1:])) for row in connection.execute(newer))
+        self._history = self._history.after(events)
         return self._history
 
     def _format(self, connection: sa.Connection) -> int:
@@ -142,7 +157,8 @@ class Ledger:
         return int(found)
 
     def _migrate(self) -> None:
-        from alembic import command, config
+        with _MIGRATING:
+            from alembic import command, config
 
         with self._explained():
             self._database.prepare()
@@ -151,7 +167,8 @@ class Ledger:
             settings = config.Config(attributes={"connection": connection})
             scripts = str(Path(__file__).with_name("migrations"))
             settings.set_main_option("script_location", scripts.replace("%", "%%"))
-            command.upgrade(settings, str(FORMAT))
+            with _MIGRATING:
+                command.upgrade(settings, str(FORMAT))
             if not found:
                 connection.execute(sa.insert(_ABOUT).values(name="kind", value=self._kind))
         self._is_current = True
@@ -159,7 +176,7 @@ class Ledger:
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[sa.Connection]:
         with self._explained(), self._engine.connect() as connection:
-            connection.exec_driver_sql(self._database.begin(write))
+            self._database.begin(connection, write)
             yield connection
             connection.commit()
 
@@ -172,8 +189,9 @@ class Ledger:
             sqlite3.Error,
             json.JSONDecodeError,
             PermissionError,
+            UnicodeError,
         ) as error:
             cause = " ".join(str(getattr(error, "orig", error)).split())
             raise LedgerError(
-                f"{self.name}: cannot use the ledger ({cause}). {self._database.advice}"
+                f"{self.name}: cannot use the ledger ({cause}). {self._database.advice(error)}"
             ) from None

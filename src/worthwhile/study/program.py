@@ -1,10 +1,12 @@
 """A program as a source: inputs go in as arguments, and its last line of output is the answer."""
 
+import contextlib
 import os
 import re
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +17,7 @@ from worthwhile.inputs.cells import key
 from worthwhile.study.results import Query
 
 TAIL_BYTES = 2**16
+_SHELL_MARKS = re.compile(r'[&|<>^%!"()\r\n]')
 
 
 @dataclass(frozen=True)
@@ -26,18 +29,20 @@ class Program:
     """No shell is involved, so a value is one argument whatever it holds.
 
     `{name}` in an argument stands for that input. With no such mark, each input is appended as
-    `--name=value`.
+    `--name=value`. Each run has a process group of its own, which ends with it if it is stopped.
     """
 
     def __init__(self, command: Sequence[str], inputs: Sequence[str], timeout: float | None):
         if not command:
             raise InputError("Give the program after --, as in: run study.toml -- python lab.py")
-        if not shutil.which(command[0]):
+        if not (found := shutil.which(command[0])):
             raise InputError(
                 f"There is no program {quoted(command[0])} that can be run. It is not given to a "
                 "shell: write each argument apart, and a script after its interpreter."
             )
         self._command, self._timeout = command, timeout
+        self._is_batch_file = found.lower().endswith((".bat", ".cmd"))
+        self._running: set[int] = set()
         self._marks = re.compile(r"\{(" + "|".join(map(re.escape, [*inputs, "item"])) + r")\}")
         self._marked = {name for word in command[1:] for name in self._marks.findall(word)}
         left_out = [name for name in inputs if name not in self._marked]
@@ -61,6 +66,11 @@ class Program:
             trouble = "it said so"
         return Failure(trouble) if trouble else lines[-1].strip()
 
+    def stop(self) -> None:
+        """End the runs that other threads are waiting for, with all that they have started."""
+        for group in [*self._running]:
+            _end_group(group)
+
     def _arguments(self, query: Query) -> list[str]:
         if not self._marked:
             return [*self._command, *(f"--{name}={value}" for name, value in query.x.items())]
@@ -70,14 +80,36 @@ class Program:
 
     def _run(self, arguments: list[str], output: IO[bytes], id_: str) -> str:
         """Why the experiment failed, or nothing."""
+        filled = [word for word in arguments if word not in self._command]
+        if self._is_batch_file and (unsafe := [*filter(_SHELL_MARKS.search, filled)]):
+            raise WorthwhileError(
+                f"{id_}: Windows gives a batch file's arguments to a shell, which would act on "
+                f"{quoted(unsafe[0])}. Run the program that it starts instead."
+            )
         try:
-            status = subprocess.run(
-                arguments, stdin=subprocess.DEVNULL, stdout=output, timeout=self._timeout
-            ).returncode
-        except subprocess.TimeoutExpired:
-            return f"no result within {self._timeout:g} seconds"
+            process = subprocess.Popen(
+                arguments, stdin=subprocess.DEVNULL, stdout=output, start_new_session=True
+            )
         except (OSError, ValueError) as error:
             raise WorthwhileError(f"{id_}: cannot run {quoted(arguments[0])} ({error}).") from None
+        self._running.add(process.pid)
+        try:
+            status = process.wait(self._timeout)
+        except subprocess.TimeoutExpired:
+            return f"no result within {self._timeout:g} seconds"
+        finally:
+            if process.poll() is None:
+                _end_group(process.pid)
+                process.wait()
+            self._running.discard(process.pid)
         if -status in (signal.SIGINT, signal.SIGTERM):
             raise WorthwhileError(f"{id_}: the program was interrupted.")
         return f"exit status {status}" if status else ""
+
+
+def _end_group(leader: int) -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
+    else:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)

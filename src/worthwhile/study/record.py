@@ -67,7 +67,7 @@ def _cases(
             accuracies.get(record.opening.source or "", 1),
         )
         hit = chances[likeliest] * right + (1 - chances[likeliest]) * (1 - right) / (
-            len(chances) - 1
+            max(1, len(chances) - 1)
         )
         return [("classes", 1 - hit, hit * (1 - hit), key(answer) != key(likeliest))]
     if "corrections" in forecast:

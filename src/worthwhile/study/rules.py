@@ -1,7 +1,8 @@
 """What may happen to a query, and what it charges. Each rule gives the events to append."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from worthwhile.errors import WorthwhileError, quoted
 from worthwhile.inputs.cells import key
@@ -30,12 +31,6 @@ def expiries(history: History, sources: Mapping[str, Source], now: float) -> lis
     ]
 
 
-def can_open(events: Sequence[Event], history: History, room: float) -> bool:
-    """Whether queries chosen on a shorter history still have their ids and their money."""
-    is_next = events[0].kind == "asked" and events[0].query == history.next_query
-    return is_next and sum(event.cost for event in events) <= room
-
-
 def tellings(history: History, job: Job, replies: Iterable[Reply], now: float) -> list[Event]:
     """An answer is charged once, however late it is and however often it is repeated."""
     events: dict[int, Event] = {}
@@ -50,11 +45,12 @@ def tellings(history: History, job: Job, replies: Iterable[Reply], now: float) -
 
 def _telling(record: Record, job: Job, reply: Reply, prefix: str, now: float) -> list[Event]:
     if reply.entry.answer is FAILED:
-        return failure(record, reply.cost, now)
+        at = reply.entry.at and job.entry(record, reply.entry, reply.place or reply.id).at
+        return failure(record, reply.cost, now, dict(at) if at else None)
     entry = job.entry(record, reply.entry, reply.place or reply.id)
     moved = record.moved if entry.at is None else dict(entry.at) or None
     if record.state != "answered":
-        is_settled = record.state == "undone" and reply.entry.seconds is None
+        is_settled = _was_paid(record) and reply.entry.seconds is None
         worked_out = None if is_settled else entry.cost
         cost = _charge(record, worked_out if reply.cost is None else reply.cost)
         told = Event(
@@ -80,14 +76,29 @@ def cancellation(record: Record, now: float) -> list[Event]:
     return [Event("cancelled", record.opening.query, now)] if record.state == "pending" else []
 
 
-def failure(record: Record, cost: float | None, now: float) -> list[Event]:
+def failure(
+    record: Record, cost: float | None, now: float, at: dict[str, Any] | None = None
+) -> list[Event]:
+    """`at` holds the inputs in which a failed experiment differed from the one asked."""
     if record.state == "answered":
         raise WorthwhileError(f"{record.id} has been answered. Use `undo` first.")
     if record.opening.kind == "added":
         raise WorthwhileError(f"{record.id} was added, not asked, so it cannot fail.")
     if record.state == "failed":
         return []
-    return [Event("failed", record.opening.query, now, cost=_charge(record, cost))]
+    return [Event("failed", record.opening.query, now, cost=_charge(record, cost), inputs=at)]
+
+
+def skipping(record: Record, now: float, is_experiment: bool) -> list[Event]:
+    """A skip is free, and keeps the query's subject from coming back.
+
+    An experiment that is skipped has not failed, so it says nothing about the settings near it.
+    """
+    if record.state not in ("pending", "expired", "cancelled") or record.is_skipped:
+        return []
+    if is_experiment:
+        return [Event("cancelled", record.opening.query, now, forecast={"skipped": True})]
+    return failure(record, 0.0, now)
 
 
 def undoing(record: Record, now: float) -> list[Event]:
@@ -103,4 +114,9 @@ def _charge(record: Record, real_cost: float | None) -> float:
     """What brings the query's total to its real cost, or else to its quoted price."""
     if real_cost is not None:
         return real_cost - record.charged
-    return 0.0 if record.state == "undone" else max(0.0, record.opening.cost - record.charged)
+    return 0.0 if _was_paid(record) else max(0.0, record.opening.cost - record.charged)
+
+
+def _was_paid(record: Record) -> bool:
+    """Whether what was undone had been charged for, which a skip is not."""
+    return record.state == "undone" and not record.is_skipped

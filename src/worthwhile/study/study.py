@@ -13,17 +13,20 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import pandas as pd
 
-from worthwhile.errors import InputError, WorthwhileError, quoted, suggestion
+from worthwhile.errors import InputError, WorthwhileError, quoted, suggestion, warn
 from worthwhile.inputs.cells import key
 from worthwhile.inputs.numbers import is_finite
-from worthwhile.jobs.base import Entry, Job, Request
+from worthwhile.inputs.sheets import ENDINGS
+from worthwhile.jobs.base import FAILED, Entry, Job, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.kinds import assemble, kind_of
 from worthwhile.memo import Memo
 from worthwhile.study import parts, rules, transfer
-from worthwhile.study.arguments import amount_of, count_of
+from worthwhile.study.answers import answer_table, write_answers
+from worthwhile.study.arguments import amount_of, count_of, inputs_of
 from worthwhile.study.file import inherited, read_study_file
 from worthwhile.study.ledger import Ledger
+from worthwhile.study.orphans import lost_ledger
 from worthwhile.study.record import track_record
 from worthwhile.study.results import Offer, Query, Status, Told, abilities
 from worthwhile.study.wording import verdict
@@ -52,17 +55,21 @@ class Study:
     def open(cls, path: str | os.PathLike[str]) -> Self:
         """The study in a TOML file, as that file and its pool stand now."""
         study = cls.__new__(cls)
-        study._start(read_study_file(Path(path)), str(path), cache=Path(path).with_suffix(".cache"))
+        study._start(read_study_file(Path(path)), str(path), file=Path(path))
         return study
 
     def _start(
-        self, declared: dict[str, Any], origin: str, depth: int = 0, cache: Path | None = None
+        self, declared: dict[str, Any], origin: str, depth: int = 0, file: Path | None = None
     ) -> None:
         if kind_of(declared, origin) == "label":
             belief = inherited(declared.get("belief"), origin, depth, partial(Study.__new__, Study))
             declared = {**declared, "belief": belief}
-        self._settings, self._job = assemble(declared, origin, Memo(cache))
-        self._ledger = Ledger(self._settings.ledger, self._settings.kind)
+        self._settings, self._job = assemble(
+            declared, origin, Memo(file and file.with_suffix(".cache"))
+        )
+        self._ledger = Ledger(self._settings.ledger, self.kind, self._job.current)
+        warn(*(lost := lost_ledger(file, self._ledger.path, self.kind)))
+        self._notes = (*lost, *dict.fromkeys(self._job.notes))
         self._lock = threading.RLock()
         self._is_closed = False
 
@@ -106,21 +113,15 @@ class Study:
         *,
         force: bool = False,
         audit: bool = False,
-        is_hasty: bool = False,
     ) -> list[Query]:
-        """If `is_hasty`, answers that come in meanwhile do not make it choose again."""
-
         def propose(history: History) -> list[Event]:
             expired = rules.expiries(history, self._settings.sources, now := time.time())
             history = history.after(expired)
             request = Request(count, source, force, audit, self._room(history), now)
             return expired + choose(history, request)
 
-        def stands(events: Sequence[Event], history: History) -> bool:
-            return is_hasty and rules.can_open(events, history, self._room(history))
-
         with self._books() as ledger:
-            events = ledger.write(propose, stands)
+            events = ledger.write(propose)
             return self._queries([Record(e, "pending") for e in events if e.kind == "asked"])
 
     def offer(
@@ -160,9 +161,7 @@ class Study:
         `at` gives the inputs in which an experiment differed from the one asked, and `seconds` is
         how long the answer took.
         """
-        if not isinstance(at, Mapping | None):
-            raise InputError('`at` must map inputs to their values, as in {"temperature": 82}.')
-        entry = Entry(answer, at, amount_of(seconds, "`seconds`"))
+        entry = Entry(answer, inputs_of(at), amount_of(seconds, "`seconds`"))
         self._tell_all([rules.Reply(query_id, entry, amount_of(cost))])
 
     def write_sheet(self, path: str | os.PathLike[str], queries: Sequence[Query]) -> None:
@@ -208,10 +207,14 @@ class Study:
         """Withdraw pending queries. Their money is released and their rows can be offered again."""
         self._apply(rules.cancellation, [id, *more])
 
-    def fail(self, id: str, *, cost: float | None = None) -> None:
-        """Record that the source could not answer. It is charged and not asked that again."""
-        price = amount_of(cost)
-        self._apply(lambda record, now: rules.failure(record, price, now), [id])
+    def fail(
+        self, id: str, *, cost: float | None = None, at: Mapping[str, Any] | None = None
+    ) -> None:
+        """Record that the source could not answer. It is charged and not asked that again.
+
+        `at` gives the inputs in which a failed experiment differed from the one asked.
+        """
+        self._tell_all([rules.Reply(id, Entry(FAILED, inputs_of(at)), amount_of(cost))])
 
     def undo(self, id: str, *more: str) -> None:
         """Forget an answer. It stays charged, and can be told again at no new charge."""
@@ -223,6 +226,15 @@ class Study:
         with self._books():
             records = self._now().having("pending")
             return self._queries([r for r in records if source in (None, r.opening.source)])
+
+    def answers(self) -> pd.DataFrame:
+        """A row for each answer: its query's `id`, its row's `item` today, the `answer`, its
+        `source`, what it has `cost`, its `time` in UTC, and the `seconds` that it took.
+
+        Tags, and several outcomes, are one text as `tell` takes it.
+        """
+        with self._books() as ledger:
+            return answer_table(ledger.read(), self._job)
 
     def status(self) -> Status:
         """The verdict and its reason, the money, and what an audit has shown."""
@@ -241,7 +253,7 @@ class Study:
             budget=settings.budget,
             unit=settings.unit,
             audit=found.audit,
-            warnings=(*found.warnings, *track_record(history, accuracies).warnings()),
+            warnings=(*self._notes, *found.warnings, *track_record(history, accuracies).warnings()),
             kind=settings.kind,
             setting=found.setting,
             classes=found.classes,
@@ -267,7 +279,7 @@ class Study:
         """An `action`, its `expected_payoff` and `p_<outcome>`, or `mean` and `sd`, for each row.
 
         With no frame, for the targets or else the pool, indexed by item. A pool row that has an
-        answer is decided on that answer.
+        answer is decided on that answer, and `labelled` says so.
 
         In an optimize study: one row with the setting to adopt, its `expected_payoff` and the 90%
         interval of its payoff. With a frame, the same for each of its settings. In an annotate
@@ -282,18 +294,34 @@ class Study:
             return self._job.decide(ledger.read(), frame)
 
     def export(
-        self, path: str | os.PathLike[str], corpus: Any = None, *, probabilities: bool = False
+        self,
+        path: str | os.PathLike[str],
+        corpus: Any = None,
+        *,
+        probabilities: bool = False,
+        keep_tags: bool = False,
     ) -> None:
-        """Write an annotate study's corpus, or another `corpus`, as CoNLL-U with the best tags and
-        perhaps their `probabilities`. To a path that ends in .jsonl, write any study's ledger.
+        """Write the `answers` to a .csv, .tsv or .xlsx file, or the whole ledger to a .jsonl file.
+
+        To a .conllu file, write an annotate study's corpus, or another `corpus`, with the best tags
+        and perhaps their `probabilities`. With `keep_tags`, annotators are never overruled.
         """
+        path, is_edition = Path(path), corpus is not None or probabilities or keep_tags
         with self._books() as ledger:
-            if transfer.is_export(Path(path)) and corpus is None and not probabilities:
-                return transfer.write(Path(path), ledger.events(), self.kind)
+            if transfer.is_export(path) and not is_edition:
+                return transfer.write(path, ledger.events(), self.kind)
+            if path.suffix.lower() in ENDINGS and not is_edition:
+                return write_answers(path, self.answers())
+            if self.kind != "annotate":
+                raise InputError(
+                    f"{path}: name a .csv, .tsv or .xlsx file for the answers, or a .jsonl file "
+                    "for the ledger. CoNLL-U and its options are for annotate studies."
+                )
             from worthwhile.study.editions import write_edition
 
-            job: Any = _job_of(self, "annotate", "export to anything but .jsonl")
-            write_edition(Path(path), ledger.read(), job, corpus, probabilities)
+            write_edition(
+                path, ledger.read(), cast(Any, self._job), corpus, probabilities, keep_tags
+            )
 
     def import_ledger(self, path: str | os.PathLike[str]) -> int:
         """Take in an exported ledger, of which this one must be the start or the whole. Returns how
@@ -380,7 +408,8 @@ class Study:
 
     def _queries(self, records: list[Record]) -> list[Query]:
         queries = []
-        for record, (item, x) in zip(records, self._job.subjects(records), strict=True):
+        subjects = self._job.subjects(self._ledger.latest, records)
+        for record, (item, x) in zip(records, subjects, strict=True):
             asked = record.opening
             value = (asked.forecast or {})["value"]
             queries.append(Query(record.id, item, x, asked.source or "", value, asked.cost))

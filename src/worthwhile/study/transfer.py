@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from worthwhile.errors import InputError, quoted
 from worthwhile.inputs.files import MEGABYTE, read_text, replacing
 from worthwhile.jobs.history import Event, History
+from worthwhile.study.event_shapes import first_fault
 from worthwhile.study.ledger import FORMAT, Ledger
 
 MAX_BYTES = 2048 * MEGABYTE
@@ -57,7 +58,7 @@ def _read(path: Path, kind: str) -> list[Event]:
         raise InputError(f"{path}: the ledger has format {version}. Upgrade Worthwhile.")
     if theirs != kind:
         raise InputError(f"{path}: the ledger is of kind {quoted(theirs)}, not {quoted(kind)}.")
-    events, opened, reader = [], 0, TypeAdapter(Event)
+    events, opened, reader, words = [], 0, TypeAdapter(Event), dict[int, int]()
     for number, line in numbered[1:]:
         try:
             event = reader.validate_json(line)
@@ -68,6 +69,10 @@ def _read(path: Path, kind: str) -> list[Event]:
             ) from None
         if not math.isfinite(event.time + event.cost + (event.seconds or 0)):
             raise InputError(f"{path}, line {number}: a time or a cost is not a finite number.")
+        if lacking := first_fault(json.loads(line), kind, words):
+            raise InputError(
+                f"{path}, line {number}: {lacking} is missing, or is not as `export` wrote it."
+            )
         opened += (opens := event.kind in ("asked", "added"))
         if not (event.query == opened if opens else 0 < event.query <= opened):
             raise InputError(f"{path}, line {number}: q{event.query} cannot be {event.kind} here.")

@@ -1,8 +1,9 @@
 """What the commands read of a study beyond its public calls."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
+from worthwhile.jobs.base import Entry
 from worthwhile.study.results import Query
 from worthwhile.study.study import Study, _optimizing
 
@@ -47,3 +48,16 @@ def answer_form(study: Study) -> str:
 def picture(study: Study, first: Sequence[str]) -> Any:
     with study._books():
         return _optimizing(study, "plot").picture(study._now(), first)
+
+
+def doubts(study: Study, query_id: str, entry: Entry) -> list[str]:
+    """Reasons to think that an entry for a query that has no answer yet is a slip."""
+    with study._books() as ledger:
+        record = (history := ledger.read()).find(query_id)
+        return [] if record.state == "answered" else study._job.doubts(history, record, entry)
+
+
+def overruled(study: Study) -> int:
+    """How many words' best tags are none that their annotators gave."""
+    with study._books() as ledger:
+        return len(cast(Any, study._job).overruled(ledger.read())[0])

@@ -11,17 +11,25 @@ from pydantic import BaseModel, ConfigDict, Field
 
 import worthwhile
 from worthwhile.errors import LedgerError, WorthwhileError
+from worthwhile.jobs.base import Entry
 from worthwhile.report.page import STYLE
 from worthwhile.study.results import Query
 from worthwhile.study.tokens import digest
 from worthwhile.study.views import undone
 from worthwhile.web import backroom
-from worthwhile.web.office import Forbidden, Office
+from worthwhile.web.office import Doubtful, Forbidden, Office
 
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 Download = Literal[
-    "report.html", "decisions.csv", "ledger.jsonl", "best.conllu", "probabilities.conllu"
+    "report.html",
+    "decisions.csv",
+    "answers.csv",
+    "answers.xlsx",
+    "ledger.jsonl",
+    "best.conllu",
+    "annotators.conllu",
+    "probabilities.conllu",
 ]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 api = APIRouter(prefix="/api")
@@ -45,14 +53,20 @@ class About(Body):
     id: str = Field(max_length=20, examples=["q1"])
 
 
-class Telling(About):
+class Changing(About):
+    at: dict[str, Any] | None = Field(
+        default=None, description="Inputs that differed from those asked."
+    )
+    confirmed: bool = Field(
+        default=True, description="If false, a likely slip gets status 409 and is not recorded."
+    )
+
+
+class Telling(Changing):
     answer: Any = Field(
         description="An outcome, a number, a mapping of outcomes, or a list of tags."
     )
     seconds: Amount | None = None
-    at: dict[str, Any] | None = Field(
-        default=None, description="Inputs that differed from those asked."
-    )
     cost: Amount | None = Field(default=None, description="For the owner.")
 
 
@@ -115,7 +129,7 @@ async def ask(caller: Anyone, wish: Asking = Asking()) -> Any:  # noqa: B008
     if source is not None and wish.source not in (None, source):
         raise Forbidden("A source can ask only for itself.")
     if source is None and wish.source is None:
-        return caller.shown(await office.analyst.do(backroom.choose, {None: wish.n}))
+        return caller.shown(await office.analyst.do(backroom.ask, wish.n))
     named = source or office.study._source(wish.source) or ""
     return caller.shown(await office.dispatcher.take(named, wish.worker, wish.n))
 
@@ -123,19 +137,18 @@ async def ask(caller: Anyone, wish: Asking = Asking()) -> Any:  # noqa: B008
 @api.post("/tell")
 async def tell(caller: Anyone, told: Telling) -> About:
     """Record an answer. It is on disk when this returns, and sending it again is harmless."""
-    figures = told.answer, told.cost, told.at, told.seconds
-    await caller.office.books(caller.office.tell, caller.source, told.id, *figures)
+    office, entry = caller.office, Entry(told.answer, told.at, told.seconds)
+    await office.books(office.tell, caller.source, told.id, entry, told.cost, told.confirmed)
     return About(id=told.id)
 
 
 @api.get("/pending", response_model=list[Asked])
 async def pending(caller: Anyone) -> Any:
-    """The open queries that someone may have been given, and those whose answer was undone."""
+    """The open queries, and those whose answer was undone."""
     office = caller.office
     found = await office.books(lambda: office.study.pending(source=caller.source))
     found += await office.books(undone, office.study, caller.source)
-    unseen = {*office.dispatcher.unseen()}
-    return caller.shown([query for query in found if query.id not in unseen])
+    return caller.shown(found)
 
 
 @api.get("/form")
@@ -177,10 +190,11 @@ async def download(office: Owner, name: Download) -> Response:
 
 
 @api.post("/{change}", summary="Skip, fail or undo")
-async def change(caller: Anyone, change: Literal["skip", "fail", "undo"], about: About) -> About:
+async def change(caller: Anyone, change: Literal["skip", "fail", "undo"], about: Changing) -> About:
     """A skip is free, a failure is charged, and an answer that is undone can be told again."""
-    await caller.office.books(getattr(caller.office, change), caller.source, about.id)
-    return about
+    office, more = caller.office, (about.at, about.confirmed) if change == "fail" else ()
+    await office.books(getattr(office, change), caller.source, about.id, *more)
+    return About(id=about.id)
 
 
 def application(office: Office) -> FastAPI:
@@ -213,7 +227,7 @@ def _serving(file: Path) -> Any:
 
 async def _refuse(request: Request, error: Exception) -> Response:
     """A 503 is worth sending again."""
-    statuses: dict[type, int] = {Forbidden: 403, LedgerError: 503}
+    statuses: dict[type, int] = {Forbidden: 403, Doubtful: 409, LedgerError: 503}
     message, status = str(error), statuses.get(type(error), 400)
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]

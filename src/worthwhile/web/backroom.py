@@ -1,6 +1,7 @@
 """The slow work, each kind in a process of its own, so that no request waits for a belief."""
 
 import asyncio
+import logging
 import multiprocessing
 import os
 import signal
@@ -10,7 +11,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,6 @@ import pandas as pd
 
 from worthwhile.errors import LedgerError
 from worthwhile.inputs.sheets import write_table
-from worthwhile.jobs.base import Request
-from worthwhile.jobs.history import Event, History
 from worthwhile.report import page
 from worthwhile.study.results import Query
 from worthwhile.study.study import Study
@@ -49,18 +48,8 @@ def close(*rooms: Backroom) -> None:
         room._pool.shutdown(cancel_futures=True)
 
 
-def choose(study: Study, counts: dict[str | None, int]) -> list[Query]:
-    """For each source in turn, all on one fit of the belief."""
-
-    def for_each(history: History, request: Request) -> list[Event]:
-        events: list[Event] = []
-        for source, count in counts.items():
-            room = request.room - sum(event.cost for event in events)
-            own = replace(request, count=count, source=source, room=room)
-            events += study._job.ask(history.after(events), own)
-        return events
-
-    return study._ask(for_each, is_hasty=True)
+def ask(study: Study, count: int) -> list[Query]:
+    return study.ask(count)
 
 
 def status(study: Study) -> dict[str, Any]:
@@ -90,7 +79,8 @@ def download(study: Study, name: str, title: str) -> bytes:
         if name == "decisions.csv":
             write_table(_decided(study, None), path)
         else:
-            study.export(path, probabilities=name == "probabilities.conllu")
+            probabilities, keep_tags = name == "probabilities.conllu", name == "annotators.conllu"
+            study.export(path, probabilities=probabilities, keep_tags=keep_tags)
         return path.read_bytes()
 
 
@@ -109,6 +99,7 @@ def _settle() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
         os._exit(0)
 
+    logging.getLogger("worthwhile").setLevel(logging.ERROR)  # the server has given the warnings
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     getattr(os, "nice", int)(10)
     threading.Thread(target=watch, daemon=True).start()

@@ -1,7 +1,8 @@
-"""Who gets which query. A few are asked ahead for each source, so that the next is ready at once.
+"""Keep queries chosen ahead for each source at work, so that the next is ready at once.
 
-Each is handed to one worker, and only by the server that asked it. So no query goes to two people,
-whether the server is restarted or several share a ledger.
+They are held in memory alone, and chosen again whenever the ledger changes. For one labeller who
+leaves time for it, the next query is chosen for each answer that they could give, so the page asks
+just what `ask` would. Otherwise a batch is chosen on the answers so far.
 """
 
 import asyncio
@@ -10,134 +11,199 @@ import logging
 import math
 import time
 from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 from worthwhile.errors import LedgerError, WorthwhileError
-from worthwhile.jobs.history import History
+from worthwhile.jobs.history import Event, History
+from worthwhile.study.proposals import Batch, propose
 from worthwhile.study.results import Query
-from worthwhile.web import backroom
 from worthwhile.web.backroom import Backroom
+from worthwhile.web.handout import Handout, Wish
 
-IDLE_SECONDS, RECENT_SECONDS, WAIT_SECONDS, RETRY_SECONDS = 600, 5, 60, 30
-MOST_AT_ONCE, MOST_AHEAD, MOST_HELD = 32, 400, 2000
+IDLE_SECONDS, ALONE_SECONDS, RECENT_SECONDS, WAIT_SECONDS = 600, 60, 5, 60
+MOST_AT_ONCE, MOST_AHEAD = 100, 400
 _log = logging.getLogger("worthwhile")
+
+
+class _Given(NamedTuple):
+    """A query that was handed out, by its number."""
+
+    time: float
+    source: str
+    worker: str | None
+    query: int
 
 
 @dataclass
 class _Line:
-    """One source's. `refused` is the ledger's length, and the time, when last nothing paid."""
+    """One source's `batches`, oldest first, and its requests: those `waiting` for a new batch, with
+    how many queries each wants, and the number that are `taking` from the old ones.
+    """
 
-    ready: deque[Query] = field(default_factory=deque)
-    held: dict[str, tuple[str, Query]] = field(default_factory=dict)
-    handed: deque[float] = field(default_factory=lambda: deque(maxlen=10 * MOST_AHEAD))
-    waiting: int = 0
-    refused: tuple[int, float] = (-1, 0.0)
-    trouble: WorthwhileError | None = None
-    news: asyncio.Event = field(default_factory=asyncio.Event)
+    batches: list[Batch] = field(default_factory=list)
+    waiting: dict[asyncio.Future[None], int] = field(default_factory=dict)
+    taking: int = 0
+    last_given: float = -math.inf
 
 
 class Dispatcher:
-    """Everything here runs on the event loop. Experiments are not asked ahead, since each should
-    be chosen on all the results before it.
+    """Everything here runs on the event loop, and `books` runs a call where it may use the ledger.
+
+    Experiments are not chosen ahead, since each should be chosen on all the results before it.
     """
 
-    def __init__(self, planner: Backroom, history: History, looks_ahead: bool) -> None:
-        self._planner, self._history, self._looks_ahead = planner, history, looks_ahead
-        self._lines, self._wake, self._round = defaultdict[str, _Line](_Line), asyncio.Event(), 0.0
+    def __init__(
+        self,
+        planner: Backroom,
+        handout: Handout,
+        books: Callable[..., Awaitable[Any]],
+        history: History,
+    ) -> None:
+        self._planner, self._handout, self._books, self._history = planner, handout, books, history
+        self._lines, self._wake = defaultdict[str, _Line](_Line), asyncio.Event()
+        self._given = deque[_Given](maxlen=10 * MOST_AHEAD)
+        self._rounds, self._slow_round = deque([0.0], maxlen=3), 0.0  # seconds
+        self._failed_at = -1  # the ledger's length
 
     async def take(self, source: str, worker: str | None, count: int) -> list[Query]:
         """A named `worker` gets what they hold again, until they have answered it."""
-        line, deadline = self._lines[source], time.monotonic() + WAIT_SECONDS
-        while not (found := self._hand(line, worker, count)) and not self._is_refused(line):
-            line.waiting += count
-            self._wake.set()
+        line, wish = self._lines[source], Wish(source, worker, count, time.time())
+        deadline = time.monotonic() + WAIT_SECONDS
+        while True:
+            batches, line.taking = line.batches, line.taking + 1
             try:
-                await asyncio.wait_for(line.news.wait(), deadline - time.monotonic())
-            except TimeoutError:
-                raise LedgerError("The next query is still being chosen. Ask again.") from None
+                found = await self._books(self._handout.take, wish, batches)
             finally:
-                line.waiting -= count
-            if line.trouble:
-                raise line.trouble
-            if line.refused[0] >= 0 and not (line.ready or self._held(line, worker)):
-                return []
-        self._wake.set()
-        return found
+                line.taking -= 1
+                self._wake.set()
+            if found is not None:
+                self._note(found, worker)
+                return list(found)
+            if line.batches is batches:
+                await self._wait(line, count, deadline)
 
     def see(self, history: History) -> None:
-        """Forget the queries that are no longer pending."""
-        if history.length <= self._history.length:
-            return
-        self._history = history
-        for line in self._lines.values():
-            line.ready = deque(query for query in line.ready if self._is_open(query))
-            line.held = {id_: own for id_, own in line.held.items() if self._is_open(own[1])}
-
-    def unseen(self, idle_only: bool = False) -> list[str]:
-        """The queries that nobody has been given."""
-        lines = (own for own in self._lines.values() if not idle_only or self._is_idle(own))
-        return [query.id for line in lines for query in line.ready]
-
-    def withdraw(self, ids: list[str]) -> None:
-        for line in self._lines.values():
-            line.ready = deque(query for query in line.ready if query.id not in ids)
+        """Learn of new events, which may call for new batches."""
+        if history.length > self._history.length:
+            self._history = history
+            self._wake.set()
 
     async def run(self) -> None:
+        """Choose batches, one round at a time, for as long as the server runs."""
         while True:
-            await self._wake.wait()
             self._wake.clear()
-            lines = {name: own for name, own in self._lines.items() if not self._is_refused(own)}
-            if counts := {name: n for name, own in lines.items() if (n := self._wanted(own)) > 0}:
-                await self._fill(counts)
+            counts, assumed = self._next_round()
+            await (self._choose(counts, assumed) if counts else self._wake.wait())
 
-    async def _fill(self, counts: dict[str, int]) -> None:
-        length, start, queries, trouble = self._history.length, time.monotonic(), [], None
+    async def _wait(self, line: _Line, count: int, deadline: float) -> None:
+        line.waiting[news := asyncio.get_running_loop().create_future()] = count
         try:
-            queries = await self._planner.do(backroom.choose, counts)
+            await asyncio.wait_for(news, deadline - time.monotonic())
+        except TimeoutError:
+            raise LedgerError("The next query is still being chosen. Ask again.") from None
+        finally:
+            line.waiting.pop(news, None)
+
+    def _note(self, queries: list[Query], worker: str | None) -> None:
+        now, newest = time.monotonic(), self._given[-1].query if self._given else 0
+        for query in queries:
+            self._lines[query.source].last_given = now
+            if (number := int(query.id[1:])) > newest:
+                self._given.append(_Given(now, query.source, worker, number))
+
+    def _next_round(self) -> tuple[dict[str, int], Event | None]:
+        """How many queries to choose for each source, and on what supposed answer, if any."""
+        waiting = {
+            name: sum(own.waiting.values()) for name, own in self._lines.items() if own.waiting
+        }
+        looks_ahead = self._handout.looks_ahead and self._failed_at != self._history.length
+        if not looks_ahead:
+            return {name: min(count, MOST_AT_ONCE) for name, count in waiting.items()}, None
+        if self._has_time_for_branches():
+            counts = {name: min(count, MOST_AT_ONCE) for name, count in waiting.items()}
+            return (counts, None) if waiting else self._next_branch()
+        now = time.monotonic()
+        at_work = [name for name, own in self._lines.items() if now - own.last_given < IDLE_SECONDS]
+        if not (waiting or any(self._is_outdated(self._lines[name]) for name in at_work)):
+            return {}, None
+        return {
+            name: min(waiting.get(name, 0) + self._ahead(name), MOST_AHEAD)
+            for name in (*waiting, *at_work)
+        }, None
+
+    def _is_outdated(self, line: _Line) -> bool:
+        return not (line.taking or any(own.is_exact(self._history) for own in line.batches))
+
+    def _ahead(self, source: str) -> int:
+        """Enough for three rounds of choosing, at the source's recent pace."""
+        pace = sum(own.source == source for own in self._recent(RECENT_SECONDS)) / RECENT_SECONDS
+        return 1 + math.ceil(3 * pace * self._slow_round)
+
+    def _recent(self, seconds: float) -> list[_Given]:
+        since = time.monotonic() - seconds
+        return [*takewhile(lambda own: own.time > since, reversed(self._given))]
+
+    def _has_time_for_branches(self) -> bool:
+        """Whether one person is labelling classes, slowly enough for a round for each class."""
+        if not self._given:
+            return True
+        last, *earlier = self._recent(ALONE_SECONDS) or [self._given[-1]]
+        if any((own.source, own.worker) != (last.source, last.worker) for own in earlier):
+            return False
+        classes = len(self._chances(last.query))
+        gap = last.time - earlier[0].time if earlier else ALONE_SECONDS
+        return 0 < classes * (1e-3 + min(self._rounds)) < gap
+
+    def _next_branch(self) -> tuple[dict[str, int], Event | None]:
+        """The likeliest answer to the open query that has no batch yet, and lastly a skip."""
+        if not self._given:
+            return {}, None
+        last, history = self._given[-1], self._history
+        line, record = self._lines[last.source], history.records[last.query]
+        if record.state != "pending":
+            is_at_work = time.monotonic() - last.time < IDLE_SECONDS
+            return ({last.source: 1} if is_at_work and self._is_outdated(line) else {}), None
+        chances, now = self._chances(last.query), time.time()
+        events = [
+            Event("told", last.query, now, cost=record.opening.cost, answer=answer)
+            for answer in sorted(chances, key=chances.__getitem__, reverse=True)
+        ]
+        done = sum(own.assumed is not None and own.length == history.length for own in line.batches)
+        left = [*events, Event("failed", last.query, now)][done:]
+        return ({last.source: 1}, left[0]) if left and not line.taking else ({}, None)
+
+    def _chances(self, query: int) -> dict[str, float]:
+        return dict((self._history.records[query].opening.forecast or {}).get("probabilities", {}))
+
+    async def _choose(self, counts: dict[str, int], assumed: Event | None) -> None:
+        length, start, batches, trouble = self._history.length, time.monotonic(), {}, None
+        try:
+            batches = await self._planner.do(propose, counts, assumed)
         except WorthwhileError as error:
             trouble = error
         except Exception:
             _log.exception("Choosing a query failed.")
             trouble = LedgerError("Choosing a query failed. The server's log says why.")
-        self._round = max(0.9 * self._round, time.monotonic() - start)
+        self._rounds.append(seconds := time.monotonic() - start)
+        self._slow_round = max(0.9 * self._slow_round, seconds)
+        self._failed_at = length if trouble else -1
+        if any(own.length > self._history.length for own in batches.values()):
+            with contextlib.suppress(WorthwhileError):
+                await self._books(lambda: None)  # catch up, or the batches would seem outdated
         for source in counts:
-            line, own = self._lines[source], [query for query in queries if query.source == source]
-            line.ready.extend(own)
-            line.refused = (-1, 0.0) if own or trouble else (length, time.monotonic())
-            line.trouble, news, line.news = trouble, line.news, asyncio.Event()
-            news.set()
-
-    def _hand(self, line: _Line, worker: str | None, count: int) -> list[Query]:
-        found = self._held(line, worker)[:count]
-        if not found and len(line.held) >= MOST_HELD:
-            raise WorthwhileError(f"This source has {MOST_HELD:,} queries open. Answer some first.")
-        with contextlib.suppress(IndexError):
-            while len(found) < count:
-                found.append(query := line.ready.popleft())
-                line.held[query.id] = worker or f" {query.id}", query
-                line.handed.append(time.monotonic())
-        return found
-
-    def _held(self, line: _Line, worker: str | None) -> list[Query]:
-        return [query for holder, query in line.held.values() if holder == worker]
-
-    def _wanted(self, line: _Line) -> int:
-        """Enough for three rounds of choosing at the recent pace, once a third of that is used."""
-        if not self._looks_ahead or self._is_idle(line):
-            return min(line.waiting - len(line.ready), MOST_AT_ONCE)
-        now = time.monotonic()
-        pace = sum(now - moment < RECENT_SECONDS for moment in line.handed) / RECENT_SECONDS
-        ahead = min(1 + math.ceil(3 * pace * self._round), MOST_AHEAD)
-        is_low = len(line.ready) - line.waiting <= 2 * ahead / 3
-        return min(ahead + line.waiting - len(line.ready), MOST_AHEAD) * is_low
-
-    def _is_idle(self, line: _Line) -> bool:
-        return not line.handed or time.monotonic() - line.handed[-1] > IDLE_SECONDS
-
-    def _is_refused(self, line: _Line) -> bool:
-        length, moment = line.refused
-        return length == self._history.length and time.monotonic() - moment < RETRY_SECONDS
-
-    def _is_open(self, query: Query) -> bool:
-        record = self._history.records.get(int(query.id[1:]))
-        return record is None or record.state == "pending"
+            line = self._lines[source]
+            if batch := batches.get(source):
+                siblings = [
+                    own for own in line.batches if batch.assumed and own.length == batch.length
+                ]
+                line.batches = [*siblings, batch]
+            waiting, line.waiting = line.waiting, {}
+            for news in (own for own in waiting if not own.done()):
+                if trouble and assumed is None:
+                    news.set_exception(trouble)
+                else:
+                    news.set_result(None)
+        await asyncio.sleep(0.001)  # so that those woken are counted as taking

@@ -6,16 +6,20 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from worthwhile.errors import WorthwhileError
+from worthwhile.jobs.base import FAILED, Entry
 from worthwhile.jobs.history import History, Record
 from worthwhile.study import rules, tokens
 from worthwhile.study.study import Study
+from worthwhile.study.views import doubts
 from worthwhile.web import backroom
 from worthwhile.web.backroom import Backroom
 from worthwhile.web.dispatcher import Dispatcher
+from worthwhile.web.handout import Handout
 
 REFRESH_SECONDS, MOST_CHOICES = 0.5, 2000
 _log = logging.getLogger("worthwhile")
@@ -23,6 +27,10 @@ _log = logging.getLogger("worthwhile")
 
 class Forbidden(WorthwhileError):
     pass
+
+
+class Doubtful(WorthwhileError):
+    """An answer that is valid but may be a slip, and is recorded only once it is confirmed."""
 
 
 class Office:
@@ -35,7 +43,8 @@ class Office:
         self.sources = [*self.study._settings.sources]
         self.holders = self.study._ledger.tokens()
         self._planner, self.analyst = Backroom(path.resolve()), Backroom(path.resolve())
-        self.dispatcher = Dispatcher(self._planner, self._history(), self.study.kind != "optimize")
+        handout = Handout(self.study, looks_ahead=self.study.kind != "optimize")
+        self.dispatcher = Dispatcher(self._planner, handout, self.books, self._history())
         self._clerk = ThreadPoolExecutor(1)
 
     def grant(self) -> dict[str | None, str]:
@@ -52,8 +61,6 @@ class Office:
         finally:
             for task in tasks:
                 task.cancel()
-            with contextlib.suppress(WorthwhileError):
-                await self._release(self.dispatcher.unseen())
             backroom.close(self._planner, self.analyst)
             self.study.close()
 
@@ -68,33 +75,30 @@ class Office:
         return result
 
     def tell(
-        self,
-        holder: str | None,
-        id_: str,
-        answer: Any,
-        cost: float | None,
-        at: Any,
-        seconds: float | None,
+        self, holder: str | None, id_: str, entry: Entry, cost: float | None, is_confirmed: bool
     ) -> None:
         """A source cannot set its own pay, or claim more time than the query has been open."""
-        record = self._own(holder, id_)
+        record, seconds = self._own(holder, id_), entry.seconds
         if holder is not None and cost is not None:
             raise Forbidden("Only the owner can say what an answer cost.")
         if holder is not None and seconds is not None:
             seconds = min(seconds, max(0.0, time.time() - record.opening.time))
-        self.study.tell(id_, answer, cost=cost, at=at, seconds=seconds)
+        if not is_confirmed:
+            self._check(id_, entry)
+        self.study.tell(id_, entry.answer, cost=cost, at=entry.at, seconds=seconds)
 
     def skip(self, holder: str | None, id_: str) -> None:
-        """At no charge. A row or a sentence does not come back to that source."""
-        if self._own(holder, id_).state not in ("pending", "expired", "cancelled"):
-            return
-        if self.study.kind == "optimize":
-            return self.study.cancel(id_)
-        self.study.fail(id_, cost=0)
-
-    def fail(self, holder: str | None, id_: str) -> None:
+        """At no charge. A row or a sentence does not come back to that source, nor a setting."""
         self._own(holder, id_)
-        self.study.fail(id_)
+        self.study._apply(
+            partial(rules.skipping, is_experiment=self.study.kind == "optimize"), [id_]
+        )
+
+    def fail(self, holder: str | None, id_: str, at: Any, is_confirmed: bool) -> None:
+        self._own(holder, id_)
+        if not is_confirmed:
+            self._check(id_, Entry(FAILED, at))
+        self.study.fail(id_, at=at)
 
     def undo(self, holder: str | None, id_: str) -> None:
         self._own(holder, id_)
@@ -108,6 +112,10 @@ class Office:
         told = [record.answer for record in self._history().having("answered")]
         seen = {tag for tags in (*told, *job.shelf.known.values()) for tag in tags}
         return {"answer": sorted({*job.shelf.allowed, *seen})[:MOST_CHOICES]}
+
+    def _check(self, id_: str, entry: Entry) -> None:
+        if found := doubts(self.study, id_, entry):
+            raise Doubtful(f"{' '.join(found)} Correct it, or confirm that it is right.")
 
     def _own(self, holder: str | None, id_: str) -> Record:
         """A source is not told whether another's query exists."""
@@ -128,20 +136,11 @@ class Office:
             await self._planner.do(backroom.status)
 
     async def _keep_up(self) -> None:
-        """With what other processes write, and with sources that have gone home."""
+        """With what other processes write."""
         while True:
             await asyncio.sleep(REFRESH_SECONDS)
             try:
                 self.holders = await self.books(self.study._ledger.tokens)
-                await self._release(self.dispatcher.unseen(idle_only=True))
             except WorthwhileError as error:
                 _log.warning("%s", error)
                 await asyncio.sleep(10 * REFRESH_SECONDS)
-
-    async def _release(self, ids: list[str]) -> None:
-        def cancel(record: Record, now: float) -> list[Any]:
-            return rules.cancellation(record, now) if record.state == "pending" else []
-
-        if ids:
-            self.dispatcher.withdraw(ids)
-            await self.books(self.study._apply, cancel, ids)

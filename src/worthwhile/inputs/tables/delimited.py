@@ -17,7 +17,7 @@ from worthwhile.inputs.files import MEGABYTE, decode
 from worthwhile.inputs.tables.body import LAST_ROWS, Body, gather, under_header
 from worthwhile.inputs.tables.header import Header, Row, find_header, first_rows
 from worthwhile.inputs.tables.separator import find_separator
-from worthwhile.inputs.tables.table import Layout, Table, check_line_count, read_file
+from worthwhile.inputs.tables.table import Layout, Table, check_line_count, check_size, read_file
 
 LARGE_BYTES = 4 * MEGABYTE  # from here on, cells are held as Arrow strings
 MAX_CELL = 16 * MEGABYTE
@@ -27,7 +27,7 @@ _HINT = re.compile(rb'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)  # Excel's own first
 
 def read_delimited(path: Path, layout: Layout) -> Table:
     """The table in a delimited file, with notes on whatever `layout` left to be guessed."""
-    check_line_count(path, has_quotes=True)
+    lines = check_line_count(path, has_quotes=True)
     content, notes = _as_utf8(path, layout.encoding)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
     hint = _HINT.match(content)
@@ -42,6 +42,7 @@ def read_delimited(path: Path, layout: Layout) -> Table:
         notes += doubts
     file = _Text(content, path, separator, separator != "\t" or _uses_quotes(content))
     header = find_header(first_rows(file.rows(start), start), layout.header, path, "line")
+    check_size(str(path), lines - header.line, len(header.cells))
     is_large = len(content) >= LARGE_BYTES
     body = file.regular_body(header) if is_large else None
     if body is None:

@@ -24,7 +24,7 @@ _ESCAPED_SURROGATE, _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]"), re.compile("[
 
 def read_json_lines(path: Path, layout: Layout) -> Table:
     """Half of a surrogate pair, as left by cutting an emoji in two, is replaced and noted."""
-    check_line_count(path, has_quotes=False)
+    check_size(str(path), check_line_count(path, has_quotes=False), 0)
     content, notes = decode(read_file(path), path, layout.encoding)
     records, lines, mended = [], [], []
     for number, (line,) in enumerate(map(re.Match.groups, _LINE.finditer(content)), start=1):

@@ -109,8 +109,8 @@ def read_file(path: Path) -> bytes:
     return read_bytes(path, MAX_BYTES)
 
 
-def check_line_count(path: Path, has_quotes: bool) -> None:
-    """Refuse a text file of too many rows without holding it in memory.
+def check_line_count(path: Path, has_quotes: bool) -> int:
+    """Count a text file's lines without holding it in memory, and refuse one of far too many.
 
     Blank lines do not count, and if the format `has_quotes`, nor do line breaks inside them.
     """
@@ -123,3 +123,4 @@ def check_line_count(path: Path, has_quotes: bool) -> None:
             is_quoted ^= len(pieces) % 2 == 0
             count += bare.count(b"\n") - bare.count(b"\n\n") - bare.count(b"\n\r\n")
             check_size(str(path), count, 0, SPARE_LINES)
+    return count

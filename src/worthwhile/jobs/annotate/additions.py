@@ -1,5 +1,7 @@
 """Tagged sentences that were never asked for."""
 
+import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -7,37 +9,37 @@ import pandas as pd
 
 from worthwhile.errors import InputError, WorthwhileError, quoted
 from worthwhile.inputs.cells import key, text
-from worthwhile.inputs.corpora import BLANK
+from worthwhile.inputs.corpora import BLANK, ENDINGS, wording
 from worthwhile.inputs.tables import as_table
 from worthwhile.jobs.annotate.shelf import Shelf, corpora_of
-from worthwhile.jobs.history import Event, History
+from worthwhile.jobs.history import Event, History, Record
 
 
 def additions(
     shelf: Shelf,
     sources: Iterable[str],
     history: History,
+    located: Iterable[tuple[int | None, Record]],
     given: Any,
     cost: float | None,
     now: float,
 ) -> Iterator[Event]:
-    """An "added" event for each, or the event that it repeats. One with no source is right."""
+    """An "added" event for each, or the event that it repeats. One with no source is right.
+
+    `located` are the answered and pending records, each after its sentence's row.
+    """
     spellings: dict[str, str | None] = {"": None, **{key(name): name for name in sources}}
     standing = {
-        (r.opening.item, *(r.opening.inputs or {})["words"], r.opening.source): (
-            r.opening,
-            r.answer,
-        )
-        for r in history.having("answered", "pending")
+        (row, wording((r.opening.inputs or {})["words"]), r.opening.source): (r.opening, r.answer)
+        for row, r in located
     }
     number = history.next_query
-    read = _of_frame if isinstance(given, pd.DataFrame) else _of_files
-    for place, row, words, voter, tags in read(shelf, given):
+    for place, row, words, voter, tags in _read(shelf, given):
         item, source = (
             None if row is None else shelf.items[row],
             spellings.setdefault(key(voter), voter),
         )
-        subject: tuple[Any, ...] = item, *words, source
+        subject: tuple[Any, ...] = row, wording(words), source
         if subject not in standing:
             inputs = {"words": words, "layer": shelf.layer}
             event = Event("added", number, now, item, source, cost or 0.0, inputs, tags)
@@ -58,22 +60,38 @@ def additions(
 Added = Iterator[tuple[str, int | None, list[str], str, list[str]]]
 
 
-def _of_files(shelf: Shelf, given: Any) -> Added:
-    for corpus in corpora_of(given, "What is added"):
-        for own in (own for own in corpus.sentences if {*own.tags(shelf.layer)} != {BLANK}):
-            row = shelf.row_of(own.notes.get("sent_id"), own.words)
-            yield own.place(), row, own.words, own.notes.get("source", ""), shelf.tags_of(own)
+def _read(shelf: Shelf, given: Any) -> Added:
+    is_file = isinstance(given, str | os.PathLike)
+    if is_file and not str(given).lower().removesuffix(".gz").endswith(ENDINGS):
+        return _of_table(shelf, given)
+    return _of_table(shelf, given) if isinstance(given, pd.DataFrame) else _of_corpora(shelf, given)
 
 
-def _of_frame(shelf: Shelf, frame: pd.DataFrame) -> Added:
-    table = as_table(frame, "the added table")
+def _of_corpora(shelf: Shelf, given: Any) -> Added:
+    """Equal sentences with no id are about different rows, unless different people tagged them."""
+    every = (
+        own
+        for corpus in corpora_of(given, "What is added", shelf.encoding)
+        for own in corpus.sentences
+    )
+    tagged = [own for own in every if {*own.tags(shelf.layer)} != {BLANK}]
+    turns, named = Counter[tuple[str, str]](), []
+    for own in tagged:
+        turns[turn := (wording(own.words), key(own.notes.get("source", "")))] += 1
+        named.append((own.notes.get("sent_id") or f" {turns[turn]}", own.words))
+    for own, row in zip(tagged, shelf.rows(named), strict=True):
+        yield own.place(), row, own.words, own.notes.get("source", ""), shelf.tags_of(own)
+
+
+def _of_table(shelf: Shelf, given: Any) -> Added:
+    table = as_table(given, "the added table")
     items, answers = (
         table.column("item", "the sentences' ids"),
         table.column("answer", "their tags"),
     )
     voters = table.find("source") or table.find("annotator")
     for n, (item, answer) in enumerate(zip(table.cells[items], table.cells[answers], strict=True)):
-        if (row := shelf.row_of(text(item))) is None:
+        if (row := shelf.matcher.by_id(text(item), {}, table.place(n))) is None:
             raise InputError(f"{table.place(n)}: the corpus has no sentence {quoted(item)}.")
         words, voter = (
             shelf.sentences[row].words,

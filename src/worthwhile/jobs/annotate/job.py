@@ -1,7 +1,6 @@
 """Annotate studies: which sentence, for which annotator."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +20,8 @@ from worthwhile.jobs.annotate.pay import Pay
 from worthwhile.jobs.annotate.policies import check_policy, ranks
 from worthwhile.jobs.annotate.settings import AnnotateSettings
 from worthwhile.jobs.annotate.shelf import Shelf, corpora_of, items_of
-from worthwhile.jobs.base import NOUNS, Assessment, Entry, Request
+from worthwhile.jobs.annotate.slips import new_slips, part_counts, recorded_slips
+from worthwhile.jobs.base import FAILED, NOUNS, Assessment, Entry, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.memo import Memo
 from worthwhile.value.forecast import Futures
@@ -34,16 +34,29 @@ MAX_BATCH, OUTLOOK, LONGEST = 2000, 50, 5000
 class AnnotateJob:
     """See `Job`. Messages about the settings name `origin`."""
 
-    noun = NOUNS["annotate"]
+    noun, space = NOUNS["annotate"], None
 
     def __init__(self, settings: AnnotateSettings, origin: str, memo: Memo | None = None) -> None:
         self.settings, self._policy = settings, check_policy(settings.policy, origin)
-        self.shelf, self.sources = Shelf(settings.data, origin), [*settings.sources]
+        self.shelf, self.sources = (
+            Shelf(settings.data, origin, settings.decision.renamed),
+            [*settings.sources],
+        )
         self.error_costs = self.shelf.error_costs(settings.decision, origin)
         self._pay = Pay(self.shelf, settings.sources, origin)
         self.answer_columns: dict[str, list[str]] = {"answer": []}
         self.conventions, self._memo = Conventions(), memo or Memo()
         self._latest: tuple[list[tuple[str, ...]], Scholar] | None = None
+        self._rows: dict[tuple[str | None, tuple[str, ...]], int | None] = {}
+        self.notes = tuple(note for corpus in self.shelf.corpora for note in corpus.notes)
+
+    def current(self, event: Event) -> Event:
+        if isinstance(event.answer, list):
+            event = replace(event, answer=[*map(self.shelf.current, event.answer)])
+        if event.inputs and "tags" in event.inputs:
+            tags = [*map(self.shelf.current, event.inputs["tags"])]
+            event = replace(event, inputs={**event.inputs, "tags": tags})
+        return event
 
     def ask(self, history: History, request: Request) -> list[Event]:
         if request.audit:
@@ -72,24 +85,43 @@ class AnnotateJob:
         return events
 
     def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
-        return [*additions(self.shelf, self.sources, history, frame, cost, now)]
+        located = self.located(history.having("answered", "pending"))
+        return [*additions(self.shelf, self.sources, history, located, frame, cost, now)]
 
     def entry(self, record: Record, typed: Entry, place: str) -> Entry:
         if typed.at:
             raise WorthwhileError(f"{place}: tags are about their sentence, so they take no `at`.")
         tags = self.shelf.typed(typed.answer, (record.opening.inputs or {})["words"], place)
-        return Entry(tags, cost=self._pay.bill(record, tags, typed.seconds, self.row_of(record)))
+        ((row, _),) = self.located([record])
+        return Entry(tags, cost=self._pay.bill(record, tags, typed.seconds, row))
+
+    def doubts(self, history: History, record: Record, typed: Entry) -> list[str]:
+        if typed.answer is FAILED or (self.shelf.layer != "upos+feats" and self.shelf.allowed):
+            return []
+        tags = self.shelf.typed(typed.answer, (record.opening.inputs or {})["words"], record.id)
+        answers = (own.answer for own in history.having("answered"))
+        return new_slips(
+            tags, part_counts([*answers, *self.shelf.known.values()]), self.shelf.allowed
+        )
+
+    def items(self, history: History, records: list[Record]) -> list[str | None]:
+        return [None if row is None else self.shelf.items[row] for row, _ in self.located(records)]
+
+    def slots(self, history: History) -> float:
+        return np.inf
 
     def entries(self, table: Table, inputs: Mapping[str, str]) -> list[Entry | None]:
         raise WorthwhileError(f"{table.name}: an annotate study's sheets are CoNLL-U files.")
 
-    def subjects(self, records: list[Record]) -> list[tuple[str | None, dict[str, Any]]]:
+    def subjects(
+        self, history: History, records: list[Record]
+    ) -> list[tuple[str | None, dict[str, Any]]]:
         return [
             (
-                r.opening.item,
+                r.opening.item if row is None else self.shelf.items[row],
                 {n: [*own] for n, own in (r.opening.inputs or {}).items() if n != "layer"},
             )
-            for r in records
+            for row, r in self.located(records)
         ]
 
     def assess(self, history: History, room: float) -> Assessment:
@@ -118,15 +150,34 @@ class AnnotateJob:
         return replace(futures, stake=stake, ceiling=stake) if orders else Futures.none()
 
     def warnings(self, history: History) -> list[str]:
-        gone = [
-            r.id for r in history.having("answered") if r.opening.item and self.row_of(r) is None
-        ]
-        tags = Counter(tag for record in history.having("answered") for tag in record.answer)
-        moved = (
-            f"The sentences of {listed(gone, 5)} are no longer in the corpus with the same words. "
-            "Their answers are learned from, but no longer tag it."
-        )
-        return self._pay.warnings(history) + self.shelf.slips(tags) + [moved] * bool(gone)
+        answered = history.having("answered")
+        found = self._pay.warnings(history)
+        found += recorded_slips(part_counts(own.answer for own in answered), self.shelf.allowed)
+        if gone := [
+            own.id for row, own in self.located(answered) if own.opening.item and row is None
+        ]:
+            found.append(
+                f"The sentences of {listed(gone, 5)} are no longer in the corpus with the same "
+                "words. Their answers are learned from, but no longer tag it."
+            )
+        if count := len(self.overruled(history)[0]):
+            found.append(overruling(count))
+        return found
+
+    def overruled(self, history: History) -> tuple[Ints, Ints]:
+        """The corpus's words whose best tag is none that an annotator gave, and for each the
+        likeliest of those that were given.
+        """
+        scholar = self.scholar(history)
+        if scholar.ballot.is_sure:
+            return np.empty(0, int), np.empty(0, int)
+        words, votes = scholar.ballot.words, scholar.ballot.votes
+        posterior, is_cast = scholar.opinion.posterior.take(words), votes.sources >= 0
+        is_kept = (is_cast & (votes.tags == posterior.best[:, None])).any(axis=1)
+        at = np.flatnonzero(~is_kept & (words < self.shelf.text.starts[-1]))
+        agrees = votes.tags[at, :, None] == posterior.tags[at, None, :]
+        chances = np.where(is_cast[at], (agrees * posterior.chances[at, None, :]).sum(axis=2), -1)
+        return words[at], votes.tags[at, chances.argmax(axis=1)]
 
     def decide(self, history: History, frame: Any) -> pd.DataFrame:
         corpora, names, tagging = self.tagged(history, frame)
@@ -141,6 +192,7 @@ class AnnotateJob:
             "word": np.concatenate([np.arange(1, length + 1) for length in lengths]),
             "form": [word for own in sentences for word in own.words],
             "probability": chances.astype(float),
+            "labelled": self.scholar(history).is_voted[: len(chances)] if frame is None else False,
         }
         return pd.DataFrame(columns, pd.Index(np.repeat(items_of(sentences), lengths), name="item"))
 
@@ -152,19 +204,25 @@ class AnnotateJob:
         if given is None:
             own = scholar.opinion.posterior.take(np.arange(self.shelf.text.starts[-1]))
             return self.shelf.corpora, scholar.names, own
-        corpora = corpora_of(given, "What is to be tagged")
+        corpora = corpora_of(given, "What is to be tagged", self.shelf.encoding)
         sentences = [own.words for corpus in corpora for own in corpus.sentences]
         return corpora, scholar.names, scholar.guesses_at(Text.of(sentences))
 
-    def row_of(self, record: Record) -> int | None:
-        return self.shelf.row_of(record.opening.item, (record.opening.inputs or {})["words"])
+    def located(self, records: Sequence[Record]) -> list[tuple[int | None, Record]]:
+        """Each record after its sentence's row in today's corpus, or after None."""
+        marks = [(own.opening.item, (*(own.opening.inputs or {})["words"],)) for own in records]
+        if new := [*dict.fromkeys(mark for mark in marks if mark not in self._rows)]:
+            taken = (row for row in self._rows.values() if row is not None)
+            self._rows |= zip(new, self.shelf.rows(new, taken), strict=True)
+        return [(self._rows[mark], own) for mark, own in zip(marks, records, strict=True)]
 
     def scholar(self, history: History) -> Scholar:
         """Sentences that are not in the corpus follow those that are."""
         shelf, outside = self.shelf, dict[tuple[str, ...], int]()
         answers = [Answer(row, None, tags) for row, tags in shelf.known.items()]
-        for record in sorted(history.having("answered"), key=lambda record: record.answered_at):
-            inputs, row = record.opening.inputs or {}, self.row_of(record)
+        answered = sorted(history.having("answered"), key=lambda record: record.answered_at)
+        for row, record in self.located(answered):
+            inputs = record.opening.inputs or {}
             if inputs["layer"] != shelf.layer:
                 raise WorthwhileError(
                     f"{record.id} was answered in the layer {quoted(inputs['layer'])}. Put `layer` "
@@ -232,12 +290,20 @@ class _Round:
                 prices[:, row] = np.inf
             elif own and not own.repeats:
                 prices[position[name], row] = np.inf
-        for record in self._history.having("pending", "failed"):
-            found, source = job.row_of(record), position.get(record.opening.source or "")
+        for found, record in job.located(self._history.having("pending", "failed")):
+            source = position.get(record.opening.source or "")
             if found is not None and source is not None:
                 prices[slice(None) if record.state == "pending" else source, found] = np.inf
                 pending.setdefault(source, []).extend([found] * (record.state == "pending"))
         return {source: np.array(rows) for source, rows in pending.items() if rows}
+
+
+def overruling(count: int) -> str:
+    """A warning that the best tags of so many words are not their annotators'."""
+    return (
+        f"On {count:,} of the annotated words, the best tag is one that no annotator gave: "
+        "the model thinks theirs a slip. `export --keep-tags` keeps the annotators' tags."
+    )
 
 
 def _queue(orders: list[Order]) -> Queue:

@@ -13,6 +13,7 @@ from worthwhile.jobs.settings import (
     LabelSource,
     Names,
     PerRow,
+    Renames,
     Seconds,
     Section,
     Settings,
@@ -37,7 +38,7 @@ class CorpusData(Section):
     encoding: Encoding | None = None
 
 
-class Errors(Section):
+class Errors(Renames):
     error_cost: PerRow
     parts: dict[str, Amount] = Field(default={}, max_length=1000)
 

@@ -3,9 +3,7 @@
 import fnmatch
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,13 +23,16 @@ from worthwhile.inputs.corpora import (
     of_words,
     read_corpus,
     tidy,
+    wording,
 )
 from worthwhile.inputs.expressions import Named, expression
 from worthwhile.jobs.annotate.settings import CorpusData, Errors
+from worthwhile.jobs.matching import Matcher, Reference, RowIndex
+from worthwhile.jobs.renaming import final_names
 from worthwhile.jobs.settings import MAX_AMOUNT
 
 UPOS = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
-MAX_WORDS, MAX_TAG, RARE = 5_000_000, 500, 2
+MAX_WORDS, MAX_TAG = 5_000_000, 500
 
 
 def corpora_of(given: Any, place: str, encoding: str | None = None) -> list[Corpus]:
@@ -51,19 +52,27 @@ def corpora_of(given: Any, place: str, encoding: str | None = None) -> list[Corp
 class Shelf:
     """A sentence's item is its `sent_id` if each has its own, and otherwise its number."""
 
-    def __init__(self, data: CorpusData, origin: str) -> None:
+    def __init__(self, data: CorpusData, origin: str, renamed: Mapping[str, str]) -> None:
         self.corpora, self.layer = (
             corpora_of(data.pool, f"{origin}: data.pool", data.encoding),
             data.layer,
         )
+        self.encoding = data.encoding
         self.sentences = [own for corpus in self.corpora for own in corpus.sentences]
         if (count := sum(len(own.words) for own in self.sentences)) > MAX_WORDS:
             raise InputError(f"{origin}: {count:,} words is past the limit of {MAX_WORDS:,}.")
         self.items = items_of(self.sentences)
-        self._rows = {item: row for row, item in enumerate(self.items)}
+        self.matcher = Matcher(
+            RowIndex("the corpus", self.items, ["words"], self._wordings, spelling=str)
+        )
+        self._renamed = final_names(renamed, None, origin, self._part)
         allowed = data.tags or UPOS.split() * (self.layer != "xpos")
         self.allowed = [tidy(tag, self.layer) for tag in allowed]
         self._accepted: dict[str, str] = {}
+        self._texts: np.ndarray | None = None
+        for new in self._renamed.values():
+            if "=" not in new:
+                self.tag(new, f"{origin}: decision.renamed")
         tagged = (
             (row, own.tags(self.layer)) for row, own in enumerate(self.sentences) if data.known
         )
@@ -92,12 +101,32 @@ class Shelf:
             words=np.array([len(own.words) for own in self.sentences], float),
         )
 
-    def row_of(self, item: Any, words: Sequence[str] | None = None) -> int | None:
-        """If the corpus has changed, a sentence is found again by its `words`."""
-        row = self._rows.get(str(item))
-        if words is None or (row is not None and self.sentences[row].words == words):
-            return row
-        return self._by_words.get(tuple(words))
+    def rows(
+        self, sentences: Iterable[tuple[str | None, Sequence[str]]], taken: Iterable[int] = ()
+    ) -> list[int | None]:
+        """Today's row of each sentence, given by its item and its words. None if it is gone."""
+        row_of = self.matcher.index.row_of
+        return self.matcher.rows(
+            [
+                Reference(
+                    f"item {item}",
+                    {"words": wording(words)},
+                    item or "",
+                    row=row_of(item or ""),
+                    may_leave=True,
+                )
+                for item, words in sentences
+            ],
+            taken,
+        )
+
+    def current(self, tag: str) -> str:
+        """The tag in its standard spelling, with today's name for each of its parts."""
+        tag = tidy(tag, self.layer)
+        if not self._renamed:
+            return tag
+        parts = [tag] if self.layer == "xpos" else tag.split("|")
+        return tidy("|".join(self._renamed.get(own, own) for own in parts), self.layer)
 
     def error_costs(self, errors: Errors, origin: str) -> Floats:
         """Of one wrong tag in each sentence. Where parts overlap, the last listed counts."""
@@ -138,9 +167,13 @@ class Shelf:
 
     def tag(self, typed: Any, place: str) -> str:
         """As the ledger holds it."""
-        if not isinstance(typed, str) or len(typed) > MAX_TAG or re.search(r"\s", typed.strip()):
+        if (
+            not isinstance(typed, str)
+            or len(typed) > MAX_TAG
+            or re.search(r"[\s\0\ud800-\udfff]", typed.strip())
+        ):
             raise InputError(f"{place}: a tag is short text with no spaces, not {quoted(typed)}.")
-        if (tag := tidy(typed, self.layer)) in self._accepted:
+        if (tag := self.current(typed)) in self._accepted:
             return tag
         head, *features = [tag] if self.layer == "xpos" else tag.split("|")
         if tag == BLANK:
@@ -158,33 +191,15 @@ class Shelf:
         self._accepted[tag] = tag
         return tag
 
-    def slips(self, tags: Counter[str]) -> list[str]:
-        """A warning about tags or features that are rare, and spelled almost like a common one."""
-        counts = Counter[str]()
-        for tag, count in tags.items():
-            counts.update(dict.fromkeys(tag.split("|"), count))
-        common = {name.casefold(): name for name, count in counts.items() if count > RARE}
-        names = {name.partition("=")[0] for name in common.values()}
-        rare = (
-            name for name, count in counts.items() if count <= RARE and name not in self.allowed
-        )
-        odd = [
-            name
-            for name in rare
-            if name.casefold() in common
-            or (
-                "=" in name
-                and (own := name.partition("=")[0]) not in names
-                and get_close_matches(own, names, 1, 0.85)
-            )
-        ]
-        return [f"These look like slips: {listed(odd)}. If so, `undo` and correct them."] * bool(
-            odd
-        )
+    def _part(self, name: str) -> str:
+        """A part of speech, or one feature, as it is spelled within a tag."""
+        is_feature = self.layer != "xpos" and "=" in name
+        return tidy(f"X|{name}", self.layer)[2:] if is_feature else tidy(name, self.layer)
 
-    @cached_property
-    def _by_words(self) -> dict[tuple[str, ...], int]:
-        return {tuple(own.words): row for row, own in reversed([*enumerate(self.sentences)])}
+    def _wordings(self, _: str) -> np.ndarray:
+        if self._texts is None:
+            self._texts = np.array([wording(own.words) for own in self.sentences], dtype=object)
+        return self._texts
 
 
 def items_of(sentences: Iterable[Sentence]) -> list[str]:

@@ -1,6 +1,5 @@
 """Answers that were never asked for: which row each is about, and whether it is new."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.errors import InputError, WorthwhileError, listed, quoted
-from worthwhile.inputs.cells import is_number, key, plain, text
-from worthwhile.inputs.columns import spread_vectors, type_columns
+from worthwhile.inputs.cells import is_number, key, text
+from worthwhile.inputs.columns import type_columns
 from worthwhile.inputs.tables import Table
 from worthwhile.jobs.consensus import HEADINGS
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.label.labels import LabelBook
-from worthwhile.jobs.label.locator import Locator
+from worthwhile.jobs.label.subjects import Subjects, as_added
 from worthwhile.jobs.pool import Pool, read_costs
 from worthwhile.jobs.settings import HOUR, LabelSource
 
@@ -35,7 +34,7 @@ def additions(
 
     Given a study's fallible `sources`, a column can say whose vote each answer is.
     """
-    table, sources = pool.conventions.read(frame, "the added table"), sources or {}
+    table, sources = as_added(pool.conventions.read(frame, "the added table")), sources or {}
     named = (table.find(name) for name in HEADINGS["annotator"] if not pool.table.find(name))
     voters = next(filter(None, named), None) if sources else None
     answers = book.answers.column(table, column := _answer_column(pool, table, voters))
@@ -57,7 +56,8 @@ def additions(
     times = _times(pool, table, now) if book.half_life else {}
     standing = _standing(book, history, now, repeating if sources else None)
     known = book.known if book.is_fresh(book.known_since(history, now), now) else {}
-    subjects, number = _Subjects(pool, book.locator, table, frame), history.next_query
+    outside = book.locator.split(history, history.having("answered", "pending"))[1]
+    subjects, number = Subjects(pool, book.locator, table, frame, outside), history.next_query
     for position, answer in answers.items():
         (subject, fields), place = subjects.identify(position), table.place(position)
         if position in times:
@@ -94,11 +94,8 @@ def _standing(
 ) -> dict[Any, Record]:
     """The open and fresh records by their subject, and all by their subject and time."""
     live = history.having("answered", "pending")
-    inside = [record for record in live if book.locator.is_in_pool(record)]
-    pairs: list[tuple[Any, Record]] = [
-        *((r.opening.fingerprint, r) for r in live if not r.opening.item),
-        *zip(book.locator.rows(inside), inside, strict=True),
-    ]
+    inside, outside = book.locator.split(history, live)
+    pairs: list[tuple[Any, Record]] = [*((book.locator.subject(r), r) for r in outside), *inside]
     if repeating is not None:
         found, turns = {}, Counter[Any]()
         for subject, record in pairs:
@@ -138,54 +135,3 @@ def _answer_column(pool: Pool, table: Table, voters: str | None) -> str:
             f"{listed(table.cells)}."
         )
     return found
-
-
-class _Subjects:
-    """Says what each row of an added table is, when asked about them in order."""
-
-    def __init__(self, pool: Pool, locator: Locator, table: Table, frame: Any) -> None:
-        self._pool, self._locator, self._table = pool, locator, table
-        item = None if pool.table.find("item") else table.find("item")
-        self._ids = (pool.id and table.find(pool.id)) or item
-        self._index = frame.index if isinstance(frame, pd.DataFrame) else None
-        given = spread_vectors(table)
-        self._missing = [name for name in pool.kinds if not given.find(name)]
-        inputs = pool.inputs_of(table, [name for name in pool.kinds if given.find(name)])
-        self._inputs = inputs.to_dict("records") or [{}] * len(table)
-        self._used: set[int] = set()
-        self._chain = hashlib.sha256()
-
-    def identify(self, position: int) -> tuple[Any, dict[str, Any]]:
-        """The pool row, or a fingerprint for a row outside it, and an event's fields about it."""
-        pool, place = self._pool, self._table.place(position)
-        inputs = {name: plain(cell) for name, cell in self._inputs[position].items()}
-        item = text(self._table.cells[self._ids].iat[position]) if self._ids else ""
-        row = pool.row_of(item) if item else self._row_with(inputs, position)
-        if row is not None:
-            if changed := self._locator.differences(inputs, row):
-                raise InputError(
-                    f"{place}: the pool's item {quoted(item)} has another {quoted(changed[0])}. "
-                    "If this is a different row, give it a new id or none."
-                )
-            return row, self._locator.describe(row)
-        if item and not pool.kinds:
-            raise InputError(f"{place}: the pool has no row {quoted(item)}.")
-        if self._missing:
-            start = f"the pool has no row {quoted(item)}" if item else "this row has no id"
-            raise InputError(f"{place}: {start}, and it lacks the inputs {listed(self._missing)}.")
-        # A row with no id is a repeat only if the rows above it are too: two cases can look alike.
-        self._chain.update(ascii(inputs).encode())
-        if item and pool.id:
-            return f"id {item}", {"inputs": {pool.id: item, **inputs}, "fingerprint": f"id {item}"}
-        digest = self._chain.hexdigest()[:16]
-        return digest, {"inputs": inputs, "fingerprint": digest}
-
-    def _row_with(self, inputs: dict[str, Any], position: int) -> int | None:
-        """The one pool row with these inputs. A slice of the pool's frame says which of several."""
-        twins = [] if self._missing else self._locator.matching(inputs)
-        if len(twins) > 1:
-            twins = [t for t in twins if self._index is not None and t == self._index[position]]
-        if not twins or twins[0] in self._used:
-            return None
-        self._used.add(twins[0])
-        return twins[0]

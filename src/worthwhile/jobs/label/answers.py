@@ -1,7 +1,8 @@
 """The two forms of a label, a class and a number: how each is read, stored and forecast."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,14 +15,31 @@ from worthwhile.inputs.columns import MISSING, Conventions, as_shown, type_colum
 from worthwhile.inputs.numbers import LARGEST, read_number
 from worthwhile.inputs.sheets import restored
 from worthwhile.inputs.tables import Table
-from worthwhile.jobs.history import Record
+from worthwhile.jobs.history import Event, Record
 
 
 @dataclass(frozen=True)
 class Classes:
-    """A label is a position in `outcomes`, and a forecast is their probabilities."""
+    """A label is a position in `outcomes`, and a forecast is their probabilities.
+
+    `renamed` has the outcome that each former name, as its `key`, now stands for.
+    """
 
     outcomes: tuple[str, ...]
+    renamed: Mapping[str, str] = field(default_factory=dict)
+
+    def current(self, event: Event) -> Event:
+        """The event, with its answer and its forecast under today's names."""
+        if not self.renamed:
+            return event
+        if isinstance(event.answer, str):
+            event = replace(event, answer=self.renamed.get(key(event.answer), event.answer))
+        if not (note := event.forecast) or "probabilities" not in note:
+            return event
+        chances = defaultdict[str, float](float)
+        for name, chance in note["probabilities"].items():
+            chances[self.renamed.get(key(name), name)] += chance
+        return replace(event, forecast={**note, "probabilities": dict(chances)})
 
     def read(self, typed: Any, place: str) -> int:
         """Which outcome an answer names, in any letter case or spacing."""
@@ -56,7 +74,8 @@ class Classes:
         if found is None:
             raise WorthwhileError(
                 f"Query {record.id} was answered {quoted(record.answer)}, which is no longer an "
-                "outcome in the payoff table. Put the outcome back, or `undo` that answer."
+                "outcome in the payoff table. Put the outcome back, `undo` that answer, or say "
+                'what it is now under [decision], as in renamed = { old = "new" }.'
             )
         return found
 
@@ -74,11 +93,12 @@ class Classes:
     def recall(self, note: Mapping[str, Any]) -> list[float] | None:
         """None if it was made when labels had the other form."""
         chances = {key(name): p for name, p in note.get("probabilities", {}).items()}
-        return [chances.get(name, 0.0) for name in self._positions] if chances else None
+        return [chances.get(key(name), 0.0) for name in self.outcomes] if chances else None
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {key(outcome): n for n, outcome in enumerate(self.outcomes)}
+        found = {key(outcome): n for n, outcome in enumerate(self.outcomes)}
+        return found | {old: found[key(new)] for old, new in self.renamed.items()}
 
 
 @dataclass(frozen=True)
@@ -87,6 +107,9 @@ class Numbers:
 
     conventions: Conventions
     outcomes: tuple[str, ...] = ()
+
+    def current(self, event: Event) -> Event:
+        return event
 
     def read(self, typed: Any, place: str) -> float:
         if isinstance(typed, str) and key(typed) in (*MISSING, "failed"):

@@ -60,7 +60,8 @@ def audit_events(
 def audit_result(desk: Desk, history: History, labels: Labels) -> Audit | None:
     records = [r for r in history.having("answered") if in_audit(history, r, "answered")]
     records = [r for r in records if desk.answers.recall(r.audit or {})]
-    rows = np.array(desk.book.locator.rows(records), dtype=int)
+    inside, _ = desk.book.locator.split(history, records)
+    rows, records = np.array([row for row, _ in inside], dtype=int), [own for _, own in inside]
     # With locked targets, importance is about them and not about the rows audited.
     weighed = records and desk.end_use.locked is None
     importance = desk.importance(desk.pool.table) if weighed else np.ones(len(desk.pool))

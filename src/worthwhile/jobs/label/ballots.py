@@ -58,7 +58,7 @@ class BallotBook(LabelBook):
     def count(self, history: History) -> Count:
         answered = history.having("answered")
         if self._latest is None or self._latest[0] != answered:
-            self._latest = answered, self._counted(answered)
+            self._latest = answered, self._counted(history, answered)
         return self._latest[1]
 
     @property
@@ -66,13 +66,14 @@ class BallotBook(LabelBook):
         assert self._latest is not None
         return self._latest[1]
 
-    def _counted(self, answered: list[Record]) -> Count:
+    def _counted(self, history: History, answered: list[Record]) -> Count:
+        self.locator.rows(history, answered)  # all together, before they are taken apart
         exact = {r.opening.query: r for r in answered if r.opening.source in self._exact}
         cast = [record for record in answered if record.opening.query not in exact]
         sure = super().read(History(exact), 0.0)
         sources = [*dict.fromkeys([*self._given, *(str(r.opening.source) for r in cast)])]
         position = {name: n for n, name in enumerate(sources)}
-        items, count = self._items(cast)
+        items, count = self._items(history, cast)
         votes = Votes(
             items,
             np.array([position[str(record.opening.source)] for record in cast], int),
@@ -90,12 +91,12 @@ class BallotBook(LabelBook):
                 priors[rows] = self._learner.left_out(labels, rows)
         return Count(labels, crowd, priors, sources)
 
-    def _items(self, cast: list[Record]) -> tuple[Ints, int]:
-        inside = [*filter(self.locator.is_in_pool, cast)]
-        found = dict(zip((r.id for r in inside), self.locator.rows(inside), strict=True))
+    def _items(self, history: History, cast: list[Record]) -> tuple[Ints, int]:
+        inside, others = self.locator.split(history, cast)
+        found = {record.id: row for row, record in inside}
         outside: dict[str, int] = {}
-        for record in (record for record in cast if record.id not in found):
-            name = record.opening.fingerprint or record.id
+        for record in others:
+            name = self.locator.subject(record)
             found[record.id] = outside.setdefault(name, self._rows + len(outside))
         return np.array([found[record.id] for record in cast], int), self._rows + len(outside)
 
@@ -107,7 +108,7 @@ class BallotBook(LabelBook):
             own, is_chosen = likelihoods[item].round(9), record.opening.kind == "asked"
             lesson = Lesson(item, int(own.argmax()), record.answered_at, is_chosen, (*own,))
             if item >= self._rows:
-                outside.append(lesson._replace(row=record.opening.inputs or {}, chosen=False))
+                outside.append(lesson._replace(row=self.locator.inputs(record), chosen=False))
             elif item not in sure.of_row:
                 inside.append(lesson)
         inside = sorted([*sure.inside, *inside], key=lambda lesson: lesson.time)

@@ -7,9 +7,10 @@ import numpy as np
 from worthwhile.errors import listed
 from worthwhile.jobs.history import History
 from worthwhile.jobs.label.labels import LabelBook, Labels
+from worthwhile.jobs.slips import FAR, LEAST_SEEN
 
 ANSWERS_TO_MISS_AN_OUTCOME = 10
-RECENT, FAR = 20, 20  # answers scored; and median deviations, past which one stands out
+RECENT = 20  # answers scored
 MOST_STRAY = 0.3
 
 
@@ -37,6 +38,12 @@ def about_the_answers(labels: Labels, book: LabelBook, known: str | None) -> lis
             f"No answer so far is {listed(unseen)}, so the model cannot recognise that. If you "
             "know of such rows, `add` a few."
         )
+    if labels.unplaced:
+        found.append(
+            "Answers about rows outside the pool were given with the column "
+            f"{listed(labels.unplaced, 3)}, which the pool lacks now. If it was renamed, rename it "
+            "back: until then those cells count as blank."
+        )
     if labels.overruled:
         found.append(
             f"The pool's column {known!r} overrules the answers to {listed(labels.overruled)}."
@@ -46,7 +53,7 @@ def about_the_answers(labels: Labels, book: LabelBook, known: str | None) -> lis
 
 def _outliers(labels: Labels, history: History, book: LabelBook) -> list[str]:
     seen = np.array(labels.seen)
-    if len(seen) < 5:
+    if len(seen) < LEAST_SEEN:
         return []
     gaps = np.abs(seen - np.median(seen))
     if not gaps.max() > FAR * np.quantile(gaps, 0.75) > 0:

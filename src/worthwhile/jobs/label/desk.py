@@ -19,6 +19,7 @@ from worthwhile.jobs.label.payoffs import decision_of, on_rows
 from worthwhile.jobs.label.priors import Prior
 from worthwhile.jobs.label.window import Window
 from worthwhile.jobs.pool import Pool
+from worthwhile.jobs.renaming import final_names
 from worthwhile.jobs.settings import LabelSettings
 from worthwhile.memo import Memo
 from worthwhile.value.situation import Decision, Situation
@@ -36,10 +37,12 @@ class Desk:
         self.decision = decision_of(settings.decision, pool, origin)
         outcomes = self.decision.outcomes if isinstance(self.decision, PayoffTable) else ()
         prior = Prior(settings.belief, pool, outcomes, settings.seed, origin, memo or Memo())
+        renamed = final_names(settings.decision.renamed, outcomes, origin)
+        self.plausible = prior.range
         self.answers: Answers = Numbers(self.conventions)
         if isinstance(self.decision, PayoffTable):
             self.decision = self.decision.ordered(prior.outcomes)
-            self.answers = Classes(self.decision.outcomes)
+            self.answers = Classes(self.decision.outcomes, renamed)
         self.choices = list(self.answers.outcomes)
         self.book = LabelBook(pool, self.answers, prior.half_life)
         self.end_use = use = end_use(settings, pool, prior.half_life is not None, origin)
@@ -161,8 +164,7 @@ class Desk:
 
     def located(self, history: History, state: State) -> list[tuple[int, Record]]:
         """The pool's rows that have a query in this state. A stream's rows are not among them."""
-        records = [*filter(self.book.locator.is_in_pool, history.having(state))]
-        return list(zip(self.book.locator.rows(records), records, strict=True))
+        return self.book.locator.split(history, history.having(state))[0]
 
     def slots(self, history: History) -> float:
         """How many more labels may be asked for."""

@@ -14,8 +14,9 @@ from worthwhile.arrays import Floats, threads_for
 from worthwhile.beliefs import Belief
 from worthwhile.decisions.numeric import Estimate
 from worthwhile.errors import WorthwhileError
+from worthwhile.inputs.numbers import is_finite
 from worthwhile.inputs.tables import Table
-from worthwhile.jobs.base import NO_SCALE, NOUNS, Assessment, Entry, Request
+from worthwhile.jobs.base import FAILED, NO_SCALE, NOUNS, Assessment, Entry, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.label.actions import act
 from worthwhile.jobs.label.additions import additions
@@ -25,6 +26,7 @@ from worthwhile.jobs.label.desk import Desk
 from worthwhile.jobs.label.labels import Labels
 from worthwhile.jobs.pool import item_ids
 from worthwhile.jobs.settings import LabelSettings
+from worthwhile.jobs.slips import number_doubts
 from worthwhile.memo import Memo
 from worthwhile.value.forecast import Futures
 from worthwhile.value.planner import Pick, Planner
@@ -42,12 +44,16 @@ CHECKING = "The first few labels check that the classes follow the clouds of row
 class LabelJob(Desk):
     """See `Job`. Messages about the settings name `origin`."""
 
-    noun = NOUNS["label"]
+    noun, space = NOUNS["label"], None
 
     def __init__(self, settings: LabelSettings, origin: str, memo: Memo | None = None) -> None:
         self._policy = check_policy(settings.policy, origin)
         super().__init__(settings, origin, memo)
         self.answer_columns = {"answer": self.choices}
+        self.notes = (*self.pool.table.notes, *(self.end_use.locked or self.pool.table).notes)
+
+    def current(self, event: Event) -> Event:
+        return self.answers.current(event)
 
     def ask(self, history: History, request: Request) -> list[Event]:
         labels = self.book.read(history, request.now)
@@ -67,19 +73,32 @@ class LabelJob(Desk):
             raise WorthwhileError(f"{place}: a label is about its row, so it takes no `at`.")
         return Entry(self.answers.spelled(self.answers.read(typed.answer, place)))
 
+    def doubts(self, history: History, record: Record, typed: Entry) -> list[str]:
+        if self.choices or typed.answer is FAILED:
+            return []
+        seen = [own.answer for own in history.having("answered") if is_finite(own.answer)]
+        value = self.answers.read(typed.answer, record.id)
+        return number_doubts("The answer", value, self.plausible, seen)
+
     def entries(self, table: Table, inputs: Mapping[str, str]) -> list[Entry | None]:
         replies = self.answers.replies(table, table.column("answer", "the answers"))
         return [Entry(replies[row]) if row in replies else None for row in range(len(table))]
 
-    def subjects(self, records: list[Record]) -> list[tuple[str | None, dict[str, Any]]]:
-        inside = [*filter(self.book.locator.is_in_pool, records)]
-        rows = dict(zip((r.id for r in inside), self.book.locator.rows(inside), strict=True))
+    def subjects(
+        self, history: History, records: list[Record]
+    ) -> list[tuple[str | None, dict[str, Any]]]:
+        pool, rows = self.pool, self.book.locator.rows(history, records)
         return [
-            (self.pool.items[rows[r.id]], self.pool.x(rows[r.id]))
-            if r.id in rows
-            else (None, dict(r.opening.inputs or {}))
-            for r in records
+            (None, dict(own.opening.inputs or {}))
+            if row is None
+            else (pool.items[row], pool.x(row))
+            for own, row in zip(records, rows, strict=True)
         ]
+
+    def items(self, history: History, records: list[Record]) -> list[str | None]:
+        locator = self.book.locator
+        pairs = zip(locator.rows(history, records), records, strict=True)
+        return [locator.id_of(own) if row is None else self.pool.items[row] for row, own in pairs]
 
     def assess(self, history: History, room: float) -> Assessment:
         labels = self.book.read(history, time.time())
@@ -139,11 +158,14 @@ class LabelJob(Desk):
     def decide(self, history: History, frame: Any) -> pd.DataFrame:
         labels, pool, use = self.book.read(history, time.time()), self.pool, self.end_use
         if frame is None:
-            table, is_lasting = self.targets, self.book.half_life is None
-            forecasts = self.target_forecasts(labels, settled=use.locked is None and is_lasting)
+            table, settled = self.targets, use.locked is None and self.book.half_life is None
+            forecasts = self.target_forecasts(labels, settled)
         else:
             table = pool.conventions.read(frame, "the rows to decide")
-            forecasts = self.learner.forecasts_of(labels, pool.inputs_of(table))
+            forecasts, settled = self.learner.forecasts_of(labels, pool.inputs_of(table)), False
+        labelled = np.zeros(len(table), bool)
+        if settled:
+            labelled[[lesson.row for lesson in labels.inside]] = True
         if not isinstance(frame, pd.DataFrame):
             ids = table.find(pool.id) if pool.id else None
             # Another table's row numbers are not the pool's items.
@@ -157,7 +179,8 @@ class LabelJob(Desk):
         rng = np.random.default_rng([self.settings.seed, history.length, first])
         actions, payoffs, chances = act(self.decision_on(table), forecasts, rng.random(len(table)))
         columns = {"action": actions, "expected_payoff": self.importance(table) * payoffs}
-        return pd.DataFrame(columns | self.answers.columns(forecasts) | chances, index=index)
+        columns |= self.answers.columns(forecasts) | chances | {"labelled": labelled}
+        return pd.DataFrame(columns, index=index)
 
     def _picks(
         self, history: History, labels: Labels, situation: Situation, request: Request, policy: str

@@ -31,7 +31,8 @@ class Labels:
 
     `of_row` holds those that stand: such a row is not asked about. `asked` holds the record of each
     of these that the study chose, and `overruled` the queries that the `known` column contradicts.
-    `now` is the time that they are read at, if the function drifts.
+    `now` is the time that they are read at, if the function drifts. `unplaced` are the columns of
+    outside rows that may have been renamed in the pool.
     """
 
     inside: list[Lesson]
@@ -41,6 +42,7 @@ class Labels:
     overruled: list[str]
     count: int
     now: float | None
+    unplaced: list[str]
 
     @property
     def seen(self) -> list[Any]:
@@ -65,8 +67,7 @@ class LabelBook:
     def read(self, history: History, now: float) -> Labels:
         """Where a row has two answers the later stands, and the `known` column outranks both."""
         answered, stored = history.having("answered"), self.answers.stored
-        inside = [record for record in answered if self.locator.is_in_pool(record)]
-        located = list(zip(self.locator.rows(inside), inside, strict=True))
+        located, others = self.locator.split(history, answered)
         clock = now - now % (self.half_life / TICKS) if self.half_life else None
         since = self.known_since(history, clock) if clock else 0.0
         lessons: dict[Any, Lesson] = {row: Lesson(row, y, since) for row, y in self.known.items()}
@@ -83,11 +84,24 @@ class LabelBook:
                 lessons[row] = lessons[row]._replace(chosen=row in asked)
                 overruled += [record.id] * (label != self.known[row])
         outside = [
-            Lesson(record.opening.inputs or {}, stored(record), record.answered_at)
-            for record in answered
-            if not self.locator.is_in_pool(record)
+            Lesson(self.locator.inputs(own), stored(own), own.answered_at, _was_chosen(own))
+            for own in others
         ]
         of_row = {row: y for row, y, time, *_ in lessons.values() if self.is_fresh(time, now)}
         repeated = set() if self.half_life else {row for row, _ in located}
         count = len(answered) + len(self.known.keys() - repeated)
-        return Labels([*lessons.values()], outside, of_row, asked, overruled, count, clock)
+        return Labels(
+            [*lessons.values()],
+            outside,
+            of_row,
+            asked,
+            overruled,
+            count,
+            clock,
+            self.locator.unplaced(others),
+        )
+
+
+def _was_chosen(record: Record) -> bool:
+    """Whether the study picked the row from its pool, which the row has since left."""
+    return record.opening.kind == "asked" and record.opening.item is not None

@@ -1,139 +1,110 @@
-"""Find the rows that the ledger speaks of, in a pool file that may have changed since."""
+"""Find the rows that a label study's ledger speaks of, in a pool that may have changed since."""
 
-import hashlib
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from worthwhile.errors import WorthwhileError, quoted
-from worthwhile.inputs.cells import key
-from worthwhile.inputs.columns import MISSING
-from worthwhile.jobs.history import Event, Record
+from worthwhile.inputs.cells import text
+from worthwhile.inputs.spellings import spelling
+from worthwhile.jobs.history import Event, History, Record
+from worthwhile.jobs.matching import Reference
 from worthwhile.jobs.pool import Pool
+
+_OUTSIDE = "id "  # starts the fingerprint of a row outside the pool that has an id
+MOST_STALE = 10_000  # rows remembered for queries that were proposed and never opened
 
 
 class Locator:
-    """A row is known by its id where the pool has an id column, and otherwise by its cells."""
+    """Turns records into references for the pool's matcher, and remembers the rows found."""
 
     def __init__(self, pool: Pool) -> None:
-        self._pool = pool
-        self._found: dict[int, int] = {}
-        self._indexes: dict[tuple[str, ...], dict[tuple[str, ...], list[int]]] = {}
+        self._pool, self._matcher = pool, pool.matcher
+        self._found: dict[tuple[Any, ...], int | None] = {}
 
     def describe(self, row: int) -> dict[str, Any]:
         """The fields of an event by which `row` can be found again."""
         pool = self._pool
         inputs = {**({pool.id: pool.items[row]} if pool.id else {}), **pool.x(row)}
-        return {"item": pool.items[row], "inputs": inputs, "fingerprint": self._fingerprint(row)}
+        fingerprint = self._matcher.index.fingerprint(row)
+        return {"item": pool.items[row], "inputs": inputs, "fingerprint": fingerprint}
 
-    def is_in_pool(self, record: Record) -> bool:
-        """False for a row added from outside, unless the pool has since gained its id."""
-        item = (record.opening.inputs or {}).get(self._pool.id or "")
-        return record.opening.item is not None or self._pool.row_of(item) is not None
+    def describe_outside(self, item: str, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """The same for a row with this id that is not in the pool."""
+        return {"inputs": {self._pool.id: item, **inputs}, "fingerprint": _OUTSIDE + item}
 
-    def differences(self, inputs: Mapping[str, Any], row: int) -> list[str]:
-        """The columns in which `row` does not have these inputs."""
-        x = self._pool.x(row)
-        return [n for n in inputs if n in x and _spelling(inputs[n]) != _spelling(x[n])]
+    def rows(self, history: History, records: Collection[Record]) -> list[int | None]:
+        """Each record's row in today's pool, or None if it is about a row outside it.
 
-    def rows(self, records: Collection[Record]) -> list[int]:
-        """Each record's row in today's pool. One that is gone is refused, with the reason."""
-        new = [record.opening for record in records if record.opening.query not in self._found]
-        by_id = [event for event in new if self._pool.id in (event.inputs or {})]
-        found = self._by_id(by_id)
-        found |= self._by_cells([event for event in new if event.query not in found])
-        self._found |= found
-        return [self._found[record.opening.query] for record in records]
+        The history's other records are matched with them, since they show how the pool has changed.
+        """
+        if any(_mark(record.opening) not in self._found for record in records):
+            if len(self._found) > 2 * len(history.records) + MOST_STALE:
+                self._found = {}
+            every = (*history.having("answered", "pending"), *records)
+            new = {mark: own for own in every if (mark := _mark(own.opening)) not in self._found}
+            references = {mark: ref for mark, own in new.items() if (ref := self._reference(own))}
+            taken = (row for row in self._found.values() if row is not None)
+            rows = self._matcher.rows([*references.values()], taken)
+            self._found |= dict.fromkeys(new) | dict(zip(references, rows, strict=True))
+        return [self._found[_mark(record.opening)] for record in records]
 
-    def matching(self, inputs: Mapping[str, Any]) -> list[int]:
-        """The rows that have these inputs, as far as the pool still has their columns."""
-        shared = tuple(name for name in inputs if name in self._pool.kinds)
-        if shared not in self._indexes:
-            index = self._indexes[shared] = defaultdict(list)
-            for row in range(len(self._pool) if shared else 0):
-                index[_comparable(self._pool.x(row), shared)].append(row)
-        return self._indexes[shared].get(_comparable(inputs, shared), [])
+    def split(
+        self, history: History, records: Collection[Record]
+    ) -> tuple[list[tuple[int, Record]], list[Record]]:
+        """The records about the pool, each with its row, and the others."""
+        pairs = [*zip(self.rows(history, records), records, strict=True)]
+        inside = [(row, record) for row, record in pairs if row is not None]
+        return inside, [record for row, record in pairs if row is None]
 
-    def _by_id(self, events: list[Event]) -> dict[int, int]:
-        pool, found = self._pool, {}
-        moved: list[Event] = []
-        replaced: list[Event] = []
-        for event in events:
-            item = (event.inputs or {})[pool.id or ""]
-            row = pool.row_of(item)
-            if row is None:
-                raise WorthwhileError(
-                    f"{pool.table.name}: the id {quoted(item)}, which q{event.query} is about, "
-                    "is no longer in the pool. Put the row back with its id exactly as it was "
-                    "(a spreadsheet drops leading zeros)."
-                )
-            found[event.query] = row
-            changed = len(self.differences(event.inputs or {}, row))
-            moved += [event] if changed and self.matching(event.inputs or {}) else []
-            replaced += [event] if changed and changed >= len(pool.kinds) / 3 else []
-        # A corrected cell can make one row look like another, and one row can be measured again.
-        suspects = moved if len(moved) > 1 else [event for event in moved if event in replaced]
-        if suspects or len(replaced) > max(2, len(events) / 2):
-            first = (suspects or replaced)[0]
-            raise WorthwhileError(
-                f"{pool.table.name}: ids in {quoted(pool.id)} now belong to other rows than when "
-                f"they were asked about (that of q{first.query}, for one). Restore the ids. If "
-                "these are the same rows measured anew, give the changed columns new names."
-            )
-        return found
+    def inputs(self, record: Record) -> dict[str, Any]:
+        """The record's cells, under the names that the pool's columns have today."""
+        return self._matcher.current(record.opening.inputs or {})
 
-    def _by_cells(self, events: list[Event]) -> dict[int, int]:
-        pool, found, strays = self._pool, {}, []
-        for event in events:
-            number = event.item or ""
-            row = int(number) - 1 if number.isdecimal() else -1
-            stayed = 0 <= row < len(pool) and self._agrees(event, row)
-            if stayed and event.fingerprint == self._fingerprint(row):
-                found[event.query] = row
-            else:
-                strays.append((event, row if stayed else None))
-        taken = {*self._found.values(), *found.values()}
-        placed: dict[tuple[Any, ...], int] = {}
-        for event, stayed_at in strays:
-            twins = self.matching(event.inputs or {})
-            exact = [row for row in twins if self._fingerprint(row) == event.fingerprint]
-            if not exact and len({*map(self._fingerprint, twins)}) > 1:
-                twins = [] if stayed_at is None else [stayed_at]
-            options = exact or sorted(twins, key=lambda row: row != stayed_at)
-            if not options:
-                raise WorthwhileError(
-                    f"{pool.table.name}: row {event.item}, which q{event.query} is about, has "
-                    "been edited or removed, and there is no id column to find it by. Put the row "
-                    "back as it was."
-                )
-            # Rows that are alike in every cell are interchangeable, but each keeps its own answer.
-            free = next((row for row in options if row not in taken), options[0])
-            found[event.query] = placed.setdefault((event.item, *options[:1]), free)
-            taken.add(found[event.query])
-        return found
+    def unplaced(self, records: Collection[Record]) -> list[str]:
+        """The records' columns that are gone from the pool, if it has others in their place."""
+        layouts = {(*(own.opening.inputs or {}),)[self.id_of(own) is not None :] for own in records}
+        name_of, inputs = self._matcher.name_of, {*self._pool.kinds}
+        changed = (names for names in layouts if inputs - {*map(name_of, names)})
+        return sorted({name for names in changed for name in names if not name_of(name)})
 
-    def _agrees(self, event: Event, row: int) -> bool:
-        recorded = event.inputs or {}
-        comparable = not self._pool.kinds or any(name in self._pool.kinds for name in recorded)
-        return comparable and not self.differences(recorded, row)
+    def id_of(self, record: Record) -> str | None:
+        """The id that the record's row had, if it had one."""
+        event = record.opening
+        if event.item is None:
+            mark = event.fingerprint or ""
+            return mark.removeprefix(_OUTSIDE) if mark.startswith(_OUTSIDE) else None
+        return event.item if next(iter((event.inputs or {}).values()), None) == event.item else None
 
-    def _fingerprint(self, row: int) -> str | None:
-        """A digest of the ignored cells, which the ledger does not hold."""
-        cells = {name: self._pool.table.cells[name].iat[row] for name in sorted(self._pool.ignored)}
-        spelled = "\n".join(_comparable(cells, cells)).encode(errors="replace")
-        return hashlib.sha256(spelled).hexdigest()[:16] if cells else None
+    def subject(self, record: Record) -> str:
+        """A name for a row outside the pool, the same in all the records that are about it."""
+        if (item := self.id_of(record)) is not None:
+            return _OUTSIDE + item
+        if record.opening.item is None:
+            return record.opening.fingerprint or record.id
+        return self.subject_of_cells(self.inputs(record))
+
+    def subject_of_cells(self, inputs: Mapping[str, Any]) -> str:
+        """The `subject` of a row with no id that has left the pool."""
+        return ascii([spelling(inputs.get(name)) for name in self._pool.kinds])
+
+    def _reference(self, record: Record) -> Reference | None:
+        """None for a row from outside with no id, which the pool cannot have gained."""
+        pool, event, item = self._pool, record.opening, self.id_of(record)
+        cells = dict(event.inputs or {})
+        may_leave = pool.is_rolling or event.item is None or record.state == "failed"
+        if pool.id:
+            column = next((name for name in cells if self._matcher.name_of(name) == pool.id), None)
+            first = next(iter(cells), "")
+            if column is None and item is not None and not self._matcher.name_of(first):
+                column = first  # the id column has a new name
+            if column is not None and (item is not None or event.item is not None):
+                written = text(cells.pop(column))
+                return Reference(record.id, cells, written, is_id=True, may_leave=may_leave)
+        if event.item is None:
+            return None
+        row = int(event.item) - 1 if event.item.isdecimal() and int(event.item) else None
+        return Reference(record.id, cells, event.item, False, row, event.fingerprint, may_leave)
 
 
-def _comparable(cells: Mapping[str, Any], columns: Iterable[str]) -> tuple[str, ...]:
-    """Cells in a form that saving the file again, in any format, leaves unchanged."""
-    return tuple(_spelling(cells[name]) for name in columns)
-
-
-def _spelling(cell: Any) -> str:
-    spelled = cell if type(cell) is float else key(cell)
-    if spelled in MISSING:
-        return ""
-    try:
-        return f"{float(spelled):.12g}"
-    except ValueError:
-        return str(spelled)
+def _mark(event: Event) -> tuple[Any, ...]:
+    """A query that was only proposed has a number that another may get, so that is not enough."""
+    return event.query, event.time, event.item

@@ -47,7 +47,7 @@ def beside(
 ) -> Situation:
     """Its rows are these targets, the candidates (as `inputs` and as `x`), and the pending."""
     learner, decision, count = desk.learner, desk.on_x, len(rows)
-    waiting = [r.opening.inputs or {} for r in history.having("pending")][-MOST_PENDING:]
+    waiting = [*map(desk.book.locator.inputs, history.having("pending")[-MOST_PENDING:])]
     more = [learner.typed(waiting)] if waiting else []
     if hasattr(x, "plus"):
         x = learner.x.take(rows).plus(x)

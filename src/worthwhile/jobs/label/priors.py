@@ -37,6 +37,7 @@ class Prior:
     ) -> None:
         self._place, self.outcomes = f"{origin}: belief", tuple(outcomes)
         self._make: Callable[[], Belief] = lambda: declared
+        self.range = declared.get("range") if isinstance(declared, Mapping) else None
         if declared is not None and not isinstance(declared, Mapping):
             self._check(declared, origin)
             self.outcomes = tuple(declared.outcomes)

@@ -9,7 +9,6 @@ import pandas as pd
 from worthwhile.arrays import Floats, threads_for
 from worthwhile.beliefs.base import forecasts
 from worthwhile.errors import InputError
-from worthwhile.inputs.cells import text
 from worthwhile.inputs.tables import Table, as_table
 from worthwhile.jobs.base import Request
 from worthwhile.jobs.history import Event, History
@@ -41,7 +40,7 @@ class Scout:
         self._rows, weights, *_ = later_rows(job, self._belief)
         self._weights = weights * (job.settings.decision.uses or len(job.end_use.weights))
         live = history.having("pending", "answered", "failed")
-        self._taken = {text((record.opening.inputs or {}).get(job.pool.id)) for record in live}
+        self._taken = {*map(job.book.locator.id_of, live)}
         self._taken |= {job.pool.items[row] for row in labels.of_row}
 
     def best_of(self, table: Table) -> tuple[pd.DataFrame, Floats]:

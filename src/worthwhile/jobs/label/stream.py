@@ -47,7 +47,9 @@ class Arrival:
         self._remaining = float(uses or 0) if remaining is None else remaining
         if isinstance(row, Mapping | pd.Series):
             row = pd.DataFrame([dict(row)])
-        self._row = None if isinstance(row, pd.DataFrame) else pool.row_of(row)
+        self._row = (
+            None if isinstance(row, pd.DataFrame) else pool.matcher.by_id(text(row), {}, "offer")
+        )
         if self._row is not None:
             row = pool.table.cells.take([self._row])
         elif not isinstance(row, pd.DataFrame):
@@ -70,15 +72,16 @@ class Arrival:
         self._inputs, column = pool.inputs_of(table), pool.id and table.find(pool.id)
         inputs = {name: plain(cells.iat[0]) for name, cells in self._inputs.items()}
         item = text(table.cells[column].iat[0]) if column else ""
-        self._row, self.fields = pool.row_of(item), {"inputs": inputs}
+        self._row = pool.matcher.by_id(item, inputs, "The row offered") if item else None
+        self.fields = {"inputs": inputs}
         if self._row is not None:
-            if changed := desk.book.locator.differences(inputs, self._row):
+            if changed := pool.matcher.index.differences(inputs, self._row):
                 raise InputError(
                     f"The pool's item {quoted(item)} has another {quoted(changed[0])}."
                 )
             self.fields = desk.book.locator.describe(self._row)
         elif item:
-            self.fields = {"inputs": {pool.id: item, **inputs}, "fingerprint": f"id {item}"}
+            self.fields = desk.book.locator.describe_outside(item, inputs)
         self._x = desk.learner.encode(self._inputs)
         self._prices = desk.prices_of(table)[:, 0]
 
@@ -136,7 +139,9 @@ class Arrival:
                 r for own in states for row, r in desk.located(history, own) if row == self._row
             ]
         else:
-            same = [r for r in history.records.values() if mark and r.opening.fingerprint == mark]
+            same = [
+                r for r in history.records.values() if mark and desk.book.locator.subject(r) == mark
+            ]
         return [r for r in same if r.state != "answered" or desk.book.is_fresh(r.answered_at, now)]
 
     def _later(

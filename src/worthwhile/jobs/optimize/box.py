@@ -7,7 +7,7 @@ import numpy as np
 
 from worthwhile.errors import InputError, listed, quoted
 from worthwhile.inputs.axes import RESOLUTION, Axis, Choice, Number, decimals
-from worthwhile.inputs.cells import key, text
+from worthwhile.inputs.cells import level_keys, text
 from worthwhile.inputs.expressions import Expression, expression
 from worthwhile.inputs.mixtures import Mixture
 from worthwhile.inputs.numbers import is_finite
@@ -74,10 +74,11 @@ def _axis(name: str, entry: Any, origin: str) -> Axis:
             f"{place} must be a range such as {{ low = 0, high = 1 }}, or a list of names or "
             "finite numbers."
         )
-    if len({*map(key, levels)}) < len(levels) or not all(map(text, levels)):
+    names = [*map(text, levels)]
+    if len({*level_keys(names)}) < len(levels) or not all(names):
         raise InputError(
-            f"{place}: each value needs a name that differs from the others by more than letter "
-            f"case: {listed(levels)}."
+            f"{place}: each value needs a name of its own, and words that differ only in letter "
+            f"case are one name: {listed(levels)}."
         )
     return Choice(name, levels)
 

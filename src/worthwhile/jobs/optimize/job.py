@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,24 @@ import pandas as pd
 
 from worthwhile.arrays import Floats, blocks, threads_for
 from worthwhile.errors import InputError, WorthwhileError, listed, quoted, suggestion
+from worthwhile.inputs.axes import Number
+from worthwhile.inputs.cells import key
 from worthwhile.inputs.columns import Conventions
 from worthwhile.inputs.spaces import Space
 from worthwhile.inputs.tables import Table
-from worthwhile.jobs.base import NO_SCALE, NOUNS, Assessment, Entry, Request
+from worthwhile.jobs.base import FAILED, NO_SCALE, NOUNS, Assessment, Entry, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.optimize.belief import outcome_names, prior_belief
 from worthwhile.jobs.optimize.box import box
-from worthwhile.jobs.optimize.notebook import MAX_ANSWERS, Notebook
+from worthwhile.jobs.optimize.notebook import MAX_ANSWERS, Notebook, Page
 from worthwhile.jobs.optimize.outlook import Outlook, adoption, reported_names
 from worthwhile.jobs.optimize.picture import Picture, picture
 from worthwhile.jobs.optimize.prices import PriceList
 from worthwhile.jobs.optimize.readings import Readings
 from worthwhile.jobs.optimize.settings import OptimizeSettings
 from worthwhile.jobs.optimize.table import CandidateTable
+from worthwhile.jobs.renaming import final_names
+from worthwhile.jobs.slips import number_doubts
 from worthwhile.value.experiments.bench import Bench
 from worthwhile.value.experiments.choice import best_setting, optimum
 from worthwhile.value.experiments.planner import ExperimentPlanner
@@ -58,9 +63,11 @@ class OptimizeJob:
                 f"{origin}: results have a column {listed(taken)} of their own. Rename the input."
             )
         self.conventions = Conventions(settings.data.decimal, encoding=settings.data.encoding)
+        renamed = final_names(settings.decision.renamed, self.outcomes, origin)
         self.readings = Readings(
-            self.space, self.outcomes, bool(settings.belief.outcomes), self.conventions
+            self.space, self.outcomes, bool(settings.belief.outcomes), self.conventions, renamed
         )
+        self.notes = self.table.notes if self.table else ()
         self.answer_columns: dict[str, list[str]] = {name: [] for name in self.readings.columns}
         self.notebook = Notebook(self.readings, self.table)
         self.adoption = adoption(settings.decision, self.space, self.outcomes, origin)
@@ -72,6 +79,9 @@ class OptimizeJob:
         self._prices.check(self.table.space.open_rows if self.table else sample)
         self._latest = Outlook(self._prior, self.adoption)
         self._latest.check(sample[:64])
+
+    def current(self, event: Event) -> Event:
+        return self.readings.current(event)
 
     def ask(self, history: History, request: Request) -> list[Event]:
         if request.audit:
@@ -113,7 +123,29 @@ class OptimizeJob:
     def entry(self, record: Record, typed: Entry, place: str) -> Entry:
         asked, at = record.opening.inputs or {}, self.readings.inputs(typed.at or {}, place)
         moved = {name: cell for name, cell in at.items() if not _same(cell, asked.get(name))}
-        return Entry(self.readings.answer(typed.answer, place), None if typed.at is None else moved)
+        answer = FAILED if typed.answer is FAILED else self.readings.answer(typed.answer, place)
+        return Entry(answer, None if typed.at is None else moved)
+
+    def doubts(self, history: History, record: Record, typed: Entry) -> list[str]:
+        entry, found = self.entry(record, typed, record.id), []
+        for axis in self.space.axes:
+            if isinstance(axis, Number) and axis.name in (entry.at or {}):
+                found += number_doubts(
+                    axis.name, (entry.at or {})[axis.name], (axis.low, axis.high), []
+                )
+        if entry.answer is FAILED:
+            return found
+        ranges, seen = self._settings.belief.range, self.notebook.read(history).y
+        for name, value, own in zip(
+            self.outcomes, self.readings.stored(entry.answer, record.id), seen, strict=True
+        ):
+            pair = ranges
+            if isinstance(ranges, Mapping):
+                pair = next((pair for n, pair in ranges.items() if key(n) == key(name)), None)
+            found += number_doubts(
+                name if self.readings.is_named else "The result", value, pair, own.tolist()
+            )
+        return found
 
     def entries(self, table: Table, inputs: Mapping[str, str]) -> list[Entry | None]:
         answers = [table.column(name, "the results") for name in self.readings.columns]
@@ -121,8 +153,20 @@ class OptimizeJob:
             table, answers, {n: c for n, c in inputs.items() if n in self.space.names}
         )
 
-    def subjects(self, records: list[Record]) -> list[tuple[str | None, dict[str, Any]]]:
-        return [(r.opening.item, dict(r.opening.inputs or {})) for r in records]
+    def subjects(
+        self, history: History, records: list[Record]
+    ) -> list[tuple[str | None, dict[str, Any]]]:
+        pairs = zip(self.items(history, records), records, strict=True)
+        return [(item, dict(record.opening.inputs or {})) for item, record in pairs]
+
+    def items(self, history: History, records: list[Record]) -> list[str | None]:
+        if self.table is None or self.table.pool.id:
+            return [record.opening.item for record in records]
+        asked = self.notebook.settings([replace(record, moved=None) for record in records])
+        return [*map(self.space.item, asked)]  # a row's number changes when the table is sorted
+
+    def slots(self, history: History) -> float:
+        return self._slots(self.notebook.read(history))
 
     def assess(self, history: History, room: float) -> Assessment:
         outlook, bench = self.stand(history, room)
@@ -174,7 +218,7 @@ class OptimizeJob:
         outlook, bench = self.stand(history)
         with threads_for(len(bench.answered)):
             if frame is not None:
-                settings = self.readings.settings(
+                settings = self.notebook.settings_in(
                     self.conventions.read(frame, "the settings to judge")
                 )
                 judged = self.judged(outlook, bench, settings)
@@ -216,8 +260,7 @@ class OptimizeJob:
         page, seen = self.notebook.read(history), self._latest.belief
         if not (np.array_equal(seen.settings, page.answered) and np.array_equal(seen.y, page.y)):
             self._latest = Outlook(self._prior.update(page.answered, page.y), self.adoption)
-        outlook, cap = self._latest, self._settings.max_experiments
-        slots = MAX_ANSWERS - len(page.answered) - len(page.pending)
+        outlook = self._latest
         with threads_for(len(page.answered)):
             route = outlook.route
         return outlook, Bench(
@@ -231,11 +274,19 @@ class OptimizeJob:
             previous=page.previous,
             repeats=self.table is None or self._settings.data.repeats,
             room=room,
-            slots=slots if cap is None else min(slots, cap - page.run),
+            slots=self._slots(page),
+            skipped=page.skipped,
         )
 
     def warnings(self, history: History) -> list[str]:
         return self._warnings(*self.stand(history))
+
+    def _slots(self, page: Page) -> int:
+        cap, slots = (
+            self._settings.max_experiments,
+            MAX_ANSWERS - len(page.answered) - len(page.pending),
+        )
+        return slots if cap is None else min(slots, cap - page.run)
 
     def _warnings(self, outlook: Outlook, bench: Bench) -> list[str]:
         found = outlook.warnings()

@@ -33,6 +33,7 @@ class Page:
     y: Floats
     failed: Floats
     pending: Floats
+    skipped: Floats
     previous: Floats | None
     run: int
 
@@ -62,6 +63,7 @@ class Notebook:
             np.hstack([self.known[1], np.reshape(y, (-1, len(self.known[1]))).T]),
             settings[states == "failed"],
             settings[states == "pending"],
+            self.settings([record for record in history.having("cancelled") if record.is_skipped]),
             settings[asked[-1]] if asked else None,
             len(asked),
         )
@@ -96,7 +98,12 @@ class Notebook:
         settings = self._space.settings(cells, [record.id for record in records])
         if self._table is None:
             return settings
-        return self._table.space.placed(settings, [record.opening.item for record in records])
+        return self._table.placed(settings, [record.opening.item for record in records])
+
+    def settings_in(self, table: Table) -> Floats:
+        """The settings in a table that has every input, each with its row among any candidates."""
+        settings = self._readings.settings(table)
+        return self._table.placed(settings, [None] * len(settings)) if self._table else settings
 
     def additions(
         self, history: History, table: Table, cost: float | None, now: float
@@ -157,7 +164,11 @@ class Notebook:
             for r in records
             if r.opening.kind == "asked"
         }
-        return told | {r.opening.fingerprint or "": r for r in records}
+        added, seen = [r for r in records if r.opening.kind == "added"], Counter[str]()
+        # If inputs or outcomes have been renamed since, the digests in the ledger no longer fit.
+        is_whole = not any(r.opening.kind == "added" for r in history.having("undone"))
+        renamed = {_digest(r.opening.inputs or {}, r.answer, seen): r for r in added if is_whole}
+        return renamed | told | {r.opening.fingerprint or "": r for r in records}
 
     def _is_known(self, settings: Floats) -> np.ndarray:
         return np.isin(settings[:, -1], self.known[0][:, -1])
@@ -188,8 +199,9 @@ class Notebook:
 
     def _subject(self, cells: dict[str, Any], item: str, place: str) -> tuple[dict[str, Any], str]:
         """All of a row's inputs, filled in from the candidate that it names."""
-        row = self._table.space.row_of(item) if self._table else None
+        row = self._table.pool.matcher.by_id(item, cells, place) if self._table and item else None
         if self._table and row is not None:
+            item = self._table.pool.items[row]
             cells = {**self._space.cells(self._table.space.rows[row]), **cells}
         if missing := [name for name in self._space.names if name not in cells]:
             start = f"the pool has no row {quoted(item)}, and " if item else ""

@@ -12,7 +12,7 @@ from worthwhile.beliefs.tracking import Tracker
 from worthwhile.errors import InputError, WorthwhileError, listed
 from worthwhile.inputs.axes import Axis, Choice
 from worthwhile.inputs.spaces import distinct, keys
-from worthwhile.jobs.base import Assessment, Entry, Request
+from worthwhile.jobs.base import FAILED, Assessment, Entry, Request
 from worthwhile.jobs.history import Event, History, Record
 from worthwhile.jobs.optimize.job import MAX_BATCH, OptimizeJob
 from worthwhile.jobs.optimize.notebook import Page
@@ -43,7 +43,7 @@ class OnlineJob(OptimizeJob):
 
     def __init__(self, settings: OptimizeSettings, origin: str) -> None:
         belief, decision = settings.belief, settings.decision
-        allowed = {"outcomes", "range", "counts", "half_life", "payoff", "horizon"}
+        allowed = {"outcomes", "range", "counts", "half_life", "payoff", "horizon", "renamed"}
         given = belief.model_fields_set | decision.model_fields_set
         if others := sorted(given - allowed) + ["max_experiments"] * bool(settings.max_experiments):
             raise InputError(f"{origin}: a study with a `horizon` takes no {listed(others)}.")
@@ -90,9 +90,13 @@ class OnlineJob(OptimizeJob):
             self._check(self.readings.stored(event.answer, "")[0], "the added table")
         return events
 
+    def slots(self, history: History) -> float:
+        return self._horizon - self.notebook.read(history).run
+
     def entry(self, record: Record, typed: Entry, place: str) -> Entry:
         entry = super().entry(record, typed, place)
-        self._check(self.readings.stored(entry.answer, place)[0], place)
+        if entry.answer is not FAILED:
+            self._check(self.readings.stored(entry.answer, place)[0], place)
         return entry
 
     def assess(self, history: History, room: float) -> Assessment:
@@ -121,7 +125,7 @@ class OnlineJob(OptimizeJob):
         if frame is None:
             return self._judged(page, self._best(page, self._rng(history))[None])
         judged = self._judged(
-            page, self.readings.settings(self.conventions.read(frame, "the settings to judge"))
+            page, self.notebook.settings_in(self.conventions.read(frame, "the settings to judge"))
         )
         return judged.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else judged
 
@@ -191,7 +195,9 @@ class OnlineJob(OptimizeJob):
             near = self.space.near(np.repeat(recent, 8, axis=0), rng)
             sample = distinct(np.vstack([self.space.allowed(recent), near, sample]))
         costs = self._prices.lowest(source, sample, page.previous, lambda: np.zeros(len(sample)))
-        usable = (costs <= room) & ~np.isin(keys(sample), keys(page.failed))
+        usable = (costs <= room) & ~np.isin(
+            keys(sample), keys(np.vstack([page.failed, page.skipped]))
+        )
         settings, costs = sample[usable], costs[usable]
         if not len(settings):
             return market, settings, np.empty(0, int), np.empty(0, int)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from worthwhile.inputs.numbers import read_number
 from worthwhile.inputs.spaces import Space
 from worthwhile.inputs.tables import Table
 from worthwhile.jobs.base import FAILED, Entry
+from worthwhile.jobs.history import Event
 
 _PAIR = re.compile(r"\s*([^=]+?)\s*=\s*(\S+?)(?:\s*[,;]?\s+|[,;](?=[^\d=][^=]*=)|$)")
 
@@ -29,6 +30,23 @@ class Readings:
     outcomes: Sequence[str]
     is_named: bool
     conventions: Conventions
+    renamed: Mapping[str, str]
+
+    def current(self, event: Event) -> Event:
+        """The event, with its inputs and its outcomes under today's names."""
+        note = event.forecast or {}
+        moments: dict[str, Any] = {
+            name: self._outcomes(note[name]) for name in ("mean", "sd") if name in note
+        }
+        return replace(
+            event,
+            inputs=event.inputs and _rekeyed(event.inputs, self.space.names, {}),
+            answer=self._outcomes(event.answer),
+            forecast=event.forecast and {**note, **moments},
+        )
+
+    def _outcomes(self, given: Any) -> Any:
+        return _rekeyed(given, self.outcomes, self.renamed) if isinstance(given, dict) else given
 
     @property
     def columns(self) -> list[str]:
@@ -47,7 +65,8 @@ class Readings:
                 raise InputError(f"{place}: give each outcome by name: {example}")
             typed = {self.outcomes[0]: typed}
         given = {
-            _match(name, self.outcomes, "outcome", place): cell for name, cell in typed.items()
+            _match(self.renamed.get(key(name), name), self.outcomes, "outcome", place): cell
+            for name, cell in typed.items()
         }
         if missing := [name for name in self.outcomes if name not in given]:
             raise InputError(f"{place}: the answer lacks {listed(missing)}.")
@@ -74,7 +93,8 @@ class Readings:
         if not isinstance(answer, dict) or not all(key(name) in by_key for name in self.outcomes):
             raise InputError(
                 f"{place} has the answer {quoted(answer)}, which does not cover the outcomes "
-                f"{listed(self.outcomes)}. Restore belief.outcomes, or `undo` it and tell it again."
+                f"{listed(self.outcomes)}. Restore belief.outcomes, list a new name under "
+                "decision.renamed, or `undo` it and tell it again."
             )
         return [by_key[key(name)] for name in self.outcomes]
 
@@ -128,7 +148,7 @@ class Readings:
         return entries
 
     def settings(self, table: Table) -> Floats:
-        """The settings in a table that has every input."""
+        """The settings in a table that has every input. None is yet a row of the candidates."""
         columns = [table.column(name, "an input of the study") for name in self.space.names]
         numeric = [
             c
@@ -143,6 +163,19 @@ class Readings:
             for row, place in zip(rows.to_dict("records"), places, strict=True)
         ]
         return self.space.settings(cells, places)
+
+
+def _rekeyed(
+    given: dict[str, Any], names: Sequence[str], renamed: Mapping[str, str]
+) -> dict[str, Any]:
+    """The same values under the `names` that their keys stand for, in any letter case."""
+    lacking = {key(name): name for name in names if name not in given}
+    if not lacking:
+        return given
+    today = lacking | {old: new for old, new in renamed.items() if new not in given}
+    return {
+        name if name in names else today.get(key(name), name): own for name, own in given.items()
+    }
 
 
 def _match(name: Any, known: Sequence[str], noun: str, place: str) -> str:

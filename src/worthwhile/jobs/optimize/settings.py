@@ -11,6 +11,7 @@ from worthwhile.jobs.settings import (
     Finite,
     Names,
     PerRow,
+    Renames,
     Rows,
     Seconds,
     Section,
@@ -70,7 +71,7 @@ class Belief(Class, Tiles):
     classes: dict[str, WeightedClass] = Field(default={}, max_length=MAX_CLASSES)
 
 
-class Decision(Section):
+class Decision(Renames):
     payoff: Annotated[Any, AfterValidator(_formula)] = None
     fallback: Finite | None = None
     uses: Amount = 1.0

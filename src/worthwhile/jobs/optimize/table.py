@@ -1,17 +1,23 @@
 """From a [data] section to a table of candidates, and the results that it already holds."""
 
 import functools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from worthwhile.arrays import Floats
-from worthwhile.errors import InputError, listed
+from worthwhile.errors import InputError, listed, quoted, warn
+from worthwhile.inputs.axes import Choice
 from worthwhile.inputs.candidates import Candidates
 from worthwhile.inputs.columns import as_shown, type_columns
+from worthwhile.inputs.spellings import spelling
+from worthwhile.jobs.matching import Matcher, Reference, RowIndex
 from worthwhile.jobs.optimize.box import check_input_count, constraints
 from worthwhile.jobs.optimize.settings import OptimizeSettings
 from worthwhile.jobs.pool import Pool
 from worthwhile.jobs.settings import Data
+
+SETTING_DIGITS = 10  # in which two rows' inputs must agree to be one setting
 
 
 class CandidateTable:
@@ -57,6 +63,29 @@ class CandidateTable:
         ]
         self.space = Candidates(pool.inputs, pool.items, others, functools.cache(self._column))
         self.space.constrain(constraints(settings.space, self.space.readable, origin))
+        self.notes = (*table.notes, *self._about_case())
+        warn(*self.notes[len(table.notes) :])
+        columns = dict(zip(self.space.names, self.space.rows.T, strict=False))
+        same = functools.partial(spelling, digits=SETTING_DIGITS)
+        index = RowIndex(table.name, pool.items, [*columns], columns.__getitem__, spelling=same)
+        self._matcher = Matcher(index)
+
+    def placed(self, settings: Floats, items: Sequence[str | None]) -> Floats:
+        """The settings, each with its row: its item's if that still has its inputs, else another
+        that has them, else −1. So the table may be sorted, extended or cut between commands.
+        """
+        references = [
+            Reference(
+                f"item {item}",
+                dict(zip(self.space.names, setting, strict=False)),
+                item,
+                row=self.pool.row_of(item),
+                may_leave=True,
+            )
+            for setting, item in zip(settings.tolist(), items, strict=True)
+        ]
+        rows = [-1 if row is None else row for row in self._matcher.rows(references)]
+        return np.column_stack([settings[:, :-1], rows])
 
     def results(self, columns: list[str]) -> Floats:
         """The numbers in these columns, with NaN for a row that has none: (columns, rows)."""
@@ -67,6 +96,15 @@ class CandidateTable:
         if len(partial):
             raise InputError(f"{table.place(partial[0])}: give all of {listed(columns)}, or none.")
         return y
+
+    def _about_case(self) -> Iterator[str]:
+        for axis in self.space.axes:
+            if isinstance(axis, Choice) and axis.cased:
+                yield (
+                    f"{self.pool.table.name}: in {quoted(axis.name)}, {listed(axis.cased, 6)} "
+                    "differ only in letter case, and are taken as different. If they are the same, "
+                    "spell them alike."
+                )
 
     def _column(self, name: str) -> np.ndarray:
         typed = type_columns(self.pool.table, {name: None}, self.pool.conventions)

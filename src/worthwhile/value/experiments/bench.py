@@ -16,6 +16,7 @@ Prices = Callable[[Floats, Floats | None, Callable[[], Floats]], Floats]
 gives each setting's shortfall. It is called only if the cost depends on it."""
 
 FAILURE_REACH = 0.2  # of a typical distance between two settings
+SKIP_REACH = 0.25  # of a failure's reach: a setting so near to a skipped one is no alternative
 SAFETY = 3
 BENEFIT_OF_DOUBT = 0.2  # successes, assumed at every setting
 
@@ -25,7 +26,7 @@ class Bench:
     """`route` has not seen the `pending` settings. `previous` is the one asked last.
 
     With `repeats`, a setting that has an answer may be asked again. `room` is the money left and
-    `slots` the experiments.
+    `slots` the experiments. The `skipped` settings were declined without being run.
     """
 
     space: Space
@@ -39,6 +40,7 @@ class Bench:
     repeats: bool
     room: float
     slots: int
+    skipped: Floats
 
     def having_asked(self, setting: Floats, cost: float) -> "Bench":
         pending = np.vstack([self.pending, setting])
@@ -51,7 +53,10 @@ class Bench:
         closed = np.vstack([self.pending, self.answered[: 0 if self.repeats else None]])
         size = len(self.space.axes)
         has_failed = np.isin(keys(settings[:, :size]), keys(self.failed[:, :size]))
-        return ~(has_failed | np.isin(keys(settings), keys(closed)))
+        is_closed = has_failed | np.isin(keys(settings), keys(closed))
+        if len(self.skipped):
+            is_closed |= self._gaps(settings, self.skipped) <= SKIP_REACH * self._reach
+        return ~is_closed
 
     def success(self, settings: Floats) -> Floats:
         """The chance that each experiment gives an answer: the share of those nearby that did."""

@@ -16,9 +16,16 @@ async function download(name, button) {
 }
 
 export async function startOwner({ kind }) {
-  const files = { "report.html": "Report", "decisions.csv": "Decisions", "ledger.jsonl": "Ledger" };
+  const files = {
+    "report.html": "Report",
+    "decisions.csv": "Decisions",
+    "answers.csv": "Answers as CSV",
+    "answers.xlsx": "Answers as a workbook",
+    "ledger.jsonl": "Ledger",
+  };
   if (kind === "annotate") {
     files["best.conllu"] = "Corpus with its best tags";
+    files["annotators.conllu"] = "Corpus with the annotators' tags kept";
     files["probabilities.conllu"] = "Corpus with probabilities";
   }
   for (const [name, label] of Object.entries(files)) {

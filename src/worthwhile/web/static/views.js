@@ -1,8 +1,10 @@
 // How each kind of query is shown. A view has its `subject`, its `controls`, and `read`, which
-// gives what has been entered. `draft` is what was entered before, if it is being corrected.
+// gives what has been entered. `draft` is what was entered before, if anything was. `keys` maps
+// keys to the controls that they press.
 import { element } from "./shared.js";
 
 const MOST_BUTTONS = 9;
+const DIGITS = [..."1234567890"];
 const shown = (cell) => String(cell ?? "");
 const submit = () => element("button", { className: "main" }, "Send", element("kbd", {}, "Enter"));
 
@@ -22,13 +24,21 @@ function table(rows) {
   return element("table", {}, ...rows.map(row));
 }
 
+// An outcome that is a digit has that key. The others share the keys that are left, in order.
+function keysOf(choices) {
+  const own = (answer) => DIGITS.find((digit) => answer.trim() !== "" && Number(answer) === Number(digit));
+  const left = DIGITS.filter((digit) => !choices.some((answer) => own(answer) === digit));
+  return choices.map((answer) => own(answer) ?? left.shift());
+}
+
 function label({ x }, { answer: choices }, draft, send) {
   const subject = [table(Object.entries(x).map(([name, cell]) => [name, shown(cell)]))];
-  if (choices.length && choices.length <= MOST_BUTTONS) {
+  const keys = keysOf(choices);
+  if (choices.length && (choices.length <= MOST_BUTTONS || choices.every((answer, n) => answer === keys[n]))) {
     const button = (answer, n) =>
-      element("button", { type: "button", className: "main", onclick: () => send("tell", { answer }) }, answer, element("kbd", {}, n + 1));
+      element("button", { type: "button", className: "main", onclick: () => send("tell", { answer }) }, answer, element("kbd", {}, keys[n]));
     const controls = choices.map(button);
-    return { subject, controls, keys: controls };
+    return { subject, controls, keys: new Map(keys.map((key, n) => [key, controls[n]])) };
   }
   const field = input(draft?.answer ?? "", { inputMode: choices.length ? "text" : "decimal" });
   const controls = [element("label", {}, "Answer", field), offering(choices, [field]), submit()];
@@ -36,19 +46,20 @@ function label({ x }, { answer: choices }, draft, send) {
 }
 
 function optimize({ x }, fields, draft, send) {
-  const setting = Object.entries(x).map(([name, cell]) => [name, input(draft?.at[name] ?? shown(cell), { ariaLabel: name })]);
-  const results = Object.keys(fields).map((name) => [name, input(draft?.typed[name] ?? "", { inputMode: "decimal" })]);
+  const setting = Object.entries(x).map(([name, cell]) => [name, input(draft?.at?.[name] ?? shown(cell), { ariaLabel: name })]);
+  const results = Object.keys(fields).map((name) => [name, input(draft?.typed?.[name] ?? "", { inputMode: "decimal" })]);
   const values = (pairs) => Object.fromEntries(pairs.map(([name, own]) => [name, own.value]));
-  const failed = element("button", { type: "button", onclick: () => send("fail", {}) }, "It failed");
+  const read = () => {
+    const typed = values(results);
+    const at = values(setting.filter(([name, own]) => own.value !== shown(x[name])));
+    return { answer: results.length > 1 ? typed : results[0][1].value, at, typed };
+  };
+  const failed = element("button", { type: "button", onclick: () => send("fail", read()) }, "It failed");
   return {
     subject: [element("p", {}, "Run this experiment. If a value had to differ, change it here."), table(setting)],
     controls: [...results.map(([name, own]) => element("label", {}, results.length > 1 || name !== "answer" ? name : "Result", own)), submit(), failed],
     first: results[0][1],
-    read() {
-      const typed = values(results);
-      const at = values(setting.filter(([name, own]) => own.value !== shown(x[name])));
-      return { answer: results.length > 1 ? typed : results[0][1].value, at, typed };
-    },
+    read,
   };
 }
 
@@ -66,6 +77,7 @@ function annotate({ x: { words, tags } }, { answer: choices }, draft) {
     subject: [element("div", { className: "sentence", dir: "auto" }, ...cards)],
     controls: [offering(choices, fields), submit(), element("span", { className: "quiet" }, "Tab goes to the next word.")],
     first: fields[0],
+    glanceSeconds: 0.6, // Enter alone would vouch for every tag
     read: () => ({ answer: fields.map((own) => own.value) }),
   };
 }
