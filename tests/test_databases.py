@@ -1,14 +1,18 @@
 """What a ledger must do in every database. `test_ledger.py` adds crashes and other processes."""
 
 import os
+import uuid
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import quote
 
+import psycopg
 import pytest
 from support import edit, label
 
 import worthwhile as ww
 from worthwhile.jobs.history import Event
-from worthwhile.study import tokens
+from worthwhile.study import databases, tokens
 from worthwhile.study.ledger import Ledger
 
 ASKED = Event(
@@ -86,3 +90,70 @@ def test_a_password_is_not_shown():
     with pytest.raises(ww.WorthwhileError, match="cannot use the ledger") as caught:
         Ledger(f"postgresql://nobody:hunter2@{server.split('@')[-1]}", "label").read()
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.fixture
+def server():
+    """A PostgreSQL server's URL, with two schemas that are named after `name`."""
+    if not (url := os.environ.get("WORTHWHILE_TEST_POSTGRES")):
+        pytest.skip("set WORTHWHILE_TEST_POSTGRES to the URL of a PostgreSQL database")
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE SCHEMA {name}; CREATE SCHEMA {name}_b")
+        yield url, name, connection
+        connection.execute(f"DROP SCHEMA {name}, {name}_b CASCADE")
+        connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+def test_only_the_first_schema_of_the_search_path_is_used(server):
+    url, name, _ = server
+    Ledger(f"{url}?options=-csearch_path%3D{name}_b", "label").write(lambda _: [ASKED, TOLD])
+    own = Ledger(f"{url}?options=-csearch_path%3D{name},{name}_b", "label")
+    assert own.read().length == 0
+    own.write(lambda _: [ASKED])
+    assert own.events() == [ASKED]
+    with pytest.raises(ww.WorthwhileError, match="no schema 'missing'"):
+        Ledger(f"{url}?options=-csearch_path%3Dmissing,{name}_b", "label").read()
+
+
+def test_a_stalled_writer_keeps_no_reader_waiting_and_no_writer_for_long(server, monkeypatch):
+    monkeypatch.setattr(databases, "SERVER_LOCK_SECONDS", 0.2)
+    url = f"{server[0]}?options=-csearch_path%3D{server[1]}"
+    stalled = Ledger(url, "label")
+    stalled.write(lambda _: [ASKED])
+
+    def meanwhile(history):
+        assert (Ledger(url, "label").events(), Ledger(url, "label").tokens()) == ([ASKED], {})
+        with pytest.raises(ww.WorthwhileError, match="Another writer has stalled"):
+            Ledger(url, "label").write(lambda _: [TOLD])
+        return [TOLD]
+
+    assert stalled.write_locked(meanwhile) == [TOLD]
+
+
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
+def test_a_database_in_another_encoding(server, encoding):
+    url, name, connection = server
+    connection.execute(f"CREATE DATABASE {name} ENCODING {encoding} LOCALE 'C' TEMPLATE template0")
+    ledger = Ledger(f"{url.rsplit('/', 1)[0]}/{name}", "label")
+    if encoding == "LATIN1":
+        with pytest.raises(ww.WorthwhileError, match="whose encoding is UTF8"):
+            ledger.write(lambda _: [ASKED])
+    event = replace(ASKED, source="Zoë")
+    ledger.write(lambda _: [event])
+    assert ledger.events() == [event]
+
+
+def test_a_url_with_two_hosts_or_a_socket(server):
+    _, name, connection = server
+    info, query = connection.info, f"?options=-csearch_path%3D{name}"
+    folder = connection.execute("SHOW unix_socket_directories").fetchone()[0].split(",")[0]
+    hosts = [f"{info.host}:{info.port},{info.host}:{info.port}"]
+    if Path(folder, f".s.PGSQL.{info.port}").exists():
+        hosts.append(f"{quote(folder, safe='')}:{info.port}")
+    for number, host in enumerate(hosts, start=1):
+        ledger = Ledger(
+            f"postgresql://{info.user}:{info.password}@{host}/{info.dbname}{query}", "label"
+        )
+        ledger.write(lambda history: [replace(ASKED, query=history.next_query)])
+        assert ledger.read().length == number

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import os
+import select
 import sys
 from pathlib import Path
 
@@ -135,3 +137,33 @@ def test_a_label_study_says_that_these_are_for_experiments(cli, study_file, comm
     result = cli(*command, study_file)
     assert result.status == 2
     assert "optimize" in result.err
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it runs sh")
+@pytest.mark.parametrize("parallel", [1, 2])
+def test_a_timeout_ends_the_programs_children(cli, bench, parallel):
+    os.mkfifo("alive")
+    with open(os.open("alive", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        limits = "--timeout", 0.5, "--max-experiments", parallel, "--parallel", parallel
+        cli("run", bench, *limits, "--", "sh", "-c", "(echo up; sleep 600) > alive & wait")
+        os.set_blocking(pipe.fileno(), True)
+        assert pipe.read(3 * parallel) == b"up\n" * parallel
+        assert select.select([pipe], [], [], 30)[0]  # it has no writer left
+        assert pipe.read() == b""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows would run it")
+def test_a_batch_file_is_given_no_value_that_its_shell_would_act_on(cli, bench):
+    edit(bench, '["water", "ethanol"]', '["a & b", "c | d"]')
+    Path("lab.bat").write_text("#!/bin/sh\necho 1\n")
+    Path("lab.bat").chmod(0o755)
+    assert "to a shell" in cli("run", bench, "--", "./lab.bat").err
+
+
+def test_a_likely_slip_is_recorded_with_a_warning_and_a_failure_where_it_happened(cli, bench):
+    cli("ask", bench, "-n", 2, "--force")
+    warned = cli("tell", bench, "q1", 910, "--at", "heat=1200").err
+    assert "heat is 1200, outside the expected 20 to 120" in warned
+    assert "The result is 910, outside the expected 0 to 100" in warned
+    assert cli("fail", bench, "q2", "--at", "heat=33").status == 0
+    assert [row["heat"] for row in cli("experiments", bench, "--json").json] == [1200, 33]

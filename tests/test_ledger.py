@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import TRUTH, edit, label, loans
+from support import TRUTH, edit, label, loans, make_study
 
 import worthwhile as ww
 
@@ -189,3 +189,58 @@ def test_a_study_stored_in_format_1_opens_whole(tmp_path):
         assert (status.observations, status.pending, status.spent) == (8, 1, 108)
         assert status.audit.rows >= 2
         assert study.ask(force=True)[0].id == "q14"
+
+
+def test_a_study_keeps_its_ledger_when_the_program_changes_folder(study_file, monkeypatch):
+    with ww.Study.open("loans.toml") as study:
+        label(study, 2)
+    studies = ww.Study.open("loans.toml"), make_study(ledger="sqlite:///loans.db")
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert [len(study.answers()) for study in studies] == [2, 2]
+    assert not [*Path().iterdir()]
+
+
+def test_a_renamed_study_file_is_pointed_to_its_ledger(study_file, cli):
+    with ww.Study.open(study_file) as study:
+        label(study, 2)
+    shutil.copy(study_file, "second.toml")
+    assert cli("status", "second.toml", "--json").json["warnings"] == []
+    renamed = study_file.rename("spring.toml")
+    assert "loans.db holds 2 answers and belongs to no study file" in cli("ask", renamed).err
+    edit(renamed, 'kind = "label"', 'ledger = "loans.db"')
+    assert [cli("status", own).err for own in (renamed, "second.toml")] == ["", ""]
+
+
+def test_an_emptied_ledger_is_warned_of_and_its_log_is_kept(study_file, cli):
+    Path("loans.db").touch()
+    assert "is an empty file" in cli("status", study_file, "--json").json["warnings"][0]
+    Path("loans.db-wal").write_bytes(b"the last answers")
+    assert "loans.db-wal beside it" in cli("ask", study_file).err
+    assert Path("loans.db-wal").exists()
+
+
+def test_a_copy_of_an_open_ledger_is_whole_without_its_log(study_file):
+    with ww.Study.open(study_file) as study:
+        label(study, 3)
+        subprocess.run(["cp", "loans.db", "copy.db"], check=True)
+    assert len(make_study(ledger="copy.db").answers()) == 3
+
+
+def test_threads_make_many_ledgers_at_once():
+    def count(number):
+        with make_study(ledger=f"{number}.db") as study:
+            study.add(pd.DataFrame({"loan": ["001"], "answer": "good"}))
+            return len(study.answers())
+
+    with ThreadPoolExecutor(4) as threads:
+        assert [*threads.map(count, range(40))] == [1] * 40
+
+
+def test_an_answer_after_an_undone_skip_is_paid_for():
+    study = make_study()
+    (query,) = study.ask()
+    study.fail(query.id, cost=0)
+    study.undo(query.id)
+    study.tell(query.id, "good")
+    assert study.status().spent == 12

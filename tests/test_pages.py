@@ -1,9 +1,11 @@
 """The pages in Chromium, for each kind of study."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import BENCH_FILE, edit, label, loans, make_study
@@ -28,11 +30,13 @@ def browser():
 def visit(browser):
     faults, contexts = [], []
 
-    def open_page(link):
+    def open_page(link, has_clock=False):
         contexts.append(browser.new_context())
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog.message))
+        if has_clock:
+            page.clock.install()
         page.goto(link)
         return page
 
@@ -44,26 +48,66 @@ def visit(browser):
 
 def answers(path):
     with ww.Study.open(path) as study:
-        return {r.id: r for r in study._ledger.read().having("answered")}
+        return study.answers().set_index("id")
 
 
-def test_labelling_by_keyboard_with_undo_skip_and_a_network_failure(serve, visit, study_file):
+def shows(page, query):
+    """Wait until the page shows this query, and would take an answer to it."""
+    expect(page.locator("#message")).to_have_text(re.compile(rf"^{query}\b"))
+    expect(page.locator("#skip")).to_be_enabled()
+
+
+def press_twice(page, key):
+    """The second press comes the moment that the next query appears, before it can be read."""
+    page.evaluate(
+        """(key) => new MutationObserver((_, watching) => {
+            if (!/^q/.test(document.querySelector("#message").textContent)) return;
+            watching.disconnect();
+            setTimeout(() => {
+                if (key === "Enter") document.querySelector("form").requestSubmit();
+                else dispatchEvent(new KeyboardEvent("keydown", { key }));
+                window.hasPressed = true;
+            }, 20);
+        }).observe(document.querySelector("#message"), { childList: true })""",
+        key,
+    )
+    page.keyboard.press(key)
+    page.wait_for_function("() => window.hasPressed")
+
+
+def test_labelling_by_keyboard(serve, visit, study_file):
     loans().assign(region=MARKUP).to_csv("loans.csv", index=False)
-    edit(study_file, 'kind = "label"', 'kind = "label"\nbudget = 36')
+    edit(study_file, 'kind = "label"', 'kind = "label"\nbudget = 60')
+    edit(study_file, "good =", "0 =")
+    edit(study_file, "bad =", "1 =")
     server = serve(study_file)
     page = visit(server.links["analyst"])
-    shown = page.locator("#message")
     expect(page.locator("#subject")).to_contain_text(MARKUP)
-    page.keyboard.press("1")
-    expect(shown).to_contain_text("q2,")
-    page.keyboard.press("Alt+u")
-    expect(shown).to_contain_text("q1,")
+
+    press_twice(page, "1")
+    shows(page, "q2")
+    assert answers(study_file)["answer"].to_dict() == {"q1": "1"}
+    page.keyboard.press("0")
+    shows(page, "q3")
+
+    # Undo works after a reload and twice in a row, and each row comes back in its turn.
     page.reload()
-    expect(shown).to_contain_text("q1,")
-    page.keyboard.press("2")
-    expect(shown).to_contain_text("q2,")
-    page.keyboard.press("Alt+s")
-    expect(shown).to_contain_text("q3,")
+    shows(page, "q3")
+    for query in ("q2", "q1"):
+        page.keyboard.press("Alt+u")
+        shows(page, query)
+    page.reload()
+    for query, key in (("q1", "0"), ("q2", "1"), ("q3", "Alt+s"), ("q4", "Alt+u"), ("q3", "0")):
+        shows(page, query)
+        page.keyboard.press(key)
+    shows(page, "q4")
+    assert answers(study_file)["answer"].to_dict() == {"q1": "0", "q2": "1", "q3": "0"}
+
+    # A window opened by the page starts with a copy of its storage, as a duplicated tab does.
+    with page.expect_popup() as opened:
+        page.evaluate("() => { open(location.href) }")
+    shows(opened.value, "q5")
+    opened.value.close()
 
     page.route("**/api/tell", lambda route: route.abort())
     page.keyboard.press("1")
@@ -71,40 +115,114 @@ def test_labelling_by_keyboard_with_undo_skip_and_a_network_failure(serve, visit
     page.reload()
     expect(page.locator("#notice")).to_contain_text("kept on this device")
     page.unroute("**/api/tell")
-    expect(shown).to_contain_text("q4,")
+    shows(page, "q5")  # which the closed tab had left open
     page.keyboard.press("1")
-    expect(shown).to_contain_text("Nothing more is worth asking")
+    expect(page.locator("#message")).to_contain_text("Nothing more is worth asking")
     told = answers(study_file)
-    assert {id_: own.answer for id_, own in told.items()} == {
-        "q1": "bad",
-        "q3": "good",
-        "q4": "good",
-    }
-    assert all(own.seconds > 0 for own in told.values())
+    assert (told["answer"].tolist(), told["cost"].tolist()) == ([*"01011"], [12] * 5)
+    assert (told["seconds"] > 0).all()
 
     owner = visit(server.links[None])
-    expect(owner.locator("#overview")).to_contain_text("$36 has been spent")
-    with owner.expect_download() as download:
-        owner.get_by_role("button", name="Decisions").click()
-    assert "action" in Path(download.value.path()).read_text()
+    expect(owner.locator("#overview")).to_contain_text("$60 has been spent")
+    assert "action" in downloaded(owner, "Decisions").read_text()
+    assert pd.read_csv(downloaded(owner, "Answers as CSV"))["answer"].tolist() == [0, 1, 0, 1, 1]
+    assert len(pd.read_excel(downloaded(owner, "Answers as a workbook"))) == 5
     expect(visit(f"{server.base}#wrong").locator("#notice")).to_contain_text("not valid")
 
 
-def test_an_experiment_is_recorded_where_it_was_really_run(serve, visit):
-    (path := Path("bench.toml")).write_text(BENCH_FILE)
-    page = visit(serve(path).links["bench"])
-    page.get_by_label("Result").fill("lots")
-    page.keyboard.press("Enter")
-    expect(page.locator("#notice")).to_contain_text("lots")
-    page.get_by_label("heat").fill("61.5")
-    page.get_by_label("Result").fill("42,5")
-    page.keyboard.press("Enter")
-    expect(page.locator("#message")).to_have_text("q2")
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=name).click()
+    return Path(download.value.path())
+
+
+def test_a_chemists_page(serve, visit):
+    (path := Path("bench.toml")).write_text(
+        BENCH_FILE.replace("[0, 100]", "[0, 1]").replace("10 *", "1000 *")
+    )
+    link = serve(path).links["bench"]
+    page = visit(link)
+    heat, result, notice = (
+        page.get_by_label("heat"),
+        page.get_by_label("Result"),
+        page.locator("#notice"),
+    )
+    for setting, typed, question in (
+        ("61.5", "8 9", "must be a finite number"),
+        ("61.5", "91%", "If it is a percentage, type 0.91"),
+        ("1200", "0,91", "heat is 1200, outside the expected 20 to 120"),
+    ):
+        heat.fill(setting)
+        result.fill(typed)
+        page.keyboard.press("Enter")
+        expect(notice).to_contain_text(question)
+    assert answers(path).empty
+    page.get_by_role("button", name="It is right").click()
+    shows(page, "q2")
+
+    result.fill("0.4")
     page.reload()
+    expect(result).to_have_value("0.4")
+    running = heat.input_value()
+    page.close()
+    page = visit(link)  # in another browser
+    shows(page, "q2")
+    expect(page.get_by_label("heat")).to_have_value(running)
+    page.get_by_label("heat").fill("33")
     page.get_by_role("button", name="It failed").click()
-    expect(page.locator("#message")).to_have_text("q3")
-    told = answers(path)["q1"]
-    assert ("42.5" in str(told.answer), told.moved) == (True, {"heat": 61.5})
+    shows(page, "q3")
+    page.get_by_role("button", name="Skip").click()
+    shows(page, "q4")
+    with ww.Study.open(path) as study:
+        first, failed, skipped, fourth = study.experiments().to_dict("records")
+    assert (first["heat"], first["y"], failed["heat"], failed["state"]) == (
+        1200,
+        0.91,
+        33,
+        "failed",
+    )
+    assert (skipped["state"], skipped["cost"]) == ("cancelled", 0)
+    assert skipped["solvent"] != fourth["solvent"] or abs(skipped["heat"] - fourth["heat"]) > 5
+
+
+def test_an_annotators_tags_and_time(serve, visit, cli):
+    Path("text.txt").write_text("she ran\nhe sat\nwe hid\nit fell\n")
+    cli("init", "text.txt", "--kind", "annotate", "--layer", "upos+feats")
+    edit(path := Path("text.toml"), "error_cost = 0.25", "error_cost = 50")
+    server = serve(path)
+    page = visit(server.links["annotator"], has_clock=True)
+    sent = []
+    page.on("request", lambda own: own.url.endswith("/tell") and sent.append(own.post_data_json))
+    first, second = (page.locator(".sentence input").nth(n) for n in range(2))
+    first.fill("PRON|Gendr=Msc")
+    page.clock.fast_forward(10_000)
+    second.fill("VERB")
+    page.reload()
+    expect(first).to_have_value("PRON|Gendr=Msc")
+
+    page.clock.fast_forward(600_000)  # left on the screen, which counts as 30 seconds
+    expect(page.locator("#idle")).to_be_visible()
+    page.keyboard.press("Alt+p")
+    expect(first).to_be_hidden()
+    page.clock.fast_forward(25_000)
+    page.keyboard.press("Alt+p")
+    page.keyboard.press("Enter")
+    expect(page.locator("#notice")).to_contain_text("'Gendr=Msc' is new. Did you mean 'Gender=…'?")
+    assert 40 <= sent[0]["seconds"] < 64
+    first.fill("PRON|Gender=Masc")
+    page.keyboard.press("Enter")
+    shows(page, "q2")
+
+    first.fill("NOUN")
+    page.keyboard.press("Alt+u")
+    shows(page, "q1")
+    expect(first).to_have_value("PRON|Gender=Masc")
+    press_twice(page, "Enter")
+    shows(page, "q2")
+    expect(first).to_have_value("NOUN")
+    assert answers(path)["answer"].to_dict() == {"q1": "PRON|Gender=Masc VERB"}
+    assert sent[-1]["seconds"] > sent[0]["seconds"]
+    assert "\tPRON\t" in server.client().get("download/annotators.conllu").text
 
 
 def test_two_browsers_annotate_right_to_left_at_once(serve, visit, cli):
@@ -125,7 +243,7 @@ def test_two_browsers_annotate_right_to_left_at_once(serve, visit, cli):
             page.keyboard.press(key)
         expect(page.locator("#message")).not_to_have_text(asked)
         expect(page.locator("#undo")).to_be_enabled()
-    assert [own.answer for own in answers(path).values()] == [["VERB", "NOUN", "NOUN"]] * 2
+    assert answers(path)["answer"].tolist() == ["VERB NOUN NOUN"] * 2
     rows = visit(server.links[None]).locator("#overview tbody tr")
     expect(rows).to_have_count(2)
     assert {tuple(row.inner_text().split("\t")[:2]) for row in rows.all()} == {

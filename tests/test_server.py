@@ -63,7 +63,7 @@ def test_tokens_and_guards(serve, study_file, cli):
     kept = server.stop().encode() + b"".join(map(Path.read_bytes, Path().glob("loans.db*")))
     assert not any(link.split("#")[1].encode() in kept for link in server.links.values())
     with ww.Study.open(study_file) as study:
-        assert study.status().pending == 1  # the owner's: those asked ahead were released
+        assert study.status().pending == 1  # the owner's
 
 
 def test_a_killed_server_loses_no_answer_and_repeats_no_query(serve, study_file, database):
@@ -90,3 +90,5 @@ def test_a_killed_server_loses_no_answer_and_repeats_no_query(serve, study_file,
     with ww.Study.open(study_file) as study:
         told = [f"q{event.query}" for event in study._ledger.events() if event.kind == "told"]
     assert sorted(told) == sorted(acknowledged)
+    with ww.Study.open(study_file) as study:
+        assert {query.id for query in study.pending()} == {*given} - {*acknowledged}

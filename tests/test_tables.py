@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import worthwhile as ww
-from worthwhile.inputs.tables import table
+from worthwhile.inputs.tables import delimited, table
 from worthwhile.jobs.pool import Pool
 from worthwhile.jobs.settings import Data
 
@@ -56,8 +56,10 @@ def read(content, name="t.csv", **data):
     return [(item, pool.x(row)) for row, item in enumerate(pool.items)]
 
 
+@pytest.mark.parametrize("large", [0, delimited.LARGE_BYTES])
 @pytest.mark.parametrize("form", SAVED)
-def test_every_spelling_reads_as_the_clean_one(form):
+def test_every_spelling_reads_as_the_clean_one(form, large, monkeypatch):
+    monkeypatch.setattr(delimited, "LARGE_BYTES", large)
     assert read(SAVED[form]) == EXPECTED
 
 

@@ -173,6 +173,10 @@ class Choice:
             self._cells.append(cell)
         return float(code)
 
+    def spelled(self, cell: Any) -> Any:
+        """The level that a cell stands for, or the cell itself if there is none."""
+        return cell if (code := self._code(cell)) is None else self._cells[code]
+
     @property
     def cased(self) -> list[Any]:
         """The levels that differ from another only in letter case."""

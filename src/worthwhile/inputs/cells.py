@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+MISSING = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "?", "-", "–", "—", "."]
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _WHOLE = re.compile(r"([+-]?\d+)[.,]0+")
 

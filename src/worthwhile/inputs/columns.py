@@ -11,13 +11,13 @@ from pandas.api import types
 
 from worthwhile.errors import InputError, quoted, warn
 from worthwhile.inputs import dates, numbers
-from worthwhile.inputs.cells import Percent, text
+from worthwhile.inputs.cells import MISSING, Percent, text
 from worthwhile.inputs.tables import Layout, Table, as_table
 
 Kind = Literal["number", "date", "category", "text"]
 
-MISSING = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "?", "-", "–", "—", "."]
 MOSTLY = 0.9  # of a column's cells must be numbers, or dates, for the others to count as typos
+LONG = 100_000  # rows, from which joining the columns into one array costs too much memory
 FEW_LEVELS = 12  # up to here "1", "2", "3+" are categories rather than numbers with a typo
 
 
@@ -40,10 +40,14 @@ class Conventions:
 
 @dataclass(frozen=True)
 class Typed:
-    """Numbers as floats, dates as datetimes, and the rest as strings, with each column's kind."""
+    """Numbers as floats, dates as datetimes, and the rest as strings, with each column's kind.
+
+    `notes` name the columns that were taken as categories or text though most cells are numbers.
+    """
 
     values: pd.DataFrame
     kinds: dict[str, Kind]
+    notes: tuple[str, ...] = ()
 
 
 def type_columns(
@@ -61,10 +65,10 @@ def type_columns(
         marks.add(".")
     decimal = conventions.decimal or (marks.pop() if len(marks) == 1 else None)
     values = ready | {name: c.values(decimal, conventions.day_first) for name, c in columns.items()}
-    frame = pd.DataFrame({name: values[name] for name in kinds}, index=table.cells.index)
-    return Typed(
-        frame, {name: columns[name].kind if name in columns else "number" for name in kinds}
-    )
+    ordered = {name: values[name] for name in kinds}
+    frame = pd.DataFrame(ordered, index=table.cells.index, copy=len(table) < LONG)
+    found: dict[str, Kind] = {n: columns[n].kind if n in columns else "number" for n in kinds}
+    return Typed(frame, found, tuple(note for own in columns.values() for note in own.notes))
 
 
 def _plain_numbers(table: Table, names: list[str]) -> dict[str, Any]:
@@ -127,6 +131,7 @@ class _Column:
 
     def __init__(self, table: Table, name: str, kind: Kind | None) -> None:
         self.table, self.name, self.cells = table, name, table.cells[name]
+        self.notes: list[str] = []
         native = self.cells.infer_objects()
         self.native_kind: Kind | None = None
         if types.is_datetime64_any_dtype(native):
@@ -162,6 +167,13 @@ class _Column:
             share = counts[fits].sum() / counts.sum()
             if share == 1 or (share >= MOSTLY and self.present.sum() > FEW_LEVELS):
                 return kind
+        cells, distinct = counts[numeric].sum(), (numeric & self.present).sum()
+        if cells > counts.sum() / 2 and distinct > min(FEW_LEVELS, cells / 2):
+            problem = (
+                "is not a number, so the column was not read as numbers. Correct such cells or "
+                "leave them blank, or list the column under `categories` in [data]."
+            )
+            self.notes.append(str(self._error((self.present & ~numeric).argmax(), problem)))
         filled = spellings[self.present]
         wordy = filled.str.count(r"\s+").mean() >= 2 or filled.str.len().mean() >= 20
         return "text" if wordy and len(filled) > 0.2 * counts.sum() else "category"

@@ -6,8 +6,7 @@ from collections import Counter
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from worthwhile.inputs.cells import is_number, key, text
-from worthwhile.inputs.columns import MISSING
+from worthwhile.inputs.cells import MISSING, is_number, key, text
 from worthwhile.inputs.sheets import restored
 
 KEPT_DIGITS = 15  # of a number, by a spreadsheet

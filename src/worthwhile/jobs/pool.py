@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Floats
-from worthwhile.errors import InputError, quoted
+from worthwhile.errors import InputError, quoted, warn
 from worthwhile.inputs.cells import key, plain, text
 from worthwhile.inputs.columns import Conventions, Kind, spread_vectors, type_columns
 from worthwhile.inputs.formulas import parse_formula
@@ -38,6 +38,8 @@ class Pool:
         kinds = {name: declared.get(name) for name in self.table.cells if name not in apart}
         typed = type_columns(self.table, kinds, self.conventions)
         self.inputs, self.kinds = typed.values, typed.kinds
+        self.notes = (*table.notes, *typed.notes)
+        warn(*typed.notes)
         self.items = item_ids(self.table, self.id)
         self.is_rolling = data.rolling
         self._other_columns: dict[str, np.ndarray] = {}

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from worthwhile.errors import InputError, quoted
-from worthwhile.inputs.cells import is_number, key, text
-from worthwhile.inputs.columns import MISSING
+from worthwhile.inputs.cells import MISSING, is_number, key, text
 from worthwhile.inputs.tables import Table, read_table
 from worthwhile.jobs.label.job import LabelJob
 from worthwhile.jobs.optimize.job import OptimizeJob

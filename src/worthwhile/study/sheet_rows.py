@@ -1,6 +1,7 @@
 """Which query each row of a sheet is about, and whether the rest of the row bears that out."""
 
 import contextlib
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,9 +18,7 @@ from worthwhile.jobs.matching import Matcher, RowIndex
 
 _ID_NAMES = ("id", "query", "query_id", "query id")
 _OWN_NAMES = (*_ID_NAMES, "item", "source", "answer", "cost")
-_REMARKS = (
-    "note comment remark reason by who name labeller labeler annotator date time second confidence"
-)
+_REMARK = re.compile(r"note|comment|remark|reason|by$|who|name|label|annotat|date|time|sec|confid")
 FAR = 0.2  # of an input's range. Two settings drawn at random are a third of it apart.
 _CAUSES = "The sheet may be another study's, or some columns were sorted without the others."
 
@@ -116,24 +115,15 @@ class SheetRows:
     def _check_columns(self) -> None:
         """Refuse a sheet that has what look like other inputs in place of the study's.
 
-        Someone's own columns are known by their names or their blanks. A sheet that was cut down by
-        hand, to items without sources, is known by those.
+        One that has lost its `source` column was cut down by hand, and may have gained remarks.
         """
-        table = self._table
-        foreign = [
-            name
-            for name in self._others
-            if all(map(text, table.cells[name]))
-            and not {word.removesuffix("s") for word in key(name).replace("_", " ").split()}
-            & {*_REMARKS.split()}
-        ]
-        lacking = [
-            n for _, cells in self._versions[-1].values() for n in cells if n not in self.inputs
-        ]
-        is_borne_out = (self.inputs and not self._job.space) or (
-            self._items and not table.find("source")
-        )
-        if foreign and lacking and not is_borne_out:
+        table, is_as_written = self._table, bool(self._table.find("source"))
+        filled = (name for name in self._others if all(map(text, table.cells[name])))
+        foreign = [name for name in filled if is_as_written or not _REMARK.search(key(name))]
+        asked = (name for _, cells in self._versions[-1].values() for name in cells)
+        lacking = [name for name in asked if name not in self.inputs]
+        has_own_cells = bool(self.inputs) and not self._job.space  # which are checked one by one
+        if foreign and lacking and not (has_own_cells or (self._items and not is_as_written)):
             raise InputError(
                 f"{table.name}: it has the column {listed(foreign, 3)} and lacks this study's "
                 f"{listed(dict.fromkeys(lacking), 3)}, so it may be another study's sheet. If "

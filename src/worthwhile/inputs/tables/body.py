@@ -1,5 +1,6 @@
 """Put a file's rows under its header, and say which lines were left out."""
 
+from array import array
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -37,7 +38,7 @@ def gather(rows: Iterable[Row], header: Header, path: Path, unit: str, dtype: An
     """The body of a table, from all the rows of its file, stored block by block as `dtype`."""
     width, names = len(header.cells), [*map(text, header.cells)]
     check_size(str(path), 0, width)
-    blocks, block, lines, repeats = [], [], list[int](), []
+    blocks, block, lines, repeats = [], [], array("q"), []
     last = deque[Row](maxlen=LAST_ROWS)
     for line, cells in rows:
         if line <= header.line or not any(map(text, cells)):
@@ -64,13 +65,14 @@ def gather(rows: Iterable[Row], header: Header, path: Path, unit: str, dtype: An
 def under_header(header: Header, body: Body, path: Path, unit: str, separator: str = "") -> Table:
     """The table, without its footers and without columns that have neither a name nor a cell."""
     below = footers(body.last, filled(header.cells))
-    count = len(body.lines) - len(below)
-    check_size(str(path), count, len(header.cells))
-    cells = body.cells.iloc[:count]
+    kept = slice(len(header.units), len(body.lines) - len(below))
+    cells = body.cells.iloc[kept].reset_index(drop=True)
+    check_size(str(path), *cells.shape)
     used = [n for n, name in enumerate(header.cells) if text(name) or any(map(text, cells[n]))]
     names = column_names([header.cells[n] for n in used], f"{path}, {unit} {header.line}")
     skipped = (
         (header.titles, "above the header. If the header is among them, set `header`."),
+        (header.units, "as a row of units. If it is a row of data, move it down."),
         ([(line, ()) for line in body.repeats], "as a repeat of the header."),
         (below, "as a total or a note at the end. If a row of data is among them, move it up."),
     )
@@ -78,11 +80,11 @@ def under_header(header: Header, body: Body, path: Path, unit: str, separator: s
     return Table(
         cells[used].set_axis(names, axis=1),
         str(path),
-        body.lines[:count],
+        body.lines[kept],
         unit,
         separator,
         (*header.notes, *notes),
-        (f"{unit}s above or below the table",) if header.titles or below else (),
+        (f"{unit}s above or below the table",) if header.titles or header.units or below else (),
     )
 
 

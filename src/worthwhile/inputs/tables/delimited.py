@@ -4,12 +4,16 @@ import contextlib
 import csv
 import io
 import re
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from worthwhile.errors import InputError
 from worthwhile.inputs.cells import text
@@ -45,6 +49,8 @@ def read_delimited(path: Path, layout: Layout) -> Table:
     check_size(str(path), lines - header.line, len(header.cells))
     is_large = len(content) >= LARGE_BYTES
     body = file.regular_body(header) if is_large else None
+    if is_large:
+        pa.default_memory_pool().release_unused()
     if body is None:
         body = gather(
             file.rows(header.line), header, path, "line", _COMPACT if is_large else object
@@ -96,10 +102,6 @@ class _Text:
         """The rows below the header, read by pyarrow. None if some row has another width or stray
         quotation marks, which the csv module reads or places on their line.
         """
-        import pyarrow as pa
-        import pyarrow.compute as pc
-        import pyarrow.csv
-
         rest = pa.py_buffer(self.content)[self._from(header.line).tell() :]
         is_quoted = self.has_quotes and b'"' in self.content
         if is_quoted and not _quoting(self.separator, strictly=True).fullmatch(memoryview(rest)):
@@ -131,7 +133,7 @@ class _Text:
         is_whole = is_kept[1:].all()  # a slice copies nothing
         kept = (own[1:] if is_whole else own.filter(is_kept) for own in columns)
         cells = pd.DataFrame({n: pd.array(own, _COMPACT) for n, own in enumerate(kept)})
-        numbers = lines[is_kept].tolist()
+        numbers = array("q", lines[is_kept].astype(np.int64).tobytes())
         last = zip(numbers[-LAST_ROWS:], cells[-LAST_ROWS:].to_numpy().tolist(), strict=True)
         return Body(cells, numbers, [*last], lines[is_header][1:].tolist())
 

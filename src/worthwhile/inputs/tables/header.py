@@ -1,5 +1,6 @@
 """Find the header among the first rows of a file, and the footers among its last."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from worthwhile.errors import InputError, quoted
-from worthwhile.inputs.cells import is_number, key, text
+from worthwhile.inputs.cells import MISSING, is_number, key, text
 
 SAMPLE = 200  # rows in which the header is looked for
 TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt")
@@ -19,12 +20,13 @@ Row = tuple[int, Sequence[Any]]
 
 @dataclass(frozen=True)
 class Header:
-    """The row of column names, the `titles` that were skipped above it, and notes for the user."""
+    """The row of column names, the `titles` above it, any row of `units` below, and notes."""
 
     line: int
     cells: Sequence[Any]
     titles: Sequence[Row] = ()
     notes: tuple[str, ...] = ()
+    units: Sequence[Row] = ()
 
 
 def first_rows(rows: Iterable[Row], start: int | None) -> list[Row]:
@@ -38,7 +40,7 @@ def find_header(sample: list[Row], declared: int | None, path: Path, unit: str) 
     if declared is not None:
         if not sample or sample[0][0] != declared:
             raise InputError(f"{path}: `header` is {declared}, but no row starts on that {unit}.")
-        return Header(*sample[0])
+        return Header(*sample[0], units=_units(sample[1:]))
     if not sample:
         raise InputError(f"{path}: the file is empty.")
     start = header_position([cells for _, cells in sample])
@@ -51,7 +53,7 @@ def find_header(sample: list[Row], declared: int | None, path: Path, unit: str) 
             f"{path}: {quoted(text(cells[0]))} was taken as the name of the only column. If it is "
             f"a title, set `header` to the header's {unit}.",
         )
-    return Header(line, cells, sample[:start], notes)
+    return Header(line, cells, sample[:start], notes, _units(sample[start + 1 :]))
 
 
 def header_position(rows: list[Sequence[Any]]) -> int:
@@ -65,16 +67,17 @@ def header_position(rows: list[Sequence[Any]]) -> int:
         or span == [*range(1, wide + 1)] == spans[0] != []  # pandas leaves the index unnamed
         for span in spans
     )
-    return next((n for n, fit in enumerate(fits) if fit), 0)
+    return next((n for n, fit in enumerate(fits) if fit and not _is_markup(rows[n])), 0)
 
 
 def names_numbers(header: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
     """Whether some cell of `header` is a word, and all that are filled below it are numbers."""
-    for position, name in enumerate(header):
-        cells = [row[position] for row in below if position < len(row) and text(row[position])]
-        if cells and all(map(is_number, cells)) and any(map(str.isalpha, text(name))):
-            return not is_number(name)
-    return False
+    words = (
+        n
+        for n, name in enumerate(header)
+        if any(map(str.isalpha, text(name))) and not is_number(name)
+    )
+    return any(_are_numbers(below, position) for position in words)
 
 
 def footers(last: Sequence[Row], columns: int) -> list[Row]:
@@ -86,7 +89,7 @@ def footers(last: Sequence[Row], columns: int) -> list[Row]:
             is_footer = columns > 1 and not any(char.isalpha() for cell in rest for char in cell)
         else:
             is_footer = columns > 2 and not rest and (len(cells) == 1 or line > line_before + 1)
-        if not is_footer:
+        if not (is_footer or (first == "```" and not rest)):
             break
         found.insert(0, (line, cells))
     return found
@@ -95,6 +98,30 @@ def footers(last: Sequence[Row], columns: int) -> list[Row]:
 def filled(cells: Sequence[Any]) -> int:
     """How many of the cells are not blank."""
     return sum(bool(text(cell)) for cell in cells)
+
+
+def _is_markup(cells: Sequence[Any]) -> bool:
+    """Whether the row is a code fence, or a comment such as "# Source: the bank"."""
+    return filled(cells) == 1 and bool(re.match(r"```|# .*:", text(cells[0])))
+
+
+def _units(body: list[Row]) -> list[Row]:
+    """The first row, if it has nothing but words or signs, each above a column of numbers."""
+    if len(body) < 3:
+        return []
+    cells, below = body[0][1], [cells for _, cells in body[1:]]
+    units = {n: text(cell) for n, cell in enumerate(cells) if key(cell) not in MISSING}
+    are_units = (not re.match(r"\W*\d|#", own) and len(own) < 20 for own in units.values())
+    is_short = len(units) == 1 and filled(cells) == len(cells)  # one column, with a word in it
+    if units and not is_short and all(are_units) and all(_are_numbers(below, n) for n in units):
+        return body[:1]
+    return []
+
+
+def _are_numbers(rows: Sequence[Sequence[Any]], position: int) -> bool:
+    """Whether some of a column's cells are filled, and all of those are numbers."""
+    cells = [row[position] for row in rows if position < len(row) and text(row[position])]
+    return bool(cells) and all(map(is_number, cells))
 
 
 def _has_lone_gap(sample: list[Row]) -> bool:

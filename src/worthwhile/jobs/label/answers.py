@@ -10,8 +10,8 @@ import numpy as np
 
 from worthwhile.arrays import Floats
 from worthwhile.errors import InputError, WorthwhileError, quoted, suggestion
-from worthwhile.inputs.cells import is_number, key, text
-from worthwhile.inputs.columns import MISSING, Conventions, as_shown, type_columns
+from worthwhile.inputs.cells import MISSING, is_number, key, text
+from worthwhile.inputs.columns import Conventions, as_shown, type_columns
 from worthwhile.inputs.numbers import LARGEST, read_number
 from worthwhile.inputs.sheets import restored
 from worthwhile.inputs.tables import Table

@@ -50,7 +50,7 @@ class LabelJob(Desk):
         self._policy = check_policy(settings.policy, origin)
         super().__init__(settings, origin, memo)
         self.answer_columns = {"answer": self.choices}
-        self.notes = (*self.pool.table.notes, *(self.end_use.locked or self.pool.table).notes)
+        self.notes = (*self.pool.notes, *(self.end_use.locked or self.pool.table).notes)
 
     def current(self, event: Event) -> Event:
         return self.answers.current(event)

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from worthwhile.inputs.cells import key
-from worthwhile.inputs.columns import MISSING
+from worthwhile.inputs.cells import MISSING, key
 from worthwhile.inputs.sheets import restored
 from worthwhile.inputs.spellings import could_be_date, id_span, is_same_cell, is_same_id, spelling
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from worthwhile.arrays import Floats
 from worthwhile.errors import InputError, listed, quoted, suggestion
+from worthwhile.inputs.axes import Choice
 from worthwhile.inputs.cells import key, text
 from worthwhile.inputs.columns import Conventions, as_shown, type_columns
 from worthwhile.inputs.numbers import read_number
@@ -40,10 +41,15 @@ class Readings:
         }
         return replace(
             event,
-            inputs=event.inputs and _rekeyed(event.inputs, self.space.names, {}),
+            inputs=event.inputs and self._inputs(event.inputs),
             answer=self._outcomes(event.answer),
             forecast=event.forecast and {**note, **moments},
         )
+
+    def _inputs(self, given: dict[str, Any]) -> dict[str, Any]:
+        cells = _rekeyed(given, self.space.names, {})
+        choices = (own for own in self.space.axes if isinstance(own, Choice) and own.name in cells)
+        return cells | {axis.name: axis.spelled(cells[axis.name]) for axis in choices}
 
     def _outcomes(self, given: Any) -> Any:
         return _rekeyed(given, self.outcomes, self.renamed) if isinstance(given, dict) else given

@@ -63,8 +63,8 @@ class CandidateTable:
         ]
         self.space = Candidates(pool.inputs, pool.items, others, functools.cache(self._column))
         self.space.constrain(constraints(settings.space, self.space.readable, origin))
-        self.notes = (*table.notes, *self._about_case())
-        warn(*self.notes[len(table.notes) :])
+        self.notes = (*pool.notes, *self._about_case())
+        warn(*self.notes[len(pool.notes) :])
         columns = dict(zip(self.space.names, self.space.rows.T, strict=False))
         same = functools.partial(spelling, digits=SETTING_DIGITS)
         index = RowIndex(table.name, pool.items, [*columns], columns.__getitem__, spelling=same)
