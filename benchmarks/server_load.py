@@ -117,9 +117,11 @@ def run(folder: Path, ledger: str, answers: int, scratch: Path) -> str:
     page, ask, tell = (
         1000 * np.quantile(team.times[p], 0.95) for p in ("/", "/api/ask", "/api/tell")
     )
+    asks = 1000 * np.array(team.times["/api/ask"])
     return (
         f"{len(team.acknowledged):,} | {seconds:.0f} | {lost} | {len(told) - len(recorded)} "
-        f"| {shared} | {page:.1f} | {ask:.1f} | {ask / page:.1f} | {tell:.1f}"
+        f"| {shared} | {page:.1f} | {ask:.1f} "
+        f"| {np.median(asks):.1f} | {np.mean(asks > 100):.1%} | {tell:.1f}"
     )
 
 
@@ -130,7 +132,7 @@ def main() -> None:
     parser.add_argument("--answers", type=int, default=5000)
     options = parser.parse_args()
     print("| Ledger | Answers | Seconds | Lost | Twice | Given to two | Static page, ms ", end="")
-    print("| Next item, ms | Ratio | Tell, ms |\n" + "| --- " * 10 + "|")
+    print("| Next item, ms | Its median | Over 100 ms | Tell, ms |\n" + "| --- " * 11 + "|")
     for name, ledger in (("SQLite", "load.db"), ("PostgreSQL", options.postgres)):
         with tempfile.TemporaryDirectory() as scratch:
             if ledger:

@@ -21,6 +21,8 @@ _JSON = sa.JSON(none_as_null=True)
 _TYPES = {"inputs": _JSON, "answer": _JSON, "forecast": _JSON}
 _FIELDS = [field.name for field in fields(Event)]
 _EVENTS = sa.table("events", *(sa.column(n, _TYPES.get(n)) for n in ["position", *_FIELDS]))
+_APPEND, _POSITION = sa.insert(_EVENTS), _EVENTS.c.position
+_NEWER = sa.select(_EVENTS).where(sa.bindparam("length") < _POSITION).order_by(_POSITION)
 _ABOUT = sa.table("about", sa.column("name"), sa.column("value"))
 _TOKENS = sa.table("tokens", sa.column("digest"), sa.column("source"))
 _VERSION = sa.table("alembic_version", sa.column("version_num"))
@@ -88,7 +90,9 @@ class Ledger:
             if events := propose(history):
                 numbered = enumerate(events, start=history.length + 1)
                 rows = [{"position": position, **vars(event)} for position, event in numbered]
-                connection.execute(sa.insert(_EVENTS), rows)
+                connection.execute(_APPEND, rows)
+                history = self._continued(connection)
+        self._history = history  # only now that it is committed
         return events
 
     def events(self) -> list[Event]:
@@ -127,11 +131,12 @@ class Ledger:
         return self._transaction(write)
 
     def _catch_up(self, connection: sa.Connection) -> History:
-        position = _EVENTS.c.position
-        newer = sa.select(_EVENTS).where(position > self._history.length).order_by(position)
-        events = (self._rename(Event(*row[1:])) for row in connection.execute(newer))
-        self._history = self._history.after(events)
+        self._history = self._continued(connection)
         return self._history
+
+    def _continued(self, connection: sa.Connection) -> History:
+        rows = connection.execute(_NEWER, {"length": self._history.length})
+        return self._history.after(self._rename(Event(*row[1:])) for row in rows)
 
     def _format(self, connection: sa.Connection) -> int:
         """The format that the database holds, which is 0 while it is empty."""

@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 import logging
 import math
+import statistics
 import time
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable
@@ -23,7 +24,8 @@ from worthwhile.study.results import Query
 from worthwhile.web.backroom import Backroom
 from worthwhile.web.handout import Handout, Wish
 
-IDLE_SECONDS, ALONE_SECONDS, RECENT_SECONDS, WAIT_SECONDS = 600, 60, 5, 60
+IDLE_SECONDS, RECENT_SECONDS, WAIT_SECONDS = 600, 60, 60
+USUAL_SECONDS, LEAST_SECONDS = 1.0, 0.05  # for an answer: before any is timed, and at the least
 MOST_AT_ONCE, MOST_AHEAD = 100, 400
 _log = logging.getLogger("worthwhile")
 
@@ -40,12 +42,14 @@ class _Given(NamedTuple):
 @dataclass
 class _Line:
     """One source's `batches`, oldest first, and its requests: those `waiting` for a new batch, with
-    how many queries each wants, and the number that are `taking` from the old ones.
+    how many queries each wants, and the number that are `taking` from the old ones. `people` is
+    about how many are at work.
     """
 
     batches: list[Batch] = field(default_factory=list)
     waiting: dict[asyncio.Future[None], int] = field(default_factory=dict)
     taking: int = 0
+    people: float = 0
     last_given: float = -math.inf
 
 
@@ -65,7 +69,7 @@ class Dispatcher:
         self._planner, self._handout, self._books, self._history = planner, handout, books, history
         self._lines, self._wake = defaultdict[str, _Line](_Line), asyncio.Event()
         self._given = deque[_Given](maxlen=10 * MOST_AHEAD)
-        self._rounds, self._slow_round = deque([0.0], maxlen=3), 0.0  # seconds
+        self._rounds, self._slow_round = deque([0.0], maxlen=3), 1.0  # seconds
         self._failed_at = -1  # the ledger's length
 
     async def take(self, source: str, worker: str | None, count: int) -> list[Query]:
@@ -138,23 +142,32 @@ class Dispatcher:
         return not (line.taking or any(own.is_exact(self._history) for own in line.batches))
 
     def _ahead(self, source: str) -> int:
-        """Enough for three rounds of choosing, at the source's recent pace."""
-        pace = sum(own.source == source for own in self._recent(RECENT_SECONDS)) / RECENT_SECONDS
-        return 1 + math.ceil(3 * pace * self._slow_round)
+        """Enough for three rounds of choosing, if the source's people never have to wait."""
+        given = [own for own in self._recent() if own.source == source][:MOST_AT_ONCE]
+        records = [self._history.records[own.query] for own in given]
+        taken = [r.answered_at - r.opening.time for r in records if r.state != "pending"]
+        line = self._lines[source]
+        line.people = max(
+            0.8 * line.people, len(records) - len(taken) + len(line.waiting) + line.taking
+        )
+        each = max(statistics.fmean(taken), LEAST_SECONDS) if taken else USUAL_SECONDS
+        return 1 + math.ceil(3 * max(1, line.people) / each * self._slow_round)
 
-    def _recent(self, seconds: float) -> list[_Given]:
-        since = time.monotonic() - seconds
+    def _recent(self) -> list[_Given]:
+        since = time.monotonic() - RECENT_SECONDS
         return [*takewhile(lambda own: own.time > since, reversed(self._given))]
 
     def _has_time_for_branches(self) -> bool:
         """Whether one person is labelling classes, slowly enough for a round for each class."""
+        if sum(len(own.waiting) + own.taking for own in self._lines.values()) > 1:
+            return False
         if not self._given:
             return True
-        last, *earlier = self._recent(ALONE_SECONDS) or [self._given[-1]]
+        last, *earlier = self._recent() or [self._given[-1]]
         if any((own.source, own.worker) != (last.source, last.worker) for own in earlier):
             return False
         classes = len(self._chances(last.query))
-        gap = last.time - earlier[0].time if earlier else ALONE_SECONDS
+        gap = last.time - earlier[0].time if earlier else RECENT_SECONDS
         return 0 < classes * (1e-3 + min(self._rounds)) < gap
 
     def _next_branch(self) -> tuple[dict[str, int], Event | None]:
@@ -192,7 +205,7 @@ class Dispatcher:
         self._failed_at = length if trouble else -1
         if any(own.length > self._history.length for own in batches.values()):
             with contextlib.suppress(WorthwhileError):
-                await self._books(lambda: None)  # catch up, or the batches would seem outdated
+                await self._books(self._handout.catch_up)  # or the batches would seem outdated
         for source in counts:
             line = self._lines[source]
             if batch := batches.get(source):

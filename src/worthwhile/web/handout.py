@@ -9,6 +9,7 @@ from worthwhile.jobs.history import History
 from worthwhile.study.proposals import Batch, Proposal, claim
 from worthwhile.study.results import Query
 from worthwhile.study.study import Study
+from worthwhile.study.views import query_count
 
 MARGIN = 1.5  # of value over cost. On five tables, a study's last three queries had less.
 STALE_SECONDS, REFUSED_SECONDS, MOST_HELD = 600, 30, 2000
@@ -54,6 +55,10 @@ class Handout:
         opened = claim(self._study, choose)
         self._held |= {int(query.id[1:]): (wish.worker, query) for query in opened}
         return [*held, *opened] if is_settled or held else None
+
+    def catch_up(self) -> None:
+        """Read what other processes have written to the ledger."""
+        query_count(self._study)
 
     def _held_by(self, wish: Wish, history: History) -> list[Query]:
         self._held = {

@@ -54,7 +54,7 @@ class Office:
 
     @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
-        chores = self.dispatcher.run(), self._keep_up(), self._warm_up()
+        chores = self._dispatch(), self._keep_up()
         tasks = [asyncio.create_task(chore) for chore in chores]
         try:
             yield
@@ -68,7 +68,7 @@ class Office:
         """One call at a time, off the event loop."""
 
         def done() -> tuple[Any, History]:
-            return work(*arguments), self._history()
+            return work(*arguments), self.study._ledger.latest
 
         result, history = await asyncio.wrap_future(self._clerk.submit(done))
         self.dispatcher.see(history)
@@ -131,15 +131,18 @@ class Office:
     def _history(self) -> History:
         return self.study._ledger.read()
 
-    async def _warm_up(self) -> None:
-        with contextlib.suppress(WorthwhileError):
+    async def _dispatch(self) -> None:
+        """The planner is started and fitted first, so that its rounds' times are the usual ones."""
+        with contextlib.suppress(Exception):  # the first round meets the same, and reports it
             await self._planner.do(backroom.status)
+        await self.dispatcher.run()
 
     async def _keep_up(self) -> None:
         """With what other processes write."""
         while True:
             await asyncio.sleep(REFRESH_SECONDS)
             try:
+                await self.books(self._history)
                 self.holders = await self.books(self.study._ledger.tokens)
             except WorthwhileError as error:
                 _log.warning("%s", error)
