@@ -2,7 +2,9 @@
 
 Twenty simulated annotators on four links tag the Syriac corpus, half a second a sentence. Halfway,
 the server is killed and started again. Times are 95th percentiles, with the annotators, the server
-and the database on one machine. PostgreSQL is measured with `--postgres URL`.
+and the database on one machine. The next item includes a synced write to the ledger. Those over
+100 ms are mostly the waits after each start, until enough has been chosen ahead.
+PostgreSQL is measured with `--postgres URL`.
 """
 
 import argparse

@@ -2,7 +2,8 @@
 
 One simulated labeller answers through the server, at one row a second and then as fast as it can.
 The answers are then told one by one to another copy of the study, which shows where that would have
-stopped. A mistake costs 100, there are 1,000 uses, and a label costs 20 on SMS and 60 elsewhere.
+stopped. A mistake costs 100, there are 1,000 uses, and a label costs 20 on SMS and 200 on the
+ten digits, which played no part in setting the server's margin.
 Waits are for the next row, leaving out the first.
 """
 
@@ -20,7 +21,7 @@ import pandas as pd
 
 import worthwhile as ww
 
-TABLES = {"sms_spam": ("label", 20), "mushroom": ("class", 60), "pendigits": ("digit", 60)}
+TABLES = {"sms_spam": ("label", 20), "pendigits": ("digit", 200)}
 SEEDS = 2
 
 
@@ -57,9 +58,6 @@ def one_by_one(study: Path) -> tuple[int, int]:
     with ww.Study.open(study) as served:
         served.export(exported := study.with_suffix(".jsonl"))
     header, *events = map(json.loads, exported.read_text().splitlines())
-    events = [
-        own for own in events if own["query"] in {e["query"] for e in events if "answer" in e}
-    ]
     (copy := study.with_name("copy.toml")).write_text(study.read_text())
     told = [own for own in events if own["kind"] == "told"]
     with ww.Study.open(copy) as again:

@@ -37,7 +37,7 @@ def test_examples(page, cli):
 def test_the_readme_commands_run(cli):
     Path("loans.csv").write_text("loan,amount\n" + "".join(f"a{n},{n * n}\n" for n in range(40)))
     commands = re.findall(r"^worthwhile (.*)", PAGES[0].read_text("utf-8"), re.M)
-    assert [cli(*shlex.split(line, comments=True)).status for line in commands] == [0] * 5
+    assert [cli(*shlex.split(line, comments=True)).status for line in commands] == [0] * 6
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

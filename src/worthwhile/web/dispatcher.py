@@ -22,7 +22,7 @@ from worthwhile.jobs.history import Event, History
 from worthwhile.study.proposals import Batch, propose
 from worthwhile.study.results import Query
 from worthwhile.web.backroom import Backroom
-from worthwhile.web.handout import Handout, Wish
+from worthwhile.web.handout import MARGIN, Handout, Wish
 
 IDLE_SECONDS, RECENT_SECONDS, WAIT_SECONDS = 600, 60, 60
 USUAL_SECONDS, LEAST_SECONDS = 1.0, 0.05  # for an answer: before any is timed, and at the least
@@ -151,7 +151,11 @@ class Dispatcher:
             0.8 * line.people, len(records) - len(taken) + len(line.waiting) + line.taking
         )
         each = max(statistics.fmean(taken), LEAST_SECONDS) if taken else USUAL_SECONDS
-        return 1 + math.ceil(3 * max(1, line.people) / each * self._slow_round)
+        wanted = 1 + math.ceil(3 * max(1, line.people) / each * self._slow_round)
+        last = line.batches[-1].proposals if line.batches else []
+        clear = sum(own.query.value >= MARGIN * own.query.cost for own in last)
+        # Near the stop, more would only slow the round and never be handed out.
+        return wanted if clear == len(last) else min(wanted, 1 + 2 * clear)
 
     def _recent(self) -> list[_Given]:
         since = time.monotonic() - RECENT_SECONDS

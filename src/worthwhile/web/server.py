@@ -3,7 +3,6 @@
 import ipaddress
 import signal
 import socket
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -55,7 +54,5 @@ def serve(
             ws="none",
             timeout_graceful_shutdown=5,
         )
-        # The ledger's thread gives up the interpreter at each statement, and must get it back soon.
-        sys.setswitchinterval(0.0005)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         uvicorn.Server(config).run([listener])
