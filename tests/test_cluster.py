@@ -10,6 +10,7 @@ from distributed import Client, LocalCluster
 from support import BENCH_FILE, TRUTH, label, loans
 
 import worthwhile as ww
+from worthwhile.study.cluster import connected, mapped
 
 # The first call kills the worker that made it.
 PROGRAM = """\
@@ -86,3 +87,17 @@ def test_a_run_in_parallel_survives_a_killed_worker(cluster, cli, tmp_path):
     assert (tmp_path / "killed").exists()
     assert found[0] == found[1]
     assert [row["state"] for row in found[1]] == ["answered"] * 4
+
+
+def test_a_scheduler_that_dies_is_one_message(monkeypatch):
+    monkeypatch.setattr("worthwhile.study.cluster.CONNECT_SECONDS", 2)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=0, **options) as own:
+
+        def work():
+            with connected(own.scheduler_address) as client:
+                own.close()
+                return [*mapped(abs, [1], client)]
+
+        with pytest.raises(ww.WorthwhileError, match=r"scheduler|cluster gave up"):
+            work()

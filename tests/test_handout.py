@@ -161,3 +161,11 @@ def test_a_team_gets_nothing_more_once_added_answers_have_brought_the_stop(monke
         assert (study.status().verdict, await ask("a")) == ("stop", [])
 
     dispatching(study, scenario, monkeypatch)
+
+
+def test_a_supposed_answer_that_has_already_come_gives_no_row_twice():
+    study = make_study(0.001)
+    (query,) = label(study, 1)
+    batch = ahead(study, 2, Event("told", 1, time.time(), answer=TRUTH[query.item]))
+    first, second = (take(Handout(study, True), batch)[0].item for _ in range(2))
+    assert first != second

@@ -23,6 +23,7 @@ from worthwhile.errors import InputError, quoted, suggestion
 from worthwhile.inputs.files import encoding_name
 from worthwhile.inputs.tables import Layout, Table, as_table
 from worthwhile.inputs.tables.separator import NAMES, ONE_COLUMN
+from worthwhile.jobs.problems import problem_of
 
 HOUR = 3600.0
 MAX_AMOUNT = 1e15
@@ -253,41 +254,9 @@ def checked(model: type[Model], declared: Any, origin: str, within: str = "") ->
         raise InputError(f"{origin}: {path} is missing. Add {example}.")
     if error["type"] in ("model_type", "dict_type"):
         raise InputError(f"{origin}: {path} must be a section, such as [{path}], not a value.")
-    limits = {name: _readable(limit) for name, limit in error.get("ctx", {}).items()}
-    if error["type"] in ("too_long", "string_too_long"):
-        size = (
-            f"{len(error['input']):,} {'entries' if error['type'] == 'too_long' else 'characters'}"
-        )
-        raise InputError(f"{origin}: {path} has {size}, and the limit is {limits['max_length']}.")
-    problem = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    if (kind := error["type"].removesuffix("_parsing").removesuffix("_type")) in _PROBLEMS:
-        problem = _PROBLEMS[kind].format_map(limits)
-    raise InputError(f"{origin}: {path} is {quoted(error['input'])}, but {problem}.")
+    raise InputError(f"{origin}: {path} {problem_of(error)}.")
 
 
-def _readable(limit: Any) -> str:
-    if isinstance(limit, float) or (isinstance(limit, int) and limit > 10**9):
-        return f"{limit:g}".replace("e+", "e")
-    return f"{limit:,}" if isinstance(limit, int) else str(limit)
-
-
-# In place of pydantic's own words, by its names for what went wrong.
-_PROBLEMS = {
-    "greater_than": "must be above {gt}",
-    "greater_than_equal": "must be {ge} or more",
-    "less_than": "must be below {lt}",
-    "less_than_equal": "must be at most {le}",
-    "finite_number": "must be a finite number",
-    "float": "must be a number, written without a unit or separators",
-    "int": "must be a whole number",
-    "int_from_float": "must be a whole number",
-    "int_parsing_size": "must be a smaller number",
-    "bool": "must be true or false",
-    "string": "must be text in quotation marks",
-    "string_unicode": "must be text in quotation marks",
-    "list": 'must be a list, such as ["a", "b"]',
-    "too_short": "must not be empty",
-}
 _EXAMPLES = {
     "data": 'a [data] section with pool = "rows.csv"',
     "decision": "a [decision.payoff] section with a line for each action",

@@ -4,6 +4,7 @@ Workers only compute. Whoever holds the study writes the ledger, and Dask runs a
 worker dies, so no answer is lost with a worker.
 """
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import contextmanager
@@ -31,7 +32,9 @@ def connected(address: str | None) -> Iterator[Any]:
         raise WorthwhileError(
             f"No Dask scheduler answers at {quoted(address)} ({error})."
         ) from None
-    with client:
+    # Dask logs a traceback for each failed reconnection, and the error below says it all.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+    with client, _explained(client):
         yield client
 
 
@@ -40,7 +43,7 @@ def mapped(work: Callable[[Task], Any], tasks: Iterable[Task], client: Any) -> I
     if client is None:
         yield from map(work, tasks)
         return
-    with _explained():
+    with _explained(client):
         shared = client.submit(_same, work, pure=False)
         for result in [client.submit(_apply, shared, task, pure=False) for task in tasks]:
             yield result.result()
@@ -54,8 +57,8 @@ def as_done(
         yield tasks[0], work(tasks[0])
         return
     executor = client.get_executor(pure=False) if client else futures.ThreadPoolExecutor(len(tasks))
-    started, errors = {executor.submit(work, task): task for task in tasks}, []
-    with _explained():
+    with _explained(client):
+        started, errors = {executor.submit(work, task): task for task in tasks}, []
         try:
             for done in futures.as_completed(started):
                 if (error := done.exception()) is None:
@@ -69,10 +72,14 @@ def as_done(
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _explained(client: Any) -> Iterator[None]:
     try:
         yield
+    except WorthwhileError:
+        raise
     except Exception as error:
+        if client is not None and client.status != "running":
+            raise WorthwhileError("The connection to the Dask scheduler was lost.") from None
         if type(error).__name__ not in ("KilledWorker", "FutureCancelledError", "CancelledError"):
             raise
         raise WorthwhileError(f"The cluster gave up on a task: {quoted(error, 300)}.") from None

@@ -46,8 +46,8 @@ class Batch:
         if self.assumed is None:
             return history.length == self.length
         record = history.records[self.assumed.query]
-        supposed = History({0: record}).after([replace(self.assumed, query=0)]).records[0]
-        is_so = (record.state, record.answer) == (supposed.state, supposed.answer)
+        state = "answered" if self.assumed.kind == "told" else self.assumed.kind
+        is_so = (record.state, record.answer) == (state, self.assumed.answer)
         return is_so and history.length == self.length + 1
 
     def age(self, history: History) -> int:
@@ -63,6 +63,8 @@ def propose(
     """A batch for each source in turn, given those before it. Nothing is written."""
     with study._books() as ledger:
         now, real = time.time(), ledger.read()
+        if assumed and real.records[assumed.query].state != "pending":
+            assumed = None  # the real answer has come
         basis = now, real.length, len(real.records), len(real.having("answered")), assumed
         history = real.after([assumed] if assumed else [])
         history = history.after(rules.expiries(history, study._settings.sources, now))

@@ -68,9 +68,8 @@ def _is_table(split: _Split, usual: str) -> bool:
     (line, header), below = rows[start], [cells for _, cells in rows[start + 1 :]]
     if not below or split.uneven > len(below) / 2:
         return False
-    is_set_apart = (
-        line - rows[0][0] > start and rows[start + 1][0] - line <= line - rows[0][0] - start
-    )
+    blanks_above, blanks_below = line - rows[0][0] - start, rows[start + 1][0] - line - 1
+    is_set_apart = blanks_above > blanks_below
     is_prose = all(cell.startswith(" ") for cell in header[1:])
     is_expected = split.separator in (usual, "\t") and not is_prose
     return is_set_apart or is_expected or names_numbers(header, below[: len(below) // 2 + 1])

@@ -15,7 +15,10 @@ from worthwhile.inputs.spellings import exact_spelling
 from worthwhile.jobs.matching.index import Cells, RowIndex
 from worthwhile.jobs.matching.renames import COINCIDENCE, find_renames
 
-MOST_REORDERED, MOST_SEARCHES = 5, 3  # hidden columns; and searches of their orders, in one call
+MOST_REORDERED, MOST_SEARCHES = (
+    5,
+    3,
+)  # hidden columns; and vain searches of their orders in one call
 
 
 @dataclass(frozen=True)
@@ -172,11 +175,9 @@ class Matcher:
         if gone and not cells and not own.fingerprint:
             raise self._doubt(own, gone)
         marked = self._with_fingerprint(rows, own.fingerprint) if own.fingerprint else rows
-        if not marked and (own.may_leave or not cells):
-            rows = []
-        rows = self._exact(cells, marked or rows)
-        if not (own.cells or own.fingerprint):
-            rows = []
+        # Cells outweigh a fingerprint that no longer fits, unless the row may well have left.
+        is_found = bool(own.cells or own.fingerprint) and (marked or (cells and not own.may_leave))
+        rows = self._exact(cells, marked or rows) if is_found else []
         if not rows and not own.may_leave:
             raise InputError(
                 f"{self.index.name}: row {own.item}, which {own.name} is about, has been edited or "
@@ -204,18 +205,14 @@ class Matcher:
 
     def _with_fingerprint(self, rows: list[int], fingerprint: str) -> list[int]:
         """Renaming or adding hidden columns changes their order, so other orders are tried."""
-        names, digest = [*self.index.hidden], self.index.fingerprint
-        orders = self._orders
-        for is_search in (False, True):
-            for order in orders:
-                if found := [row for row in rows if digest(row, order) == fingerprint]:
-                    if is_search:
-                        self._orders = [*self._orders, order]
-                    return found
-            if not rows or self._searches >= MOST_SEARCHES or len(names) > MOST_REORDERED:
-                break
-            self._searches += not is_search
+        names, orders = [*self.index.hidden], list[Sequence[str] | None]()
+        if self._searches < MOST_SEARCHES and len(names) <= MOST_REORDERED:
             orders = [own for n in range(len(names)) for own in permutations(names, n + 1)]
+        for order in (*self._orders, *orders):
+            if found := [row for row in rows if self.index.fingerprint(row, order) == fingerprint]:
+                self._orders += [] if order in self._orders else [order]
+                return found
+        self._searches += bool(rows)
         return []
 
     def _are_alike(self, rows: list[int], names: Collection[str]) -> bool:

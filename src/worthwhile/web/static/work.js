@@ -22,7 +22,7 @@ function remember() {
 
 function show(entry, message = "") {
   const query = entry?.query;
-  clearTimeout(poll);
+  clearInterval(poll);
   current = entry;
   view = query && views[form.kind](query, form.fields, entry.draft, send);
   $("#message").textContent = query ? `${query.id}${query.item === null ? "" : `, item ${query.item}`}` : message;
@@ -85,7 +85,8 @@ async function next() {
   const [query] = await persist("ask", { worker: session.state.worker }).finally(() => clearTimeout(waiting));
   if (query) return open({ query });
   show(null, NOTHING);
-  poll = setTimeout(() => alone(next), 1000 * POLL_SECONDS);
+  // A page that is out of sight would open a query that nobody sees.
+  poll = setInterval(() => document.hidden || alone(next), 1000 * POLL_SECONDS);
 }
 
 // Whether the server took what is stored under `name`. If not, it is shown again to be corrected.
