@@ -139,3 +139,40 @@ def test_an_export_counts_the_tags_that_it_overrules_and_can_keep_them(cli):
         0,
         1,
     ]
+
+
+def test_an_export_of_a_pool_with_no_ids_is_not_matched_by_stale_numbers():
+    def opened(rows, ledger):
+        return make_study(data={"pool": rows.drop(columns="loan"), "id": None}, ledger=ledger)
+
+    with opened(loans(), "a.db") as study:
+        for query in study.ask(3):
+            study.tell(query.id, "good")
+        study.export("plain.csv")
+        study.export("whole.csv", inputs=True)
+        assert [*study.answers(inputs=True)][7:] == ["income", "debt", "region"]
+    with opened(loans()[::-1], "a.db") as study:
+        assert study.add("plain.csv") == study.add("whole.csv") == ["q1", "q2", "q3"]
+    for name, message in (("plain.csv", "only by number"), ("whole.csv", "has another 'income'")):
+        with pytest.raises(ww.WorthwhileError, match=message):
+            opened(loans()[::-1], None).add(name)
+    assert len(opened(loans(), None).add("whole.csv")) == 3
+
+
+@pytest.mark.parametrize(
+    ("keys", "answer"),
+    [
+        ({"kind": "optimize", "data": {"pool": pd.DataFrame({"heat": [1, 2]})}}, 5),
+        (
+            {"kind": "annotate", "data": {"pool": [["a"], ["b"]]}, "decision": {"error_cost": 9}},
+            "X",
+        ),
+    ],
+)
+def test_exported_experiments_and_sentences_are_not_matched_by_numbers_alone(keys, answer):
+    study, other = (ww.Study(**keys, sources={"me": {"cost": 1}}) for _ in range(2))
+    study.tell(study.ask(force=True)[0].id, answer)
+    with pytest.raises(ww.WorthwhileError, match="only by number"):
+        other.add(study.answers())
+    other.add(study.answers(inputs=True))
+    assert other.answers()[["item", "answer"]].equals(study.answers()[["item", "answer"]])

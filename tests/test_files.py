@@ -316,3 +316,8 @@ def test_a_range_or_an_empty_node_must_fit_its_place(id_):
     Path("c.conllu").write_text(f"1\ta{WORD}{id_}\tbc{WORD}2\tb{WORD}3\tc{WORD}")
     with pytest.raises(ww.WorthwhileError, match="line 2"):
         read_corpus(Path("c.conllu"))
+
+
+def test_a_row_with_too_few_cells_is_named(read):
+    rows, notes = read("a,b,c\n1,2,3\n4,5\n6,7,8\n")
+    assert (rows[2], "too few cells on line 3" in notes) == (["4", "5", ""], True)

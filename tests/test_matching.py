@@ -320,3 +320,23 @@ def test_equal_sentences_keep_an_answer_each_when_the_text_is_reordered():
     with opened("new", "stop", "go", "go") as study:
         assert study.answers()["item"].tolist() == ["3", "4"]
         assert study.decide().query("labelled")["action"].tolist() == ["VERB", "NOUN"]
+
+
+def test_a_recoded_column_is_named_and_a_rolling_pool_warns_of_it():
+    rows = loans(30).drop(columns=["loan", "risk"])
+    answer(rows, dict.fromkeys(range(4), "bad"))
+    recoded = rows.assign(region=rows["region"].str[0])
+    with pytest.raises(ww.WorthwhileError, match="differs from it only in 'region'"):
+        settled(recoded)
+    for pool, count in ((recoded, 1), (rows[4:], 0)):
+        warnings = study_of(pool, rolling=True).status().warnings
+        assert sum("only in 'region'" in own for own in warnings) == count
+
+
+def test_the_same_rows_under_other_ids_are_warned_of(caplog):
+    rows = loans(30).drop(columns="risk")
+    answer(rows, dict.fromkeys(range(4), "bad"), id="loan")
+    renumbered = rows.assign(loan="L" + rows["loan"])
+    assert "only in 'loan'" in study_of(renumbered, id="loan", rolling=True).status().warnings[0]
+    study_of(rows, id="loan").add(renumbered[:4].assign(answer="bad"))
+    assert "4 rows have ids that the pool lacks" in caplog.text

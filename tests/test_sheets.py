@@ -218,3 +218,12 @@ def test_decisions_are_not_written_over_a_workbook_with_another_tab(cli, study_f
     book.create_sheet("mine")["A1"] = "notes"
     book.save("d.xlsx")
     assert "holds more than decisions" in cli("decide", study_file, "--out", "d.xlsx").err
+
+
+def test_answers_in_another_column_are_pointed_out(caplog):
+    rows = sheet(study := make_study())
+    with pytest.raises(ww.WorthwhileError, match="several columns could be 'answer'"):
+        tell(study, rows.assign(answer="good", Answer="bad"))
+    assert tell(study, rows.assign(label="good")).blank == 4
+    assert "have text in 'label', which is not read" in caplog.text
+    assert tell(study, rows.assign(answer="good").rename(columns=str.title)).new == 4

@@ -18,6 +18,9 @@ def export(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Also each word's likely tags, in MISC.")
     ] = False,
+    inputs: Annotated[
+        bool, typer.Option("--inputs", help="Beside each answer, its row's inputs.")
+    ] = False,
     keep_tags: Annotated[
         bool, typer.Option("--keep-tags", help="Never overrule the annotators' tags.")
     ] = False,
@@ -28,7 +31,7 @@ def export(
     from worthwhile.study.views import overruled
 
     with ww.Study.open(study) as opened:
-        opened.export(out, probabilities=probabilities, keep_tags=keep_tags)
+        opened.export(out, probabilities=probabilities, keep_tags=keep_tags, inputs=inputs)
         counts = {"overruled": 0 if keep_tags else overruled(opened)} if is_corpus(out) else {}
     answer(as_json, {"file": str(out), **counts}, [f"Wrote {out}."])
 

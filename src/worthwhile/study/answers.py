@@ -6,20 +6,23 @@ from typing import Any
 import pandas as pd
 
 from worthwhile.errors import WorthwhileError, warn
+from worthwhile.inputs.cells import key
 from worthwhile.inputs.files import replacing
 from worthwhile.inputs.sheets import check_replaceable, write_table
 from worthwhile.jobs.base import Job
 from worthwhile.jobs.history import ANSWER_COLUMNS, History, Record
 
 
-def answer_table(history: History, job: Job) -> pd.DataFrame:
+def answer_table(history: History, job: Job, inputs: bool) -> pd.DataFrame:
     """A row for each answer that stands, in the order of the queries. See `Study.answers`."""
     records = history.having("answered")
     try:
         items = job.items(history, records)
+        cells = [x for _, x in job.subjects(history, records)] if inputs else []
     except WorthwhileError as error:  # the answers can be had even while the pool is refused
         warn(f"The items are given as they were when asked, since: {error}")
         items = [record.opening.item for record in records]
+        cells = [record.opening.inputs or {} for record in records]
     columns = (
         pd.Series([record.id for record in records], dtype=object),
         pd.Series(items, dtype=object),
@@ -29,12 +32,21 @@ def answer_table(history: History, job: Job) -> pd.DataFrame:
         pd.to_datetime([round(1e3 * own.answered_at) for own in records], unit="ms", utc=True),
         pd.Series([record.seconds for record in records], dtype=float),
     )
-    return pd.DataFrame(dict(zip(ANSWER_COLUMNS, columns, strict=True)))
+    table = pd.DataFrame(dict(zip(ANSWER_COLUMNS, columns, strict=True)))
+    if not inputs:
+        return table
+    rows = [{**x, **(own.moved or {})} for x, own in zip(cells, records, strict=True)]
+    given = pd.DataFrame(rows).map(lambda own: " ".join(own) if isinstance(own, list) else own)
+    return table.join(
+        given.rename(columns=lambda n: f"{n} (input)" if key(n) in ANSWER_COLUMNS else n)
+    )
 
 
 def write_answers(path: Path, answers: pd.DataFrame) -> None:
     """Write them over nothing but an earlier export. Times are in UTC, to the second."""
-    check_replaceable(path, lambda names: names == [*answers], "is not an export of answers")
+    check_replaceable(
+        path, lambda names: names in ([*answers], [*ANSWER_COLUMNS]), "is not an export of answers"
+    )
     with replacing(path) as draft:
         write_table(answers.assign(time=answers["time"].dt.strftime("%Y-%m-%d %H:%M:%SZ")), draft)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from worthwhile.errors import InputError, WorthwhileError
+from worthwhile.errors import InputError, WorthwhileError, warn
 from worthwhile.inputs.cells import text
 from worthwhile.inputs.files import replacing
 from worthwhile.inputs.sheets import check_ending, write_table
@@ -45,8 +45,10 @@ def sheet_of(queries: Sequence[Query], job: Job) -> pd.DataFrame:
 def read_sheet(path: Path, history: History, job: Job) -> tuple[list[Reply], int]:
     """The replies on a filled sheet, and how many of its rows are still blank."""
     table = job.conventions.read(path)
-    replies = _replies(table, SheetRows(table, history, job), job)
-    return [*replies.values()], len(table) - len(replies)
+    replies = _replies(table, rows := SheetRows(table, history, job), job)
+    blank = [row for row in range(len(table)) if row not in replies]
+    warn(*rows.misplaced_answers(blank))
+    return [*replies.values()], len(blank)
 
 
 def _replies(table: Table, rows: SheetRows, job: Job) -> dict[int, Reply]:

@@ -55,10 +55,22 @@ class SheetRows:
         self.inputs = {n: own for n, own in found.items() if own and (own == n or own not in names)}
         known = {*map(key, (*_OWN_NAMES, *job.answer_columns, *self.inputs.values()))}
         self._others = [name for name in table.cells if key(name) not in known]
+        for name in (self._ids, *job.answer_columns):
+            alike = [
+                n
+                for n in table.cells
+                if key(n) == key(name) and n not in (*job.answer_columns, *self.inputs.values())
+            ]
+            if len(alike) > (name not in job.answer_columns or name not in table.cells):
+                raise InputError(
+                    f"{table.name}: several columns could be {quoted(name)}. Keep one."
+                )
 
     def check(self, entries: Mapping[int, Entry]) -> None:
         """Refuse the sheet unless each of these rows is about the query that its id names."""
         for row in entries:
+            if not text(self._table.cells[self._ids].iat[row]):
+                raise InputError(f"{self._table.place(row)}: there is an answer, but no query id.")
             if row not in self.records:
                 try:
                     self._history.find(text(self._table.cells[self._ids].iat[row]))
@@ -81,6 +93,17 @@ class SheetRows:
                 f"{self._table.name}: every row's inputs are far from those that were asked for. "
                 f"{_CAUSES} {_BY_HAND}"
             )
+
+    def misplaced_answers(self, blank: Sequence[int]) -> list[str]:
+        """A warning if rows with no answer have something written in a column that is not read."""
+        cells = self._table.cells
+        used = [name for name in self._others if any(map(text, cells[name].iloc[[*blank]]))]
+        if not used:
+            return []
+        return [
+            f"{self._table.name}: rows with no answer have text in {listed(used, 3)}, which is not "
+            f"read. If those are answers, move them to {listed(self._job.answer_columns)}."
+        ]
 
     def additions(self, blank: Sequence[int]) -> list[str]:
         """What has been written in other columns, or over the cells of the `blank` rows."""

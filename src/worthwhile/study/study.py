@@ -227,14 +227,14 @@ class Study:
             records = self._now().having("pending")
             return self._queries([r for r in records if source in (None, r.opening.source)])
 
-    def answers(self) -> pd.DataFrame:
+    def answers(self, *, inputs: bool = False) -> pd.DataFrame:
         """A row for each answer: its query's `id`, its row's `item` today, the `answer`, its
         `source`, what it has `cost`, its `time` in UTC, and the `seconds` that it took.
 
-        Tags, and several outcomes, are one text as `tell` takes it.
+        Tags, and several outcomes, are one text as `tell` takes it. With `inputs`, those follow.
         """
         with self._books() as ledger:
-            return answer_table(ledger.read(), self._job)
+            return answer_table(ledger.read(), self._job, inputs)
 
     def status(self) -> Status:
         """The verdict and its reason, the money, and what an audit has shown."""
@@ -300,8 +300,10 @@ class Study:
         *,
         probabilities: bool = False,
         keep_tags: bool = False,
+        inputs: bool = False,
     ) -> None:
-        """Write the `answers` to a .csv, .tsv or .xlsx file, or the whole ledger to a .jsonl file.
+        """Write the `answers`, perhaps with their `inputs`, to a .csv, .tsv or .xlsx file, or the
+        whole ledger to a .jsonl file.
 
         To a .conllu file, write an annotate study's corpus, or another `corpus`, with the best tags
         and perhaps their `probabilities`. With `keep_tags`, annotators are never overruled.
@@ -311,7 +313,7 @@ class Study:
             if transfer.is_export(path) and not is_edition:
                 return transfer.write(path, ledger.events(), self.kind)
             if path.suffix.lower() in ENDINGS and not is_edition:
-                return write_answers(path, self.answers())
+                return write_answers(path, self.answers(inputs=inputs))
             if self.kind != "annotate":
                 raise InputError(
                     f"{path}: name a .csv, .tsv or .xlsx file for the answers, or a .jsonl file "

@@ -25,13 +25,14 @@ class Body:
     """The rows below a header that are not blank, in columns numbered from 0.
 
     `last` holds the last few as they were read. `repeats` are the lines that repeat the header, as
-    files pasted together do.
+    files pasted together do, and `short` those that end before its last name.
     """
 
     cells: pd.DataFrame
     lines: Sequence[int]
     last: Sequence[Row]
     repeats: Sequence[int]
+    short: Sequence[int] = ()
 
 
 def gather(rows: Iterable[Row], header: Header, path: Path, unit: str, dtype: Any = object) -> Body:
@@ -39,7 +40,8 @@ def gather(rows: Iterable[Row], header: Header, path: Path, unit: str, dtype: An
     width, names = len(header.cells), [*map(text, header.cells)]
     check_size(str(path), 0, width)
     blocks, block, lines, repeats = [], [], array("q"), []
-    last = deque[Row](maxlen=LAST_ROWS)
+    last, short = deque[Row](maxlen=LAST_ROWS), []
+    named = max(n for n, name in enumerate(names, start=1) if name)
     for line, cells in rows:
         if line <= header.line or not any(map(text, cells)):
             continue
@@ -49,8 +51,11 @@ def gather(rows: Iterable[Row], header: Header, path: Path, unit: str, dtype: An
         if len(cells) > width and filled(cells[width:]):
             raise InputError(
                 f"{path}, {unit} {line}: {len(cells)} cells under {width} column names. "
-                "Name every column, and put quotation marks around cells that hold the separator."
+                "Name every column (R leaves its row names unnamed), and put quotation marks "
+                "around cells that hold the separator."
             )
+        if len(cells) < named:
+            short.append(line)
         block.append(cells[:width])
         lines.append(line)
         last.append((line, cells))
@@ -59,7 +64,7 @@ def gather(rows: Iterable[Row], header: Header, path: Path, unit: str, dtype: An
             blocks.append(_frame(block, width, dtype))
             block = []
     whole = pd.concat([*blocks, _frame(block, width, dtype)], ignore_index=True)
-    return Body(whole, lines, [*last], repeats)
+    return Body(whole, lines, [*last], repeats, short)
 
 
 def under_header(header: Header, body: Body, path: Path, unit: str, separator: str = "") -> Table:
@@ -77,6 +82,11 @@ def under_header(header: Header, body: Body, path: Path, unit: str, separator: s
         (below, "as a total or a note at the end. If a row of data is among them, move it up."),
     )
     notes = [f"{path}: skipped {_listed(rows, unit)} {why}" for rows, why in skipped if rows]
+    skipped_lines = {line for line, _ in (*header.units, *below)}
+    if separator and (short := [(line, ()) for line in body.short if line not in skipped_lines]):
+        notes.append(
+            f"{path}: too few cells on {_listed(short, unit)}. The last were taken as blank."
+        )
     return Table(
         cells[used].set_axis(names, axis=1),
         str(path),

@@ -10,9 +10,11 @@ import pandas as pd
 from worthwhile.errors import InputError, WorthwhileError, quoted
 from worthwhile.inputs.cells import key, text
 from worthwhile.inputs.corpora import BLANK, ENDINGS, wording
+from worthwhile.inputs.spellings import is_same_cell
 from worthwhile.inputs.tables import as_table
 from worthwhile.jobs.annotate.shelf import Shelf, corpora_of
 from worthwhile.jobs.history import Event, History, Record
+from worthwhile.jobs.matching.exports import check_numbered_export
 
 
 def additions(
@@ -89,6 +91,9 @@ def _of_table(shelf: Shelf, given: Any) -> Added:
         table.column("item", "the sentences' ids"),
         table.column("answer", "their tags"),
     )
+    if all(item.isdecimal() for item in shelf.items):
+        check_numbered_export(table)
+    written = table.find("words")
     voters = table.find("source") or table.find("annotator")
     for n, (item, answer) in enumerate(zip(table.cells[items], table.cells[answers], strict=True)):
         if (row := shelf.matcher.by_id(text(item), {}, table.place(n))) is None:
@@ -97,4 +102,6 @@ def _of_table(shelf: Shelf, given: Any) -> Added:
             shelf.sentences[row].words,
             text(table.cells[voters].iat[n]) if voters else "",
         )
+        if written and not is_same_cell(table.cells[written].iat[n], " ".join(words)):
+            raise InputError(f"{table.place(n)}: the sentence {quoted(item)} has other words now.")
         yield table.place(n), row, words, voter, shelf.typed(answer, words, table.place(n))

@@ -34,7 +34,8 @@ def additions(
 
     Given a study's fallible `sources`, a column can say whose vote each answer is.
     """
-    table, sources = as_added(pool.conventions.read(frame, "the added table")), sources or {}
+    table, exported = as_added(pool.conventions.read(frame, "the added table"), history, pool)
+    sources = sources or {}
     named = (table.find(name) for name in HEADINGS["annotator"] if not pool.table.find(name))
     voters = next(filter(None, named), None) if sources else None
     answers = book.answers.column(table, column := _answer_column(pool, table, voters))
@@ -59,6 +60,9 @@ def additions(
     outside = book.locator.split(history, history.having("answered", "pending"))[1]
     subjects, number = Subjects(pool, book.locator, table, frame, outside), history.next_query
     for position, answer in answers.items():
+        if position in exported:
+            yield _repeated(book, exported[position], answer, table.place(position))
+            continue
         (subject, fields), place = subjects.identify(position), table.place(position)
         if position in times:
             subject = subject, times[position]
@@ -78,15 +82,20 @@ def additions(
             time = times.get(position, now)
             event = Event("added", number, time, cost=paid, answer=name, **fields)
             standing[subject], number = Record(event, "answered", name), number + 1
-        record = standing[subject]
-        if record.state == "pending":
-            raise WorthwhileError(f"{place}: this row is pending as {record.id}. Use `tell`.")
-        if book.answers.stored(record) != answer:
-            raise WorthwhileError(
-                f"{place}: this row already has the answer {quoted(record.answer)}, as "
-                f"{record.id}. To change it, `undo` that first."
-            )
-        yield record.opening
+        yield _repeated(book, standing[subject], answer, place)
+    subjects.warn_of_copies()
+
+
+def _repeated(book: LabelBook, record: Record, answer: Any, place: str) -> Event:
+    """The event that opened the record, which must have this same answer."""
+    if record.state == "pending":
+        raise WorthwhileError(f"{place}: this row is pending as {record.id}. Use `tell`.")
+    if book.answers.stored(record) != answer:
+        raise WorthwhileError(
+            f"{place}: this row already has the answer {quoted(record.answer)}, as "
+            f"{record.id}. To change it, `undo` that first."
+        )
+    return record.opening
 
 
 def _standing(

@@ -38,12 +38,6 @@ def about_the_answers(labels: Labels, book: LabelBook, known: str | None) -> lis
             f"No answer so far is {listed(unseen)}, so the model cannot recognise that. If you "
             "know of such rows, `add` a few."
         )
-    if labels.unplaced:
-        found.append(
-            "Answers about rows outside the pool were given with the column "
-            f"{listed(labels.unplaced, 3)}, which the pool lacks now. If it was renamed, rename it "
-            "back: until then those cells count as blank."
-        )
     if labels.overruled:
         found.append(
             f"The pool's column {known!r} overrules the answers to {listed(labels.overruled)}."

@@ -153,7 +153,8 @@ class LabelJob(Desk):
     def warnings(self, history: History) -> list[str]:
         """Those that bear on decisions."""
         labels = self.book.read(history, time.time())
-        return about_the_belief(self.learner.belief(labels), labels, history, self.book)
+        found = about_the_belief(self.learner.belief(labels), labels, history, self.book)
+        return self.book.locator.warnings(history) + found
 
     def decide(self, history: History, frame: Any) -> pd.DataFrame:
         labels, pool, use = self.book.read(history, time.time()), self.pool, self.end_use

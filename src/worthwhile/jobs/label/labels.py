@@ -31,8 +31,7 @@ class Labels:
 
     `of_row` holds those that stand: such a row is not asked about. `asked` holds the record of each
     of these that the study chose, and `overruled` the queries that the `known` column contradicts.
-    `now` is the time that they are read at, if the function drifts. `unplaced` are the columns of
-    outside rows that may have been renamed in the pool.
+    `now` is the time that they are read at, if the function drifts.
     """
 
     inside: list[Lesson]
@@ -42,7 +41,6 @@ class Labels:
     overruled: list[str]
     count: int
     now: float | None
-    unplaced: list[str]
 
     @property
     def seen(self) -> list[Any]:
@@ -90,16 +88,7 @@ class LabelBook:
         of_row = {row: y for row, y, time, *_ in lessons.values() if self.is_fresh(time, now)}
         repeated = set() if self.half_life else {row for row, _ in located}
         count = len(answered) + len(self.known.keys() - repeated)
-        return Labels(
-            [*lessons.values()],
-            outside,
-            of_row,
-            asked,
-            overruled,
-            count,
-            clock,
-            self.locator.unplaced(others),
-        )
+        return Labels([*lessons.values()], outside, of_row, asked, overruled, count, clock)
 
 
 def _was_chosen(record: Record) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from worthwhile.errors import listed
 from worthwhile.inputs.cells import text
 from worthwhile.inputs.spellings import spelling
 from worthwhile.jobs.history import Event, History, Record
@@ -59,7 +60,29 @@ class Locator:
         """The record's cells, under the names that the pool's columns have today."""
         return self._matcher.current(record.opening.inputs or {})
 
-    def unplaced(self, records: Collection[Record]) -> list[str]:
+    def warnings(self, history: History) -> list[str]:
+        """Signs that answers outside the pool have come loose from rows or columns that it has."""
+        inside, outside = self.split(history, history.having("answered"))
+        found, matcher = [], self._matcher
+        if gone := self._unplaced(outside):
+            found.append(
+                "Answers about rows outside the pool were given with the column "
+                f"{listed(gone, 3)}, which the pool lacks now. If it was renamed, rename it back: "
+                "until then those cells count as blank."
+            )
+        left = [self.inputs(own) for own in outside if own.opening.item is not None]
+        cells = [{n: cell for n, cell in own.items() if n != self._pool.id} for own in left]
+        if len(cells) > 2 and not inside:
+            edited = [] if self._pool.id else matcher.edited_columns(cells)
+            if edited or (self._pool.id and matcher.are_copies(cells)):
+                found.append(
+                    f"All {len(cells):,} answered rows count as having left the pool, yet it has "
+                    f"rows that differ from them only in {listed(edited or [self._pool.id], 3)}. "
+                    "If those are the same rows, restore that column, or they may be bought again."
+                )
+        return found
+
+    def _unplaced(self, records: Collection[Record]) -> list[str]:
         """The records' columns that are gone from the pool, if it has others in their place."""
         layouts = {(*(own.opening.inputs or {}),)[self.id_of(own) is not None :] for own in records}
         name_of, inputs = self._matcher.name_of, {*self._pool.kinds}

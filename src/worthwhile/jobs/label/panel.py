@@ -86,7 +86,7 @@ class PanelJob(LabelJob):
         return replace(futures, stake=float(self.end_use.weights @ self._table.evpi(forecasts)))
 
     def warnings(self, history: History) -> list[str]:
-        return super().warnings(history) if self._teaches else []
+        return super().warnings(history) if self._teaches else self.book.locator.warnings(history)
 
     def target_forecasts(self, labels: Labels, settled: bool) -> Floats:
         """The `labels` are the latest read."""

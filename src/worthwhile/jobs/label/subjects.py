@@ -7,21 +7,36 @@ from typing import Any
 
 import pandas as pd
 
-from worthwhile.errors import InputError, listed, quoted
-from worthwhile.inputs.cells import key, plain, text
+from worthwhile.errors import InputError, listed, quoted, warn
+from worthwhile.inputs.cells import plain, text
 from worthwhile.inputs.columns import spread_vectors
 from worthwhile.inputs.tables import Table
-from worthwhile.jobs.history import ANSWER_COLUMNS, Record
+from worthwhile.jobs.history import History, Record
 from worthwhile.jobs.label.locator import Locator
 from worthwhile.jobs.matching import Matcher, RowIndex
+from worthwhile.jobs.matching.exports import check_numbered_export, is_export
 from worthwhile.jobs.pool import Pool
 
 
-def as_added(table: Table) -> Table:
-    """The table, or if it is a study's exported answers, those without the study's own columns."""
-    if [*map(key, table.cells)] != [*ANSWER_COLUMNS]:
-        return table
-    return replace(table, cells=table.cells.drop(columns=[table.find("id"), table.find("seconds")]))
+def as_added(table: Table, history: History, pool: Pool) -> tuple[Table, dict[int, Record]]:
+    """The table to add, and the records that its rows are, if it is this study's own export.
+
+    Any study's exported answers lose the columns that speak of that study's queries.
+    """
+    if not is_export(table):
+        return table, {}
+    ids, _, _, _, _, times, seconds, *_ = table.cells
+    moments = pd.to_datetime(
+        table.cells[times].map(text), errors="coerce", utc=True, format="ISO8601"
+    )
+    answered, own = {record.id: record for record in history.having("answered")}, {}
+    for row, (id_, moment) in enumerate(zip(table.cells[ids], moments, strict=True)):
+        record = answered.get(text(id_))
+        if record and pd.notna(moment) and abs(moment.timestamp() - record.answered_at) < 1.5:
+            own[row] = record
+    if len(own) < len(table) and not pool.id:
+        check_numbered_export(table)
+    return replace(table, cells=table.cells.drop(columns=[ids, seconds])), own
 
 
 class Subjects:
@@ -52,7 +67,17 @@ class Subjects:
         self._recorded = {id_: locator.inputs(r) for r in outside if (id_ := locator.id_of(r))}
         self._outside = Matcher(RowIndex.of_cells("the ledger", self._recorded, [*pool.kinds]))
         self._used: set[int] = set()
+        self._newcomers: list[dict[str, Any]] = []
         self._chain = hashlib.sha256()
+
+    def warn_of_copies(self) -> None:
+        """Warn if the rows with new ids so far are all copies of rows in the pool."""
+        if self._pool.matcher.are_copies(self._newcomers):
+            warn(
+                f"{self._table.name}: {len(self._newcomers):,} rows have ids that the pool "
+                "lacks, and the cells of rows that it has. They were added as other rows. If they "
+                "are the same, `undo` them and add them under the pool's ids."
+            )
 
     def identify(self, position: int) -> tuple[Any, dict[str, Any]]:
         """The pool row, or a name for a row outside it, and an event's fields about it."""
@@ -82,6 +107,7 @@ class Subjects:
         # A row with no id is a repeat only if the rows above it are too: two cases can look alike.
         self._chain.update(ascii(inputs).encode())
         if item and pool.id:
+            self._newcomers.append(inputs)
             fields = self._locator.describe_outside(item, inputs)
             return fields["fingerprint"], fields
         digest = self._chain.hexdigest()[:16]

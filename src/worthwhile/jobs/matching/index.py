@@ -89,6 +89,19 @@ class RowIndex:
         """The columns in which `row` has other cells, beyond what saving again can do."""
         return [n for n, cell in cells.items() if not is_same_cell(cell, self.column(n)[row])]
 
+    def sole_differences(self, cells: Cells) -> set[str]:
+        """The columns in which some row differs from these cells while agreeing in all others."""
+        differs = np.empty((len(cells), len(self)), bool)
+        for n, (name, cell) in enumerate(cells.items()):
+            if (column := self.column(name)).dtype.kind == "f" and not isinstance(cell, str):
+                value = np.nan if cell is None else float(cell)
+                differs[n] = ~np.isclose(column, value, rtol=1e-11, atol=0, equal_nan=True)
+            else:
+                codes, spellings = self.spelled(name)
+                differs[n] = (spellings != self.spelling(cell))[codes]
+        is_sole = differs[:, differs.sum(axis=0) == 1].sum(axis=1)
+        return {name for n, name in enumerate(cells) if is_sole[n]}
+
     def spelled(self, name: str) -> tuple[np.ndarray, pd.Index]:
         """A column's distinct spellings, after the position among them of each row's."""
         if name not in self._codes:

@@ -19,6 +19,7 @@ MOST_REORDERED, MOST_SEARCHES = (
     5,
     3,
 )  # hidden columns; and vain searches of their orders in one call
+SAMPLE = 8  # rows that are looked at for a warning
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,17 @@ class Matcher:
     def with_exact_cells(self, wanted: Sequence[Cells]) -> list[list[int]]:
         """For each of the `wanted`, the rows with its cells, spelled alike if any are."""
         return [*map(self._exact, wanted, self._with_cells(wanted))]
+
+    def are_copies(self, cells: Sequence[Cells]) -> bool:
+        """Whether there are several of these rows, and each has the cells of exactly one here."""
+        some = [*map(self.current, cells[:SAMPLE])]
+        return len(some) > 2 and all(some) and all(len(own) == 1 for own in self._with_cells(some))
+
+    def edited_columns(self, cells: Sequence[Cells]) -> list[str]:
+        """The columns that alone keep each of a sample of these lost rows from being found."""
+        some = [own for own in map(self.current, cells[:SAMPLE]) if len(own) > 1]
+        found = [*map(self.index.sole_differences, some)]
+        return sorted(set.intersection(*found)) if found else []
 
     def exchanged(self, cells: Sequence[Cells], rows: Sequence[int]) -> tuple[list[int], list[int]]:
         """Of cells that ids say are these `rows`': which are another row's instead, and which
@@ -179,10 +191,14 @@ class Matcher:
         is_found = bool(own.cells or own.fingerprint) and (marked or (cells and not own.may_leave))
         rows = self._exact(cells, marked or rows) if is_found else []
         if not rows and not own.may_leave:
+            edited = self.edited_columns([own.cells])
+            nearest = (
+                f"One row differs from it only in {quoted(edited[0])}. " if len(edited) == 1 else ""
+            )
             raise InputError(
                 f"{self.index.name}: row {own.item}, which {own.name} is about, has been edited or "
-                "removed, and there is no id column to find it by. Put the row back as it was. "
-                f"{_ROLLING}"
+                f"removed, and there is no id column to find it by. {nearest}Put the row back as "
+                f"it was. {_ROLLING}"
             )
         if len(rows) < 2:
             return rows

@@ -15,6 +15,7 @@ from worthwhile.inputs.cells import key, text
 from worthwhile.inputs.tables import Table
 from worthwhile.jobs.base import FAILED
 from worthwhile.jobs.history import Event, History, Record
+from worthwhile.jobs.matching.exports import check_numbered_export, is_export
 from worthwhile.jobs.optimize.readings import Readings
 from worthwhile.jobs.optimize.table import CandidateTable
 from worthwhile.jobs.pool import read_costs
@@ -115,6 +116,8 @@ class Notebook:
             name: found for name in space.names if (found := _column(table, name, space.names))
         }
         ids = self._id_column(table)
+        if self._table and not self._table.pool.id:
+            check_numbered_export(table)
         if (missing := [name for name in space.names if name not in inputs]) and not ids:
             raise InputError(
                 f"{table.name}: there is no column for {listed(missing)}. "
@@ -176,7 +179,7 @@ class Notebook:
     def _id_column(self, table: Table) -> str | None:
         if self._table is None:
             return None
-        own = self._table.pool.id
+        own = None if is_export(table) else self._table.pool.id  # an export's `id` is the query's
         return (own and table.find(own)) or (
             None if "item" in map(key, self._space.readable) else table.find("item")
         )
