@@ -4,7 +4,7 @@ One simulated labeller answers through the server, at one row a second and then 
 The answers are then told one by one to another copy of the study, which shows where that would have
 stopped. A mistake costs 100, there are 1,000 uses, and a label costs 20 on SMS, 60 on mushroom
 and 200 on the ten digits. The last two played no part in setting the server's margin.
-Waits are for the next row, leaving out the first.
+There is one run of each. Waits are for the next row, leaving out the first.
 """
 
 import argparse
@@ -22,7 +22,7 @@ import pandas as pd
 import worthwhile as ww
 
 TABLES = {"sms_spam": ("label", 20), "mushroom": ("class", 60), "pendigits": ("digit", 200)}
-SEEDS = 2
+SEEDS = 1
 
 
 def worthwhile(*arguments: object) -> list[str]:

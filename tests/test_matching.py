@@ -216,7 +216,8 @@ def test_other_ids_are_not_the_same(written, item):
         ("S?o Paulo", "São Paulo", True),
         ("0", 0.4, False),
         ("2024-01-02", "2024-02-01", False),
-        ("да", "нет", False),
+        ("да?", "нет?", False),
+        ("???", "нет", True),
         ("", "north", False),
     ],
 )

@@ -18,12 +18,13 @@ _DATE = re.compile(
     rf"(?:\d{{1,4}}|{_MONTH})(?:[-/. ,:t]*(?:\d{{1,6}}|{_MONTH})){{1,6}}(?: ?[ap]m)?"
 )
 _CENTURY = re.compile(r"^\d\d(?=\d\d-\d\d-\d\d)")
-_GARBLED = re.compile("[?\ufffdÃÂÐâ]")  # what another code page leaves of other letters
+_GARBLED = re.compile("[?\ufffdÃÂÐâ]")  # what a Western code page leaves of other letters
+_NOT_WESTERN = re.compile("[\u0370-\u1fff\u2e80-\ud7ff]")
 
 
 def exact_spelling(cell: Any) -> str:
     """The cell as it is, but for its accents' composition and a number's last digits."""
-    if isinstance(cell, float | int) and not isinstance(cell, bool):
+    if isinstance(cell, float) or (type(cell) is int and abs(cell) < 1e300):
         return "" if cell != cell else f"{cell + 0.0:.{KEPT_DIGITS}g}"
     return unicodedata.normalize("NFC", text(cell))
 
@@ -54,7 +55,7 @@ def is_same_cell(first: Any, second: Any) -> bool:
         return any(_is_rounded(x, y) or _is_rounded(y, x) for x in these for y in those)
     if _is_same_date(a, b):
         return True
-    is_garbled = bool(_GARBLED.search(a + b))
+    is_garbled = any(_GARBLED.search(own) and not _NOT_WESTERN.search(own) for own in (a, b))
     dropped = r"[^0-9a-z]" if is_garbled else r"[\W_]"
     x, y = (re.sub(dropped, "", own.lower())[:1000] for own in (a, b))
     return x == y and bool(x or (is_garbled and a and b))

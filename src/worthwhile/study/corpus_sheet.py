@@ -92,9 +92,8 @@ def _records(sentences: list[Sentence], history: History, job: AnnotateJob) -> l
     unnamed = defaultdict[tuple[Any, ...], list[Sentence]](list)
     for own in sentences:
         if own not in found:
-            unnamed[wording(own.words), own.notes.get("sent_id"), own.notes.get("source")].append(
-                own
-            )
+            marks = wording(own.words), own.notes.get("sent_id"), own.notes.get("source")
+            unnamed[marks].append(own)
     for record in history.records.values() if unnamed else ():
         if record.id not in taken:
             asked[wording((record.opening.inputs or {})["words"])].append(record)
@@ -177,7 +176,14 @@ def _check_replaceable(path: Path, history: History, job: AnnotateJob) -> None:
     if not records or len(records) < len(sentences):
         raise InputError(f"{path} exists and is not a sheet of this study. Name another file.")
     queries = [
-        Query(own.id, item, {"tags": own.answer, **x}, own.opening.source or "", 0, 0)
+        Query(
+            own.id,
+            item,
+            {"tags": own.answer or [BLANK] * len(x["words"]), **x},
+            own.opening.source or "",
+            0,
+            0,
+        )
         for own, (item, x) in zip(records, job.subjects(history, records), strict=True)
     ]
     for sentence, record, sent in zip(sentences, records, _sheet_lines(queries, job), strict=True):

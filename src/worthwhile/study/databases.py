@@ -171,7 +171,8 @@ def _by_libpq(location: str) -> PostgreSQL:
 
 
 def _size(path: Path) -> int:
+    """0 for a file that is not there. A log can go at any moment, as another process closes."""
     try:
         return path.stat().st_size
-    except (FileNotFoundError, NotADirectoryError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         return 0

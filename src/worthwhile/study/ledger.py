@@ -193,7 +193,7 @@ class Ledger:
             sa.exc.SQLAlchemyError,
             sqlite3.Error,
             json.JSONDecodeError,
-            PermissionError,
+            OSError,
             UnicodeError,
         ) as error:
             cause = " ".join(str(getattr(error, "orig", error)).split())

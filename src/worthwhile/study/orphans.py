@@ -1,6 +1,7 @@
 """Signs that a study has lost its ledger, which would have paid rows asked about again."""
 
 import contextlib
+import os
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +17,7 @@ def lost_ledger(study: Path | None, ledger: Path | None, kind: str) -> list[str]
     if ledger is None:
         return []
     found = []
-    if ledger.is_file() and not ledger.stat().st_size:
+    if os.path.isfile(ledger) and not ledger.stat().st_size:
         found.append(
             f"The ledger {ledger} is an empty file. If it held answers, restore it from a copy, or "
             "`import` an export, before you ask for more."

@@ -22,11 +22,12 @@ from worthwhile.jobs.history import Event, History
 from worthwhile.study.proposals import Batch, propose
 from worthwhile.study.results import Query
 from worthwhile.web.backroom import Backroom
-from worthwhile.web.handout import MARGIN, Handout, Wish
+from worthwhile.web.handout import Handout, Wish, is_clear
 
 IDLE_SECONDS, RECENT_SECONDS, WAIT_SECONDS = 600, 60, 60
 USUAL_SECONDS, LEAST_SECONDS = 1.0, 0.05  # for an answer: before any is timed, and at the least
 MOST_AT_ONCE, MOST_AHEAD = 100, 400
+GROWTH = 4  # of a batch from one round to the next, at most
 _log = logging.getLogger("worthwhile")
 
 
@@ -152,10 +153,14 @@ class Dispatcher:
         )
         each = max(statistics.fmean(taken), LEAST_SECONDS) if taken else USUAL_SECONDS
         wanted = 1 + math.ceil(3 * max(1, line.people) / each * self._slow_round)
-        last = line.batches[-1].proposals if line.batches else []
-        clear = sum(own.query.value >= MARGIN * own.query.cost for own in last)
-        # Near the stop, more would only slow the round and never be handed out.
-        return wanted if clear == len(last) else min(wanted, 1 + 2 * clear)
+        # More than can be handed out before they are stale would only slow the round.
+        last = line.batches[-1] if line.batches else None
+        proposals = last.proposals if last else []
+        clear = (
+            sum(is_clear(own, last.answers, n) for n, own in enumerate(proposals)) if last else 0
+        )
+        most = GROWTH * (clear + max(1, line.people)) if clear == len(proposals) else 1 + 2 * clear
+        return int(min(wanted, most))
 
     def _recent(self) -> list[_Given]:
         since = time.monotonic() - RECENT_SECONDS

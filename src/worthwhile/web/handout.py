@@ -15,6 +15,14 @@ MARGIN = 1.5  # of value over cost. On five tables, a study's last three queries
 STALE_SECONDS, REFUSED_SECONDS, MOST_HELD = 600, 30, 2000
 
 
+def is_clear(proposal: Proposal, answers: int, age: int) -> bool:
+    """Whether a proposal chosen on so many `answers` should still pay after `age` more.
+
+    Its value is taken to fall as the square of the number of answers.
+    """
+    return proposal.query.value >= MARGIN * (1 + age / (1 + answers)) ** 2 * proposal.query.cost
+
+
 @dataclass
 class Wish:
     """A request for `count` queries that came at `time`, when the ledger had `length` events."""
@@ -93,7 +101,6 @@ class Handout:
         if not (batches and self.looks_ahead):
             return [], False
         batch = batches[-1]
-        # A query's value falls no faster than the square of the number of answers.
-        bar = MARGIN * (1 + batch.age(history) / (1 + batch.answers)) ** 2
-        found = [own for own in available(batch) if own.query.value >= bar * own.query.cost][:count]
+        age = batch.age(history)
+        found = [own for own in available(batch) if is_clear(own, batch.answers, age)][:count]
         return found, len(found) == count
