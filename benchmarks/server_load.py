@@ -2,8 +2,8 @@
 
 Twenty simulated annotators on four links tag the Syriac corpus, half a second a sentence. Halfway,
 the server is killed and started again. Times are 95th percentiles, with the annotators, the server
-and the database on one machine. The next item includes a synced write to the ledger, which takes its
-turn with the answers' writes, and after each start a wait until enough has been chosen ahead.
+and the database on one machine. The next item includes a synced write to the ledger, which takes
+its turn with the answers' writes, and after each start a wait until enough has been chosen ahead.
 PostgreSQL is measured with `--postgres URL`.
 """
 
