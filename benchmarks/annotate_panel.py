@@ -15,9 +15,9 @@ from corpora import arguments, corpus
 from tasks import in_parallel, mean_and_error
 
 import worthwhile as ww
-from worthwhile.beliefs.pace import USUAL
-from worthwhile.inputs.corpora import Corpus
-from worthwhile.study.gold import Annotators, Gold
+from worthwhile.beliefs.annotators.timing import USUAL
+from worthwhile.io.corpora import Corpus
+from worthwhile.simulation.gold import Annotators, Gold
 
 SENTENCES, PRINTED, ERROR_COST, GROWTH = 800, 160, 10, 3
 ACCURACIES, SPARES = {"a": 0.95, "b": 0.92, "c": 0.95}, (1.0, 1.5)
@@ -40,7 +40,7 @@ def run(folder: Path, spare: float, seed: int) -> list[float]:
         wrong = gold.wrong(study)
         weighed = gold.weights @ wrong
         for row, tags in voted.items():
-            wrong[gold.shelf.text.words_of(np.array([row]))] = np.not_equal(tags, gold.tags[row])
+            wrong[gold.pool.text.words_of(np.array([row]))] = np.not_equal(tags, gold.tags[row])
     with ww.Study(**keys, budget=hours) as study:
         count = 0
         while queries := study.ask(2 + count // (3 * GROWTH), force=True):
@@ -65,7 +65,7 @@ def by_the_rule(
         if len(added) > n // GROWTH:
             study.add(pd.DataFrame(added, columns=["item", "source", "answer"]))
             added, guesses = [], study.decide()["action"]
-        item, votes = gold.shelf.items[row], []
+        item, votes = gold.pool.items[row], []
         for name in ACCURACIES if row < PRINTED else "a":
             if name != "c" or votes[0] != votes[1]:
                 votes.append(tags := simulated.tags(item, name))

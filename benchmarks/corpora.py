@@ -4,7 +4,7 @@ import argparse
 import functools
 from pathlib import Path
 
-from worthwhile.inputs.corpora import Corpus, read_corpus
+from worthwhile.io.corpora import Corpus, read_corpus
 
 FILES = {
     "dev": "en_ewt-ud-dev.conllu",

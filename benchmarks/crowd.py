@@ -14,7 +14,7 @@ from crowdkit.aggregation import DawidSkene
 from tasks import in_parallel, mean_and_error
 
 import worthwhile as ww
-from worthwhile.study.replay import replay
+from worthwhile.simulation.replay import replay
 
 NAMES = ("bluebirds", "music", "polarity", "weather")
 

@@ -13,7 +13,7 @@ import numpy as np
 from tasks import in_parallel, mean_and_error
 
 import worthwhile as ww
-from worthwhile.study.chemistry import STUDY_FILE
+from worthwhile.demos.chemistry import STUDY_FILE
 
 MOST, SHARE = 20, 0.3
 

@@ -23,8 +23,8 @@ from label_speed import peer_time, round_time
 from skactiveml.pool import UncertaintySampling
 from tasks import in_parallel, mean_and_error
 
-from worthwhile.jobs.label.window import Window
-from worthwhile.value.survey import Survey
+from worthwhile.acquisition.pool.screening import Survey
+from worthwhile.tasks.label.subsample import Window
 
 ROWS, SEEDS, FIRST_TARGETS, BEST = 100_000, 6, 1000, 200
 ANSWERS = (50, 500)
@@ -35,9 +35,9 @@ def kept(answers: int, seed: int) -> float:
     pool = simulated(ROWS, seed)
     row = int(pool.study(ROWS, 1, answers, seed=seed).ask(force=True)[0].item) - 1
     whole = pool.study(ROWS, 1, answers, seed=seed)
-    job, history = whole._job, whole._ledger.read()
-    job.learner.is_lazy, labels = False, job.book.read(history, 0)
-    situation = job.situation(history, labels, job.open_prices(history, labels, None)[0], np.inf)
+    task, history = whole._task, whole._ledger.read()
+    task.learner.is_lazy, labels = False, task.book.read(history, 0)
+    situation = task.situation(history, labels, task.open_prices(history, labels, None)[0], np.inf)
     focus = Window.focus(answers)
     survey = Survey(replace(situation, focus=focus), np.random.default_rng(seed))
     pairs = int(ROWS * FIRST_TARGETS / focus**2)

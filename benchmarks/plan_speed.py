@@ -11,8 +11,8 @@ import numpy as np
 
 from worthwhile import plans
 from worthwhile.beliefs import Dirichlets
+from worthwhile.plans.exact import recursion
 from worthwhile.reproduce.sampling import GQBC
-from worthwhile.value.exact import recursion
 
 SAMPLES, TIMED, STEPS = 1000, 20, 4
 

@@ -10,7 +10,7 @@ import tomllib
 import numpy as np
 from tasks import in_parallel, mean_and_error
 
-from worthwhile.study.pricing import STUDY_FILE, season
+from worthwhile.demos.pricing import STUDY_FILE, season
 
 POLICIES = ("evsi", "myopic", "thompson")
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 import worthwhile as ww
+from worthwhile.acquisition.pool.state import Situation
 from worthwhile.beliefs import Categorical
-from worthwhile.value.situation import Situation
 
 PAYOFF = {"approve": {"good": 0, "bad": -500}, "decline": {"good": -100, "bad": 0}}
 STUDY_FILE = """\

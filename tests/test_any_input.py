@@ -16,8 +16,8 @@ from support import BENCH_FILE, STUDY_FILE, label, loans
 from test_corpora import ODD
 
 import worthwhile as ww
-from worthwhile.inputs.corpora import read_corpus
-from worthwhile.inputs.tables import read_table
+from worthwhile.io.corpora import read_corpus
+from worthwhile.io.tables import read_table
 
 ANNOTATE_FILE = """\
 kind = "annotate"

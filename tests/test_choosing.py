@@ -8,8 +8,9 @@ import pytest
 from support import PAYOFF, TRUTH, label, loans, make_study
 
 import worthwhile as ww
-from worthwhile.jobs.label import learner, window
-from worthwhile.value.policies import NAMES
+from worthwhile.acquisition.pool.policies import NAMES
+from worthwhile.tasks.label import posterior as learner
+from worthwhile.tasks.label import subsample as window
 
 
 def started(**settings):

@@ -10,10 +10,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import loans
 
 import worthwhile as ww
-from worthwhile.beliefs import Observations, ProbitProcess, fitting
-from worthwhile.beliefs.kernel import PRIOR_MEAN, Kernel
+from worthwhile.beliefs import Observations, ProbitProcess
+from worthwhile.beliefs.gp.classification import fitting
+from worthwhile.beliefs.gp.classification.kernel import PRIOR_MEAN, Kernel
+from worthwhile.beliefs.gp.classification.tuning import fit_link
 from worthwhile.beliefs.propagation import Sites, propagate
-from worthwhile.beliefs.tuning import fit_link
 from worthwhile.estimators import BayesianClassifier
 
 ROWS = loans()[["income", "debt", "region"]]

@@ -10,9 +10,9 @@ from pins import kept
 from support import edit
 
 import worthwhile as ww
-from worthwhile.inputs.corpora import read_corpus
-from worthwhile.jobs.annotate.policies import BASELINES
-from worthwhile.study.grammar import simulated_corpus
+from worthwhile.acquisition.sentences.policies import BASELINES
+from worthwhile.io.corpora import read_corpus
+from worthwhile.simulation.grammar import simulated_corpus
 
 CORPUS = simulated_corpus(150)
 GOLD = {own.notes["sent_id"]: own.tags("upos") for own in CORPUS.sentences}
@@ -193,7 +193,7 @@ def test_a_careless_annotator_is_found_out_and_overruled():
     assert np.mean(decided == np.concatenate([*GOLD.values()][:40])) > 0.96
 
 
-def test_a_second_opinion_goes_to_another_annotator_without_the_first():
+def test_a_second_tag_posterior_goes_to_another_annotator_without_the_first():
     study = study_of({n: {"cost": 1, "accuracy": 0.9} for n in "ab"}, {"parts": {"7": 1000}})
     study.add(pd.DataFrame({"item": [*GOLD][10:60], "answer": [*GOLD.values()][10:60]}))
     (first,) = study.ask()

@@ -11,9 +11,9 @@ import pytest
 from support import edit, label
 
 import worthwhile as ww
-from worthwhile.jobs.history import Event
-from worthwhile.study import databases, tokens
-from worthwhile.study.ledger import Ledger
+from worthwhile.storage import databases, tokens
+from worthwhile.storage.history import Event
+from worthwhile.storage.ledger import Ledger
 
 ASKED = Event(
     "asked",

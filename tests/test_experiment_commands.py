@@ -14,7 +14,7 @@ from pins import kept
 from support import BENCH_FILE, edit, experiment, make_bench, reaction
 
 import worthwhile as ww
-from worthwhile.study import chemistry
+from worthwhile.demos import chemistry
 
 LAB = """\
 import json, math, sys

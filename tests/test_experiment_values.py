@@ -10,12 +10,12 @@ from scipy import optimize, stats
 from support import experiment, make_bench, reaction
 
 import worthwhile as ww
-from worthwhile.beliefs.gaussian_process import GaussianProcess
-from worthwhile.jobs.optimize.box import box
-from worthwhile.jobs.optimize.outlook import Outlook, adoption
-from worthwhile.jobs.optimize.settings import Decision
-from worthwhile.study.chemistry import STUDY_FILE
-from worthwhile.value.experiments import gittins
+from worthwhile.acquisition.experiments import gittins
+from worthwhile.beliefs.gp.regression.process import GaussianProcess
+from worthwhile.demos.chemistry import STUDY_FILE
+from worthwhile.tasks.optimize.box import box
+from worthwhile.tasks.optimize.settings import Decision
+from worthwhile.tasks.optimize.state import Outlook, adoption
 
 
 def gamble(cost, noise=1.0, mean=0.0, **settings):

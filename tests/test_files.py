@@ -13,8 +13,8 @@ import pytest
 from support import edit, make_bench, make_study
 
 import worthwhile as ww
-from worthwhile.inputs.corpora import read_corpus, tidy
-from worthwhile.inputs.tables import Layout, delimited, load_table, table
+from worthwhile.io.corpora import read_corpus, tidy
+from worthwhile.io.tables import Layout, delimited, load_table, table
 from worthwhile.study.file import read_study_file
 
 WORD = "\t_\t_\t_\t_\t_\t_\t_\t_\n"

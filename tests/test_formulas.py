@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import worthwhile as ww
-from worthwhile.inputs.formulas import parse_formula
+from worthwhile.io.formulas import parse_formula
 
 COLUMNS = {
     "a": np.array([1.0, 4.0]),

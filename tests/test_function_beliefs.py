@@ -6,13 +6,13 @@ import pytest
 from scipy import optimize, stats
 from support import make_bench
 
-from worthwhile.beliefs import hamiltonian
-from worthwhile.beliefs.gaussian_process import GaussianProcess
-from worthwhile.beliefs.hyperparameters import MEAN, MEAN_VARIANCE, Posterior
-from worthwhile.beliefs.priors import prior
-from worthwhile.beliefs.tempering import temper
-from worthwhile.beliefs.warp import to_latent, to_outcome
-from worthwhile.jobs.optimize.box import box
+from worthwhile.beliefs.gp.regression import hmc as hamiltonian
+from worthwhile.beliefs.gp.regression.hyperparameters import MEAN, MEAN_VARIANCE, Posterior
+from worthwhile.beliefs.gp.regression.process import GaussianProcess
+from worthwhile.beliefs.gp.regression.warp import to_latent, to_outcome
+from worthwhile.beliefs.parametric.priors import prior
+from worthwhile.beliefs.parametric.smc import temper
+from worthwhile.tasks.optimize.box import box
 
 SQUARE = box({"a": (0, 1), "b": (0, 1)}, "test")
 LINE = {"x": (0, 10)}

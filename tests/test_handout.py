@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from support import TRUTH, label, loans, make_bench, make_study
 
-from worthwhile.jobs.history import Event
+from worthwhile.storage.history import Event
 from worthwhile.study.proposals import propose
 from worthwhile.web import dispatcher
 from worthwhile.web.handout import Handout, Wish

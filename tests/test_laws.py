@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import Hypotheses, situation
 
+from worthwhile.acquisition.audit import mean_interval
+from worthwhile.acquisition.pool.refit import PlainRuns
+from worthwhile.acquisition.pool.screening import returns
+from worthwhile.acquisition.pool.state import thin_targets
 from worthwhile.beliefs import Observations
 from worthwhile.decisions import PayoffTable
-from worthwhile.value.interval import mean_interval
-from worthwhile.value.plain import PlainRuns
-from worthwhile.value.situation import thin_targets
-from worthwhile.value.survey import returns
 
 X = pd.DataFrame({"at": range(4)})
 

@@ -6,7 +6,8 @@ from scipy import sparse
 from scipy.stats import multivariate_normal
 
 import worthwhile as ww
-from worthwhile.beliefs import LinearGaussian, evidence
+from worthwhile.beliefs import LinearGaussian
+from worthwhile.beliefs.linear import statistics as evidence
 
 NOISE = 0.4
 

@@ -14,7 +14,7 @@ from support import PAYOFF, TRUTH, loans
 
 import worthwhile as ww
 from worthwhile.beliefs import Categorical
-from worthwhile.inputs.spellings import is_same_cell, is_same_id
+from worthwhile.io.spellings import is_same_cell, is_same_id
 
 SAVERS = {
     "a.csv": lambda rows, name: rows.to_csv(name, index=False),
@@ -34,9 +34,9 @@ COLUMNS = {
         pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(9, size=n), "D")
     ),
     "clerk": lambda rng, n: rng.choice(["Ann", "Bo"], n),
-    "shelf": lambda rng, n: rng.integers(3, size=n),
+    "pool": lambda rng, n: rng.integers(3, size=n),
 }
-HIDDEN = ("clerk", "shelf")
+HIDDEN = ("clerk", "pool")
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import TRUTH, Hypotheses, make_study, situation
 
+from worthwhile.acquisition.pool.refit import PlainRuns
+from worthwhile.acquisition.pool.reweighting import ReweightedRuns
 from worthwhile.beliefs import Mixture, Observations
 from worthwhile.decisions import PayoffTable
 from worthwhile.decisions.clustering import best_clustering
 from worthwhile.estimators import BayesianMixture
-from worthwhile.value.plain import PlainRuns
-from worthwhile.value.reweighting import ReweightedRuns
 
 X, Y = make_blobs(150, centers=[[0, 0], [7, 0], [0, 7]], random_state=0)
 

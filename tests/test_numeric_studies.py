@@ -9,8 +9,8 @@ import pytest
 from support import TRUTH, edit, label, make_study
 
 import worthwhile as ww
+from worthwhile.acquisition.pool.policies import NAMES
 from worthwhile.beliefs import Normal
-from worthwhile.value.policies import NAMES
 
 DAY = 86_400
 STUDY_FILE = """\

@@ -9,11 +9,11 @@ from scipy.stats import norm
 from support import situation
 
 import worthwhile as ww
+from worthwhile.acquisition.pool.normal import NormalRuns
+from worthwhile.acquisition.pool.refit import PlainRuns
 from worthwhile.beliefs import BCMAC, Observations
 from worthwhile.decisions.numeric import Estimate, Formulas
-from worthwhile.inputs.expressions import expression
-from worthwhile.value.normal import NormalRuns
-from worthwhile.value.plain import PlainRuns
+from worthwhile.io.expressions import expression
 
 ROWS = pd.DataFrame(np.random.default_rng(0).random((40, 2)), columns=["a", "b"])
 

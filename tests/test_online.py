@@ -8,7 +8,7 @@ import pytest
 from support import edit
 
 import worthwhile as ww
-from worthwhile.study.pricing import STUDY_FILE
+from worthwhile.demos.pricing import STUDY_FILE
 
 
 def stall(horizon=30, half_life=None, **keys):

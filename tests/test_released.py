@@ -15,12 +15,12 @@ from pydantic import BaseModel
 from support import BENCH_FILE, STUDY_FILE, TRUTH, edit
 
 import worthwhile as ww
-from worthwhile.jobs.annotate.settings import AnnotateSettings
-from worthwhile.jobs.optimize.settings import Blend, OptimizeSettings, Range
-from worthwhile.jobs.settings import LabelBelief, LabelSettings
+from worthwhile.demos import pricing
 from worthwhile.plans.question import Question
 from worthwhile.reproduce import utility
-from worthwhile.study import pricing
+from worthwhile.tasks.annotate.settings import AnnotateSettings
+from worthwhile.tasks.optimize.settings import Blend, OptimizeSettings, Range
+from worthwhile.tasks.settings import LabelBelief, LabelSettings
 
 SECTIONS = {
     "label": LabelSettings,

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import experiment, make_bench
 
 import worthwhile as ww
-from worthwhile.jobs.optimize.box import box
+from worthwhile.tasks.optimize.box import box
 
 
 def asked(space, count=6, **settings):

@@ -9,12 +9,12 @@ import pytest
 from support import situation
 
 from worthwhile import arrays
+from worthwhile.acquisition.pool.probit import ShiftRuns
+from worthwhile.acquisition.pool.refit import PlainRuns
+from worthwhile.acquisition.pool.screening import Survey
 from worthwhile.beliefs import Observations, ProbitProcess
 from worthwhile.beliefs.probit import moves, signs
 from worthwhile.decisions import PayoffTable
-from worthwhile.value.plain import PlainRuns
-from worthwhile.value.shift import ShiftRuns
-from worthwhile.value.survey import Survey
 
 TWO = np.array([[0, -5], [-1, 0.0]])
 DECISIONS = {

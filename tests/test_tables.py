@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import worthwhile as ww
-from worthwhile.inputs.tables import delimited, table
-from worthwhile.jobs.pool import Pool
-from worthwhile.jobs.settings import Data
+from worthwhile.io.tables import delimited, table
+from worthwhile.tasks.pool import Pool
+from worthwhile.tasks.settings import Data
 
 CLEAN = """\
 id,amount,opened,city

@@ -9,12 +9,12 @@ from scipy.special import softmax
 from sklearn.base import clone
 
 import worthwhile as ww
-from worthwhile.beliefs.pace import USUAL, learned_pace
+from worthwhile.beliefs.annotators.timing import USUAL, fit_time_model
 from worthwhile.beliefs.tagging import loops
-from worthwhile.beliefs.tagging.annotators import Opinion
+from worthwhile.beliefs.tagging.annotators import TagPosterior
 from worthwhile.beliefs.tagging.tagger import Tagging
 from worthwhile.estimators import MEMMTagger
-from worthwhile.study.grammar import simulated_corpus
+from worthwhile.simulation.grammar import simulated_corpus
 
 SENTENCES = simulated_corpus(400).sentences
 WORDS, TAGS = [own.words for own in SENTENCES], [own.tags("upos") for own in SENTENCES]
@@ -91,10 +91,12 @@ def test_bad_training_data_is_refused(words, tags):
 
 def test_a_vote_gains_no_more_than_a_right_one_and_nothing_on_a_sure_word():
     chances = np.array([[0.5, 0.3, 0.1], [0.9999, 0.0001, 0]])
-    opinion = Opinion.unvoted(Tagging(np.tile([0, 1, 2], (2, 1)), chances), np.full(3, 0.25))
-    assert opinion.gains(1.0) == pytest.approx([0.5, 0.0001])
-    assert 0.3 < opinion.gains(0.9)[0] < 0.5
-    assert opinion.gains(0.9)[1] == 0
+    tag_posterior = TagPosterior.unvoted(
+        Tagging(np.tile([0, 1, 2], (2, 1)), chances), np.full(3, 0.25)
+    )
+    assert tag_posterior.gains(1.0) == pytest.approx([0.5, 0.0001])
+    assert 0.3 < tag_posterior.gains(0.9)[0] < 0.5
+    assert tag_posterior.gains(0.9)[1] == 0
 
 
 def test_a_pace_is_learned_in_spite_of_breaks():
@@ -102,5 +104,5 @@ def test_a_pace_is_learned_in_spite_of_breaks():
     words, corrections = rng.integers(3, 30, 80), rng.integers(0, 6, 80)
     true = (0.3 * USUAL) @ [words, corrections, np.ones(80)]
     seconds = np.where(rng.random(80) < 0.08, 3400, true * rng.lognormal(0, 0.25, 80))
-    learned = learned_pace(words, corrections, seconds) @ [words, corrections, np.ones(80)]
+    learned = fit_time_model(words, corrections, seconds) @ [words, corrections, np.ones(80)]
     assert learned == pytest.approx(true, rel=0.25)

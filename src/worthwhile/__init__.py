@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 from worthwhile.errors import WorthwhileError
 
 if TYPE_CHECKING:
-    from worthwhile.jobs.base import Audit
-    from worthwhile.jobs.consensus import Consensus, aggregate
+    from worthwhile.core.forecast import Band, Forecast
+    from worthwhile.core.source import Query
     from worthwhile.report.figures import plot
-    from worthwhile.study.results import Ability, Offer, Query, Status, Told
+    from worthwhile.study.results import Ability, Offer, Status, Told
     from worthwhile.study.running import Optimized, optimize
     from worthwhile.study.study import Study
-    from worthwhile.value.forecast import Band, Forecast
+    from worthwhile.tasks.base import Audit
+    from worthwhile.tasks.consensus import Consensus, aggregate
 
 __all__ = [
     "Ability",
@@ -39,14 +40,14 @@ __all__ = [
 # Loaded on first use, so that `worthwhile --help` imports no numeric library.
 _HOMES = {
     "Ability": "study.results",
-    "Audit": "jobs.base",
-    "Consensus": "jobs.consensus",
-    "aggregate": "jobs.consensus",
-    "Band": "value.forecast",
-    "Forecast": "value.forecast",
+    "Audit": "tasks.base",
+    "Consensus": "tasks.consensus",
+    "aggregate": "tasks.consensus",
+    "Band": "core.forecast",
+    "Forecast": "core.forecast",
     "Offer": "study.results",
     "Optimized": "study.running",
-    "Query": "study.results",
+    "Query": "core.source",
     "Status": "study.results",
     "Study": "study.study",
     "Told": "study.results",

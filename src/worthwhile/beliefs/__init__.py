@@ -1,11 +1,11 @@
 """What is believed. A belief is a value that learns from answers and never sees a payoff."""
 
-from worthwhile.beliefs.base import Belief, Categorical, Normal, Observations
 from worthwhile.beliefs.cmac.belief import BCMAC
-from worthwhile.beliefs.finite import Dirichlets, FunctionSet
-from worthwhile.beliefs.linear import LinearGaussian
-from worthwhile.beliefs.mixture import Mixture
-from worthwhile.beliefs.probit_process import ProbitProcess
+from worthwhile.beliefs.finite.belief import Dirichlets, FunctionSet
+from worthwhile.beliefs.gp.classification.process import ProbitProcess
+from worthwhile.beliefs.linear.gaussian import LinearGaussian
+from worthwhile.beliefs.mixture.belief import Mixture
+from worthwhile.core.belief import Belief, Categorical, Normal, Observations
 
 __all__ = [
     "BCMAC",

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from worthwhile.inputs.columns import Kind, Typed, spread_vectors, type_columns
-from worthwhile.inputs.tables import as_table
+from worthwhile.io.columns import Kind, Typed, spread_vectors, type_columns
+from worthwhile.io.tables import as_table
 
 
 @dataclass(frozen=True)

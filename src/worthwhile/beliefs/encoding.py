@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from worthwhile.arrays import Floats
-from worthwhile.inputs.cells import MISSING, key
-from worthwhile.inputs.columns import Typed
+from worthwhile.io.cells import MISSING, key
+from worthwhile.io.columns import Typed
 
 RANK_POINTS = 4096
 DENSE_WIDTH = 256  # narrower sparse blocks are faster as dense ones

@@ -52,12 +52,12 @@ def class_probabilities(scores: Floats) -> Floats:
 class ProbitLink:
     """Forecasts Φ(mean / √(noise² + variance / sharpness²)), where the fit itself takes both for 1.
 
-    `doubt` is the standard deviation of the logarithm of `sharpness`.
+    `sharpness_sd` is the standard deviation of the logarithm of `sharpness`.
     """
 
     classes: int
     sharpness: float = 1.0
-    doubt: float = 0.0
+    sharpness_sd: float = 0.0
     noise: float = 1.0
 
     def probabilities(self, mean: Floats, variance: Floats) -> Floats:

@@ -24,13 +24,13 @@ Covariance = Callable[[Ints], Callable[[Ints], Floats]]
 class NormalLink:
     """An answer is its row's `offsets` + `scale` × (the latent + normal `noise`).
 
-    `doubt` is the standard deviation of the logarithm of the noise that many answers would show.
+    `noise_sd` is the standard deviation of the logarithm of the noise that many answers would show.
     """
 
     offsets: Floats
     scale: float
     noise: float
-    doubt: float = 0.0
+    noise_sd: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,11 +34,11 @@ def aggregate(
     as_json: AsJson = False,
 ) -> None:
     """Give each item its consensus label, and each annotator an accuracy, from votes alone."""
-    from worthwhile.inputs.files import replacing
-    from worthwhile.inputs.sheets import check_replaceable, write_table
-    from worthwhile.inputs.tables import read_table
-    from worthwhile.jobs.settings import TableFile, checked
+    from worthwhile.io.files import replacing
+    from worthwhile.io.sheets import check_replaceable, write_table
+    from worthwhile.io.tables import read_table
     from worthwhile.study.wording import counted
+    from worthwhile.tasks.settings import TableFile, checked
 
     if out:
         check_replaceable(out, _is_consensus, "is not a consensus")

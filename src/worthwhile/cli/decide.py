@@ -25,9 +25,9 @@ def decide(
     as_json: AsJson = False,
 ) -> None:
     """Give each row its best action, or name the setting to adopt. Into a pipe, this prints CSV."""
-    from worthwhile.inputs.corpora import is_corpus
-    from worthwhile.inputs.files import replacing
-    from worthwhile.inputs.sheets import check_replaceable, write_table
+    from worthwhile.io.corpora import is_corpus
+    from worthwhile.io.files import replacing
+    from worthwhile.io.sheets import check_replaceable, write_table
     from worthwhile.report.status import adoption_lines
     from worthwhile.study.cluster import connected
     from worthwhile.study.views import cautions

@@ -42,8 +42,8 @@ def _means_over(runs: int, one: str, many: str) -> str:
 
 
 def _chemistry(runs: int, as_json: bool) -> None:
+    from worthwhile.demos.chemistry import BLIND_LIMIT, TRUE_SHARE, run_chemistry
     from worthwhile.report.status import spelled
-    from worthwhile.study.chemistry import BLIND_LIMIT, TRUE_SHARE, run_chemistry
     from worthwhile.study.wording import money
 
     with progress_bar(runs) as progress:
@@ -96,7 +96,7 @@ def _chemistry(runs: int, as_json: bool) -> None:
 
 
 def _pricing(runs: int, as_json: bool) -> None:
-    from worthwhile.study.pricing import run_pricing
+    from worthwhile.demos.pricing import run_pricing
     from worthwhile.study.wording import money
 
     with progress_bar(runs) as progress:
@@ -127,8 +127,8 @@ def _pricing(runs: int, as_json: bool) -> None:
 
 
 def _cancer(runs: int, as_json: bool) -> None:
+    from worthwhile.demos.labels import run_demo
     from worthwhile.report.plots import plot_replay
-    from worthwhile.study.demo import run_demo
 
     with progress_bar(runs) as progress:
         result = run_demo(Path(), runs, progress)

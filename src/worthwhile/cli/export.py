@@ -27,7 +27,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write the answers as a sheet, the ledger as JSON Lines, or a corpus with its best tags."""
-    from worthwhile.inputs.corpora import is_corpus
+    from worthwhile.io.corpora import is_corpus
     from worthwhile.study.views import overruled
 
     with ww.Study.open(study) as opened:

@@ -51,10 +51,10 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a commented study file for a table or a corpus."""
-    from worthwhile.inputs.corpora import is_corpus
-    from worthwhile.inputs.files import replacing
-    from worthwhile.jobs.kinds import kind_of
-    from worthwhile.study.scaffold import Wishes, scaffold, scaffold_experiments
+    from worthwhile.io.corpora import is_corpus
+    from worthwhile.io.files import replacing
+    from worthwhile.study.templates.table import Wishes, scaffold, scaffold_experiments
+    from worthwhile.tasks.kinds import kind_of
 
     path = out or Path(f"{Path(table.name.removesuffix('.gz')).stem}.toml")
     if table.suffix == ".toml" or path.suffix != ".toml":
@@ -101,13 +101,13 @@ def init(
 
 
 def _for_corpus(corpus: Path, path: Path, wishes: tuple[Any, ...], as_json: bool) -> None:
-    from worthwhile.inputs.files import replacing
-    from worthwhile.study.corpus_scaffold import scaffold_corpus
+    from worthwhile.io.files import replacing
+    from worthwhile.study.templates.corpus import scaffold_corpus
 
-    content, job, tagged = scaffold_corpus(corpus, path, *wishes)
+    content, task, tagged = scaffold_corpus(corpus, path, *wishes)
     with replacing(path) as draft:
         draft.write_text(content, encoding="utf-8")
-    columns, count = job.shelf.columns, len(job.shelf.sentences)
+    columns, count = task.pool.columns, len(task.pool.sentences)
     found = {"sentences": count, "words": int(columns.words.sum()), "tagged": tagged}
     lines = [
         f"Wrote {path} for {count:,} sentences and {found['words']:,} words.",

@@ -90,7 +90,7 @@ def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
 
 def show_table(frame: "pd.DataFrame", as_json: bool, most: int | None = None) -> None:
     """As JSON, as its first `most` rows in a terminal, and otherwise as CSV."""
-    from worthwhile.inputs.sheets import write_delimited
+    from worthwhile.io.sheets import write_delimited
 
     cells = frame.astype(object).where(frame.notna(), None)
     if as_json:

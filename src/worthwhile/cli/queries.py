@@ -76,7 +76,7 @@ def ask(
             )
         others = len(opened.pending()) - len(queries)
         is_opening = not pending and is_unvalued(opened)
-    unit, noun = opened.unit, opened._job.noun
+    unit, noun = opened.unit, opened._task.noun
     for query in [] if out else queries:
         worth = f"worth {money(query.value, unit)}, costs {money(query.cost, unit)}"
         item = "" if query.item is None else f"  item {query.item}"
@@ -124,9 +124,9 @@ def tell(
     as_json: AsJson = False,
 ) -> None:
     """Record one answer, or all of a filled sheet's. A sheet with a mistake records nothing."""
-    from worthwhile.jobs.base import Entry
     from worthwhile.study.views import doubts
     from worthwhile.study.wording import counted
+    from worthwhile.tasks.base import Entry
 
     if file and query_id is None and cost is None and seconds is None and not at:
         with ww.Study.open(study) as opened:

@@ -45,12 +45,12 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Try policies on known answers, and plot loss against spend. The ledger is not touched."""
-    from worthwhile.jobs.kinds import kind_of
     from worthwhile.report.plots import check_plot_path, plot_replay
-    from worthwhile.study import replay as replays
+    from worthwhile.simulation import replay as replays
     from worthwhile.study.cluster import connected
     from worthwhile.study.file import read_study_file
     from worthwhile.study.wording import money
+    from worthwhile.tasks.kinds import kind_of
 
     plot = plot or Path(f"{study.stem}-replay.png")
     check_plot_path(plot)

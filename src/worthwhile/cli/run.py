@@ -37,9 +37,9 @@ def run(
     last line that it prints is the result. An exit status other than 0 is a failed experiment.
     """
     from worthwhile.report.status import spelled, status_lines
+    from worthwhile.sources.program import Failure, Program
     from worthwhile.study import running
     from worthwhile.study.cluster import connected
-    from worthwhile.study.program import Failure, Program
     from worthwhile.study.views import input_names
     from worthwhile.study.wording import money
 

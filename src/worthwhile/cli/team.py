@@ -46,7 +46,7 @@ def revoke(
     as_json: AsJson = False,
 ) -> None:
     """Make links stop working, within a second on a running server. `serve` prints new ones."""
-    from worthwhile.study import tokens
+    from worthwhile.storage import tokens
 
     if every == (source is not None):
         raise ww.WorthwhileError("Name a source, or give --all.")
@@ -64,7 +64,7 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write one HTML file: what was spent and bought, what to do, and how far to trust that."""
-    from worthwhile.inputs.files import replacing
+    from worthwhile.io.files import replacing
     from worthwhile.report import page
 
     out = out or Path(f"{study.stem}-report.html")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from worthwhile.arrays import Floats
-from worthwhile.inputs.expressions import Expression
+from worthwhile.io.expressions import Expression
 
 _LARGEST = 1e120
 

@@ -22,7 +22,7 @@ from worthwhile.decisions.quadrature import (
     joint_chances,
 )
 from worthwhile.errors import InputError
-from worthwhile.inputs.expressions import Expression
+from worthwhile.io.expressions import Expression
 
 LARGEST = 1e30  # gains are tabulated in single precision
 FINE, ROUGH = 1e-8, 2e-3  # tolerances: for deciding, and for valuing answers

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from worthwhile.arrays import Floats, Ints
 from worthwhile.errors import InputError, listed, quoted
-from worthwhile.inputs.cells import key, text
+from worthwhile.io.cells import key, text
 
 Strategy = Literal["pure", "mixed"]
 

@@ -12,10 +12,10 @@ from scipy.stats import norm, qmc
 from sklearn.preprocessing import SplineTransformer
 
 from worthwhile.arrays import Floats
-from worthwhile.beliefs.domain import Names
+from worthwhile.beliefs.finite.domain import Names
 from worthwhile.errors import InputError, quoted
-from worthwhile.inputs.expressions import expression
-from worthwhile.inputs.numbers import is_finite
+from worthwhile.io.expressions import expression
+from worthwhile.io.numbers import is_finite
 
 MAX_READINGS = 10**9
 LEAST_DRAWS, KNOTS, SOBOL_POWER = 100, 8, 17

@@ -9,15 +9,15 @@ import numpy as np
 from pydantic import Field
 
 from worthwhile.arrays import Floats
-from worthwhile.beliefs.domain import Names
-from worthwhile.beliefs.finite import FunctionSet
+from worthwhile.beliefs.finite.belief import FunctionSet
+from worthwhile.beliefs.finite.domain import Names
 from worthwhile.decisions import PayoffTable
 from worthwhile.errors import InputError, quoted
-from worthwhile.inputs.cells import key
-from worthwhile.jobs.settings import Amount, Section, checked
-from worthwhile.plans.exact import Plan, plan
-from worthwhile.value.exact.queries import Generative, Pool
-from worthwhile.value.exact.uses import Locked
+from worthwhile.io.cells import key
+from worthwhile.plans.exact.queries import Generative, Pool
+from worthwhile.plans.exact.uses import Locked
+from worthwhile.plans.sequential import Plan, plan
+from worthwhile.tasks.settings import Amount, Section, checked
 
 MAX_TESTS = MAX_RESULTS = 100
 MOST_NODES = 400

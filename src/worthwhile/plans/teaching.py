@@ -10,14 +10,14 @@ from sklearn.base import clone
 
 from worthwhile.arrays import Floats, Ints, threads_for
 from worthwhile.beliefs import Observations, ProbitProcess
-from worthwhile.beliefs.domain import Domain, Names
-from worthwhile.beliefs.finite import Dirichlets, Finite, FunctionSet
+from worthwhile.beliefs.finite.belief import Dirichlets, Finite, FunctionSet
+from worthwhile.beliefs.finite.domain import Domain, Names
 from worthwhile.decisions import PayoffTable
 from worthwhile.errors import InputError
-from worthwhile.inputs.cells import text
-from worthwhile.plans.exact import Plan, solved
-from worthwhile.value.exact.queries import Generative, Queries
-from worthwhile.value.exact.uses import Locked, Use
+from worthwhile.io.cells import text
+from worthwhile.plans.exact.queries import Generative, Queries
+from worthwhile.plans.exact.uses import Locked, Use
+from worthwhile.plans.sequential import Plan, solved
 
 MAX_EXAMPLES = 500
 TRIED, MOST_GRADED = 24, 2000
@@ -131,9 +131,9 @@ def _student(
             .probabilities
         )
     x = rows if isinstance(rows, pd.DataFrame) else np.asarray(rows)
-    exam = x.take(graded, axis=0)
+    evaluator = x.take(graded, axis=0)
     try:
-        clone(model).fit(exam, classes[y[graded]])
+        clone(model).fit(evaluator, classes[y[graded]])
     except (TypeError, ValueError) as error:
         raise InputError(f"The student cannot learn from this table: {error}") from error
 
@@ -142,8 +142,10 @@ def _student(
         try:
             fitted = clone(model).fit(x.take(shown, axis=0), classes[y[shown]])
             if not hasattr(fitted, "predict_proba"):
-                return np.equal.outer(fitted.predict(exam), classes).astype(float)
-            forecasts[:, np.searchsorted(classes, fitted.classes_)] = fitted.predict_proba(exam)
+                return np.equal.outer(fitted.predict(evaluator), classes).astype(float)
+            forecasts[:, np.searchsorted(classes, fitted.classes_)] = fitted.predict_proba(
+                evaluator
+            )
         except ValueError:  # too few examples or classes for it, so it can only repeat them
             forecasts[:] = np.bincount(y[shown], minlength=len(classes)) / len(shown)
         return forecasts

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from worthwhile.inputs.axes import Axis, Choice
-from worthwhile.jobs.optimize.picture import Picture
+from worthwhile.io.axes import Axis, Choice
 from worthwhile.report.plots import COLOURS, in_money, literal, plain
+from worthwhile.tasks.optimize.picture import Picture
 
 MOST_NUMBERED = 25
 MOST_OUTCOMES = 3

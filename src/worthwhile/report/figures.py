@@ -7,12 +7,12 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from worthwhile.core.forecast import Forecast
 from worthwhile.errors import WorthwhileError
 from worthwhile.report import forecast
 from worthwhile.report.plots import check_plot_path, save
 from worthwhile.study.study import Study
 from worthwhile.study.views import picture
-from worthwhile.value.forecast import Forecast
 
 
 def plot(
@@ -29,8 +29,8 @@ def plot(
     if isinstance(study, Forecast):
         figure = forecast.draw(study)
     elif isinstance(study, Study) and study.kind == "optimize":
-        from worthwhile.jobs.optimize.online import Trading
         from worthwhile.report import experiments, online
+        from worthwhile.tasks.optimize.online import Trading
 
         seen = picture(study, first)
         figure = (online if isinstance(seen, Trading) else experiments).draw(seen, study.unit)

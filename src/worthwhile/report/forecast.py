@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from worthwhile.core.forecast import Forecast
 from worthwhile.report.plots import COLOURS, in_money, plain
 from worthwhile.study.wording import counted, money
-from worthwhile.value.forecast import Forecast
 
 
 def lines(found: Forecast) -> list[str]:

@@ -2,8 +2,8 @@
 
 from matplotlib.figure import Figure
 
-from worthwhile.jobs.optimize.online import Trading
 from worthwhile.report.plots import COLOURS, in_money, literal, plain
+from worthwhile.tasks.optimize.online import Trading
 
 
 def draw(seen: Trading, unit: str) -> Figure:

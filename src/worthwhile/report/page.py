@@ -15,11 +15,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from worthwhile.errors import WorthwhileError
-from worthwhile.jobs.history import History
 from worthwhile.report import forecast
 from worthwhile.report.plots import COLOURS, in_money, plain
 from worthwhile.report.status import audit_lines, spelled
-from worthwhile.study.record import LEAST, TrackRecord, track_record
+from worthwhile.storage.history import History
+from worthwhile.study.calibration import LEAST, TrackRecord, track_record
 from worthwhile.study.study import Study
 from worthwhile.study.wording import counted, money
 
@@ -42,7 +42,7 @@ def overview(study: Study, name: str, with_forecast: bool) -> str:
 
 
 def _facts(study: Study, name: str, with_forecast: bool) -> dict[str, Any]:
-    status, history, noun = study.status(), study._ledger.read(), study._job.noun
+    status, history, noun = study.status(), study._ledger.read(), study._task.noun
     record = track_record(history, {n: own.accuracy for n, own in status.sources.items()})
     paid = pd.DataFrame(
         [(r.opening.source, r.charged) for r in history.records.values()],

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from worthwhile.errors import InputError
-from worthwhile.inputs.files import replacing
+from worthwhile.io.files import replacing
 from worthwhile.study.wording import money
 
 if TYPE_CHECKING:
-    from worthwhile.study.replay import Point, Replay, Trace
+    from worthwhile.simulation.replay import Point, Replay, Trace
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]  # Okabe and Ito's
 

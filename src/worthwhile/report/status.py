@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from worthwhile.jobs.base import Audit
 from worthwhile.study.results import Status
 from worthwhile.study.wording import counted, money
+from worthwhile.tasks.base import Audit
 
 SHOWN_INPUTS, SHOWN_SOURCES = 30, 20
 

@@ -4,14 +4,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from worthwhile.arrays import Floats
-from worthwhile.beliefs.pace import USUAL
-from worthwhile.inputs.corpora import read_corpus
-from worthwhile.jobs.settings import HOUR
+from worthwhile.beliefs.annotators.timing import USUAL
+from worthwhile.io.corpora import read_corpus
 from worthwhile.report.plots import COLOURS, plain
 from worthwhile.reproduce.base import Reproduction, Wishes
-from worthwhile.study.gold import Gold
-from worthwhile.study.grammar import simulated_corpus
+from worthwhile.simulation.gold import Gold
+from worthwhile.simulation.grammar import simulated_corpus
 from worthwhile.study.study import Study
+from worthwhile.tasks.settings import HOUR
 
 WAYS = ("word", "sentence", "correction", "hour")
 POLICIES = {

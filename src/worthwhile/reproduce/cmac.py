@@ -11,8 +11,8 @@ import pandas as pd
 from worthwhile.arrays import Floats
 from worthwhile.errors import InputError
 from worthwhile.estimators import BCMACRegressor, CMACRegressor
-from worthwhile.inputs.columns import type_columns
-from worthwhile.inputs.tables import read_table
+from worthwhile.io.columns import type_columns
+from worthwhile.io.tables import read_table
 
 TRAIN, TEST, SIDE, ABALONE_TEST = 500, 20_000, 5.0, 1500
 TILES: dict[str, Any] = {"layers": 8, "tiles": 6}

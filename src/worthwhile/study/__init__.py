@@ -1,1 +1,1 @@
-"""A study: its file, its ledger, the loop of ask and tell, and replays against known answers."""
+"""The public `Study`, its file, and the rules for what each event charges."""

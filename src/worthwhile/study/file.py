@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from worthwhile.errors import InputError
-from worthwhile.inputs.files import MEGABYTE, read_text
+from worthwhile.io.files import MEGABYTE, read_text
 
 MAX_BYTES, MAX_GENERATIONS = 2 * MEGABYTE, 50
 _SQLITE = "sqlite:///"

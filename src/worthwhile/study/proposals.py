@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from worthwhile.jobs.base import Request
-from worthwhile.jobs.history import Event, History, Record
+from worthwhile.core.source import Query
+from worthwhile.storage.history import Event, History, Record
 from worthwhile.study import rules
-from worthwhile.study.results import Query
 from worthwhile.study.study import Study
+from worthwhile.tasks.base import Request
 
 CORRECTION_SECONDS = 600  # for which an undone answer's row is left to whoever is correcting it
 
@@ -71,7 +71,7 @@ def propose(
         room, history, batches = study._room(history), _while_corrected(history, now), {}
         is_first = True
         for source, count in counts.items():
-            events = study._job.ask(history, Request(count, source, False, False, room, now))
+            events = study._task.ask(history, Request(count, source, False, False, room, now))
             queries = study._queries([Record(event, "pending") for event in events])
             proposals = [*map(Proposal, events, queries)]
             batches[source] = Batch(proposals, is_first and len(events) < count, *basis)
@@ -114,7 +114,7 @@ def _available(study: Study, batch: Batch, history: History, current: History) -
             for number, record in history.records.items()
             if number > batch.queries or record.answered_at >= batch.time
         }
-    room, slots, found = study._room(current), study._job.slots(current), list[Proposal]()
+    room, slots, found = study._room(current), study._task.slots(current), list[Proposal]()
     for own in batch.proposals:
         if len(found) < slots and own.event.cost <= room and _subject(own.event) not in touched:
             found.append(own)

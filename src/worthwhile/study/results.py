@@ -5,26 +5,11 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any, Literal
 
-from worthwhile.jobs.base import Assessment, Audit
-from worthwhile.jobs.history import History
+from worthwhile.core.source import Query
+from worthwhile.storage.history import History
+from worthwhile.tasks.base import Assessment, Audit
 
 Verdict = Literal["continue", "stop", "wait"]
-
-
-@dataclass(frozen=True)
-class Query:
-    """A question for `source` about the inputs `x`, which are those of the pool row `item`.
-
-    `value` is the gross gain in the whole end use's payoff that this one answer is expected to
-    bring, given the queries pending and those before it in its batch.
-    """
-
-    id: str
-    item: str | None
-    x: dict[str, Any]
-    source: str
-    value: float
-    cost: float
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from worthwhile.errors import WorthwhileError, quoted
-from worthwhile.inputs.cells import key
-from worthwhile.jobs.base import FAILED, Entry, Job
-from worthwhile.jobs.history import Event, History, Record
-from worthwhile.jobs.settings import Source
+from worthwhile.io.cells import key
+from worthwhile.storage.history import Event, History, Record
+from worthwhile.tasks.base import FAILED, Entry, Task
+from worthwhile.tasks.settings import Source
 
 
 @dataclass(frozen=True)
@@ -31,23 +31,23 @@ def expiries(history: History, sources: Mapping[str, Source], now: float) -> lis
     ]
 
 
-def tellings(history: History, job: Job, replies: Iterable[Reply], now: float) -> list[Event]:
+def tellings(history: History, task: Task, replies: Iterable[Reply], now: float) -> list[Event]:
     """An answer is charged once, however late it is and however often it is repeated."""
     events: dict[int, Event] = {}
     for reply in replies:
         record, prefix = history.find(reply.id), f"{reply.place}: " if reply.place else ""
-        for event in _telling(record, job, reply, prefix, now):
+        for event in _telling(record, task, reply, prefix, now):
             first = events.setdefault(event.query, event)
             if (first.answer, first.inputs) != (event.answer, event.inputs):
                 raise WorthwhileError(f"{prefix}{record.id} has two different answers. Keep one.")
     return list(events.values())
 
 
-def _telling(record: Record, job: Job, reply: Reply, prefix: str, now: float) -> list[Event]:
+def _telling(record: Record, task: Task, reply: Reply, prefix: str, now: float) -> list[Event]:
     if reply.entry.answer is FAILED:
-        at = reply.entry.at and job.entry(record, reply.entry, reply.place or reply.id).at
+        at = reply.entry.at and task.entry(record, reply.entry, reply.place or reply.id).at
         return failure(record, reply.cost, now, dict(at) if at else None)
-    entry = job.entry(record, reply.entry, reply.place or reply.id)
+    entry = task.entry(record, reply.entry, reply.place or reply.id)
     moved = record.moved if entry.at is None else dict(entry.at) or None
     if record.state != "answered":
         is_settled = _was_paid(record) and reply.entry.seconds is None

@@ -9,12 +9,13 @@ from typing import Any
 
 import pandas as pd
 
+from worthwhile.core.source import Query
 from worthwhile.errors import InputError, WorthwhileError
-from worthwhile.inputs.expressions import by_name
+from worthwhile.io.expressions import by_name
+from worthwhile.sources.program import Failure
 from worthwhile.study.arguments import count_of
 from worthwhile.study.cluster import as_done
-from worthwhile.study.program import Failure
-from worthwhile.study.results import Query, Status
+from worthwhile.study.results import Status
 from worthwhile.study.study import Study
 from worthwhile.study.views import undone
 

@@ -13,29 +13,31 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import pandas as pd
 
+from worthwhile.core.forecast import Forecast
+from worthwhile.core.source import Query
 from worthwhile.errors import InputError, WorthwhileError, quoted, suggestion, warn
-from worthwhile.inputs.cells import key
-from worthwhile.inputs.numbers import is_finite
-from worthwhile.inputs.sheets import ENDINGS
-from worthwhile.jobs.base import FAILED, Entry, Job, Request
-from worthwhile.jobs.history import Event, History, Record
-from worthwhile.jobs.kinds import assemble, kind_of
-from worthwhile.memo import Memo
-from worthwhile.study import parts, rules, transfer
-from worthwhile.study.answers import answer_table, write_answers
+from worthwhile.io.cells import key
+from worthwhile.io.numbers import is_finite
+from worthwhile.io.sheets import ENDINGS
+from worthwhile.storage import transfer
+from worthwhile.storage.cache import Cache
+from worthwhile.storage.history import Event, History, Record
+from worthwhile.storage.ledger import Ledger
+from worthwhile.study import parts, rules
 from worthwhile.study.arguments import amount_of, count_of, inputs_of
+from worthwhile.study.calibration import track_record
 from worthwhile.study.file import inherited, read_study_file
-from worthwhile.study.ledger import Ledger
 from worthwhile.study.orphans import lost_ledger
-from worthwhile.study.record import track_record
-from worthwhile.study.results import Offer, Query, Status, Told, abilities
+from worthwhile.study.results import Offer, Status, Told, abilities
+from worthwhile.study.sheets.answers import answer_table, write_answers
 from worthwhile.study.wording import verdict
-from worthwhile.value.forecast import Forecast
+from worthwhile.tasks.base import FAILED, Entry, Request, Task
+from worthwhile.tasks.kinds import assemble, kind_of
 
 if TYPE_CHECKING:
     from worthwhile.beliefs import Belief
-    from worthwhile.jobs.label.job import LabelJob
-    from worthwhile.jobs.optimize.job import OptimizeJob
+    from worthwhile.tasks.label.task import LabelTask
+    from worthwhile.tasks.optimize.task import OptimizeTask
 
 
 class Study:
@@ -64,12 +66,12 @@ class Study:
         if kind_of(declared, origin) == "label":
             belief = inherited(declared.get("belief"), origin, depth, partial(Study.__new__, Study))
             declared = {**declared, "belief": belief}
-        self._settings, self._job = assemble(
-            declared, origin, Memo(file and file.with_suffix(".cache"))
+        self._settings, self._task = assemble(
+            declared, origin, Cache(file and file.with_suffix(".cache"))
         )
-        self._ledger = Ledger(self._settings.ledger, self.kind, self._job.current)
+        self._ledger = Ledger(self._settings.ledger, self.kind, self._task.current)
         warn(*(lost := lost_ledger(file, self._ledger.path, self.kind)))
-        self._notes = (*lost, *dict.fromkeys(self._job.notes))
+        self._notes = (*lost, *dict.fromkeys(self._task.notes))
         self._lock = threading.RLock()
         self._is_closed = False
 
@@ -98,7 +100,7 @@ class Study:
         `force` ignores the stop, but never the budget. `audit` does too, and draws rows at random.
         A label study can choose `among` a folder of Parquet parts, scored by a Dask `client`.
         """
-        choose = self._job.ask
+        choose = self._task.ask
         if among is not None:
             choose = partial(parts.ask_among, _labelling(self, "among"), Path(among), client)
         elif client is not None:
@@ -132,7 +134,7 @@ class Study:
         `row` is a mapping, a Series or a DataFrame of one row, or an item of the pool. `remaining`
         is how many rows are still to come, by default the study's `uses`.
         """
-        from worthwhile.jobs.label.stream import Arrival
+        from worthwhile.tasks.label.stream import Arrival
 
         source, found = self._source(source), list[Any]()
         arrival = Arrival(_labelling(self, "offer"), row, amount_of(remaining, "`remaining`"))
@@ -172,12 +174,12 @@ class Study:
         no queries, this checks that the sheet could be written and leaves it as it is.
         """
         with self._books() as ledger:
-            self._sheets().write_sheet(Path(path), queries, ledger.read(), self._job)
+            self._sheets().write_sheet(Path(path), queries, ledger.read(), self._task)
 
     def tell_sheet(self, path: str | os.PathLike[str]) -> Told:
         """Record all of a filled sheet's answers, or none. Blank rows stay pending."""
         with self._books() as ledger:
-            replies, blank = self._sheets().read_sheet(Path(path), ledger.read(), self._job)
+            replies, blank = self._sheets().read_sheet(Path(path), ledger.read(), self._task)
         events = self._tell_all(replies)
         moved = tuple(Record(event, "answered").id for event in events if event.inputs)
         return Told(len(events), len(replies) - len(events), blank, moved)
@@ -194,7 +196,7 @@ class Study:
         price, events = amount_of(cost), list[Event]()
 
         def propose(history: History) -> list[Event]:
-            events[:] = self._job.add(history, frame, price, time.time())
+            events[:] = self._task.add(history, frame, price, time.time())
             return list(
                 {(e.query, e.kind): e for e in events if e.query not in history.records}.values()
             )
@@ -234,17 +236,17 @@ class Study:
         Tags, and several outcomes, are one text as `tell` takes it. With `inputs`, those follow.
         """
         with self._books() as ledger:
-            return answer_table(ledger.read(), self._job, inputs)
+            return answer_table(ledger.read(), self._task, inputs)
 
     def status(self) -> Status:
         """The verdict and its reason, the money, and what an audit has shown."""
         with self._books():
             history, settings = self._now(), self._settings
-            found = self._job.assess(history, self._room(history))
+            found = self._task.assess(history, self._room(history))
         pending = len(history.having("pending"))
         accuracies = {name: own[0] for name, own in found.abilities.items()}
         return Status(
-            *verdict(found, pending, self._job.noun, settings.unit),
+            *verdict(found, pending, self._task.noun, settings.unit),
             observations=found.observations,
             pending=pending,
             spent=history.spent,
@@ -270,10 +272,10 @@ class Study:
             raise InputError(f"The payoff to reach must be a finite number, not {payoff!r}.")
         with self._books():
             history = self._now()
-            today = self._job.assess(history, self._room(history)).expected_payoff
+            today = self._task.assess(history, self._room(history)).expected_payoff
             gain = None if payoff is None else payoff - today
-            futures = self._job.futures(history, self._room(history), gain or 0.0)
-        return futures.forecast(today, payoff, self.unit, self._job.noun)
+            futures = self._task.futures(history, self._room(history), gain or 0.0)
+        return futures.forecast(today, payoff, self.unit, self._task.noun)
 
     def decide(self, frame: Any = None, *, client: Any = None) -> pd.DataFrame:
         """An `action`, its `expected_payoff` and `p_<outcome>`, or `mean` and `sd`, for each row.
@@ -291,7 +293,7 @@ class Study:
             with self._books() as ledger:
                 return parts.decide(_labelling(self, "client"), frame, client, ledger.read())
         with self._books() as ledger:
-            return self._job.decide(ledger.read(), frame)
+            return self._task.decide(ledger.read(), frame)
 
     def export(
         self,
@@ -319,10 +321,10 @@ class Study:
                     f"{path}: name a .csv, .tsv or .xlsx file for the answers, or a .jsonl file "
                     "for the ledger. CoNLL-U and its options are for annotate studies."
                 )
-            from worthwhile.study.editions import write_edition
+            from worthwhile.study.sheets.editions import write_edition
 
             write_edition(
-                path, ledger.read(), cast(Any, self._job), corpus, probabilities, keep_tags
+                path, ledger.read(), cast(Any, self._task), corpus, probabilities, keep_tags
             )
 
     def import_ledger(self, path: str | os.PathLike[str]) -> int:
@@ -374,7 +376,7 @@ class Study:
     def _tell_all(self, replies: Sequence[rules.Reply]) -> Sequence[Event]:
         """Record every reply or none. Returns the events of those that were new."""
         with self._books() as ledger:
-            return ledger.write(lambda seen: rules.tellings(seen, self._job, replies, time.time()))
+            return ledger.write(lambda seen: rules.tellings(seen, self._task, replies, time.time()))
 
     def _apply(self, rule: Callable[[Record, float], list[Event]], ids: Sequence[str]) -> None:
         def propose(history: History) -> list[Event]:
@@ -385,8 +387,8 @@ class Study:
             ledger.write(propose)
 
     def _sheets(self) -> Any:
-        name = "corpus_sheet" if self.kind == "annotate" else "sheet"
-        return importlib.import_module(f"worthwhile.study.{name}")
+        name = "corpus" if self.kind == "annotate" else "table"
+        return importlib.import_module(f"worthwhile.study.sheets.{name}")
 
     def _now(self) -> History:
         history = self._ledger.read()
@@ -410,7 +412,7 @@ class Study:
 
     def _queries(self, records: list[Record]) -> list[Query]:
         queries = []
-        subjects = self._job.subjects(self._ledger.latest, records)
+        subjects = self._task.subjects(self._ledger.latest, records)
         for record, (item, x) in zip(records, subjects, strict=True):
             asked = record.opening
             value = (asked.forecast or {})["value"]
@@ -418,17 +420,17 @@ class Study:
         return queries
 
 
-def _optimizing(study: Study, what: str) -> "OptimizeJob":
-    return cast("OptimizeJob", _job_of(study, "optimize", what))
+def _optimizing(study: Study, what: str) -> "OptimizeTask":
+    return cast("OptimizeTask", _task_of(study, "optimize", what))
 
 
-def _labelling(study: Study, what: str) -> "LabelJob":
-    return cast("LabelJob", _job_of(study, "label", what))
+def _labelling(study: Study, what: str) -> "LabelTask":
+    return cast("LabelTask", _task_of(study, "label", what))
 
 
-def _job_of(study: Study, kind: str, what: str) -> Job:
+def _task_of(study: Study, kind: str, what: str) -> Task:
     if study.kind != kind:
         raise WorthwhileError(
             f"`{what}` is for {kind} studies, and this one's kind is {study.kind}."
         )
-    return study._job
+    return study._task

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
-from worthwhile.jobs.base import Entry
-from worthwhile.study.results import Query
+from worthwhile.core.source import Query
 from worthwhile.study.study import Study, _optimizing
+from worthwhile.tasks.base import Entry
 
 
 def input_names(study: Study) -> list[str]:
@@ -28,12 +28,12 @@ def query_count(study: Study) -> int:
 def cautions(study: Study) -> list[str]:
     """The warnings that bear on decisions, without the rest of the status."""
     with study._books() as ledger:
-        return study._job.warnings(ledger.read())
+        return study._task.warnings(ledger.read())
 
 
 def is_unvalued(study: Study) -> bool:
     """Whether it is a label study whose number has no scale yet."""
-    is_number = study.kind == "label" and not study._job.answer_columns["answer"]
+    is_number = study.kind == "label" and not study._task.answer_columns["answer"]
     return is_number and not getattr(study.belief(), "has_scale", True)
 
 
@@ -41,7 +41,7 @@ def answer_form(study: Study) -> str:
     """How an answer is typed."""
     if study.kind == "annotate":
         return "TAG TAG …"
-    names = list(study._job.answer_columns)
+    names = list(study._task.answer_columns)
     return "ANSWER" if len(names) == 1 else " ".join(f"{name}=…" for name in names)
 
 
@@ -54,10 +54,10 @@ def doubts(study: Study, query_id: str, entry: Entry) -> list[str]:
     """Reasons to think that an entry for a query that has no answer yet is a slip."""
     with study._books() as ledger:
         record = (history := ledger.read()).find(query_id)
-        return [] if record.state == "answered" else study._job.doubts(history, record, entry)
+        return [] if record.state == "answered" else study._task.doubts(history, record, entry)
 
 
 def overruled(study: Study) -> int:
     """How many words' best tags are none that their annotators gave."""
     with study._books() as ledger:
-        return len(cast(Any, study._job).overruled(ledger.read())[0])
+        return len(cast(Any, study._task).overruled(ledger.read())[0])

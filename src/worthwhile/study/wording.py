@@ -1,7 +1,7 @@
 """The verdict, and money, in plain words."""
 
-from worthwhile.jobs.base import Assessment
 from worthwhile.study.results import Verdict
+from worthwhile.tasks.base import Assessment
 
 
 def money(amount: float, unit: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from worthwhile.arrays import Floats
-from worthwhile.beliefs.domain import probabilities
+from worthwhile.beliefs.finite.domain import probabilities
 from worthwhile.decisions import PayoffTable
 from worthwhile.errors import InputError
 from worthwhile.theory.supervised import confusion, with_random

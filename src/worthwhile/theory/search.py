@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from worthwhile.beliefs.domain import Names
+from worthwhile.beliefs.finite.domain import Names
 from worthwhile.errors import InputError
 from worthwhile.plans import Adopting, Locked, Pool, plan
 from worthwhile.theory.world import (

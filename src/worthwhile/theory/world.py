@@ -11,7 +11,7 @@ import numpy as np
 
 from worthwhile.arrays import Floats
 from worthwhile.beliefs import FunctionSet
-from worthwhile.beliefs.domain import Names
+from worthwhile.beliefs.finite.domain import Names
 from worthwhile.errors import InputError
 
 MAX_FUNCTIONS = 20_000

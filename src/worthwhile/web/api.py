@@ -10,14 +10,14 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
 import worthwhile
+from worthwhile.core.source import Query
 from worthwhile.errors import LedgerError, WorthwhileError
-from worthwhile.jobs.base import Entry
 from worthwhile.report.page import STYLE
-from worthwhile.study.results import Query
-from worthwhile.study.tokens import digest
+from worthwhile.storage.tokens import digest
 from worthwhile.study.views import undone
-from worthwhile.web import backroom
-from worthwhile.web.office import Doubtful, Forbidden, Office
+from worthwhile.tasks.base import Entry
+from worthwhile.web import background
+from worthwhile.web.service import Doubtful, Forbidden, Service
 
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
@@ -88,8 +88,8 @@ class Asked(BaseModel):
 
 
 class Caller:
-    def __init__(self, office: Office, source: str | None) -> None:
-        self.office, self.source = office, source
+    def __init__(self, service: Service, source: str | None) -> None:
+        self.service, self.source = service, source
 
     def shown(self, queries: list[Query]) -> list[dict[str, Any]]:
         hidden = {} if self.source is None else {"value": None, "cost": None}
@@ -100,91 +100,91 @@ async def _anyone(
     request: Request,
     given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
 ) -> Caller:
-    office: Office = request.app.state.office
-    holder = office.holders.get(digest(given.credentials), "") if given else ""
-    if holder is not None and holder not in office.sources:
+    service: Service = request.app.state.service
+    holder = service.holders.get(digest(given.credentials), "") if given else ""
+    if holder is not None and holder not in service.sources:
         message = (
             "This link is not valid, or has been revoked. Ask the study's owner for a new one."
         )
         raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-    return Caller(office, holder)
+    return Caller(service, holder)
 
 
 Anyone = Annotated[Caller, Depends(_anyone)]
 
 
-async def _owner(caller: Anyone) -> Office:
+async def _owner(caller: Anyone) -> Service:
     if caller.source is not None:
         raise Forbidden("This is for the study's owner.")
-    return caller.office
+    return caller.service
 
 
-Owner = Annotated[Office, Depends(_owner)]
+Owner = Annotated[Service, Depends(_owner)]
 
 
 @api.post("/ask", response_model=list[Asked])
 async def ask(caller: Anyone, wish: Asking = Asking()) -> Any:  # noqa: B008
     """Up to `n` queries that are worth their cost. An empty list means that none is, for now."""
-    office, source = caller.office, caller.source
+    service, source = caller.service, caller.source
     if source is not None and wish.source not in (None, source):
         raise Forbidden("A source can ask only for itself.")
     if source is None and wish.source is None:
-        return caller.shown(await office.analyst.do(backroom.ask, wish.n))
-    named = source or office.study._source(wish.source) or ""
-    return caller.shown(await office.dispatcher.take(named, wish.worker, wish.n))
+        return caller.shown(await service.analyst.do(background.ask, wish.n))
+    named = source or service.study._source(wish.source) or ""
+    return caller.shown(await service.dispatcher.take(named, wish.worker, wish.n))
 
 
 @api.post("/tell")
 async def tell(caller: Anyone, told: Telling) -> About:
     """Record an answer. It is on disk when this returns, and sending it again is harmless."""
-    office, entry = caller.office, Entry(told.answer, told.at, told.seconds)
-    await office.books(office.tell, caller.source, told.id, entry, told.cost, told.confirmed)
+    service, entry = caller.service, Entry(told.answer, told.at, told.seconds)
+    await service.books(service.tell, caller.source, told.id, entry, told.cost, told.confirmed)
     return About(id=told.id)
 
 
 @api.get("/pending", response_model=list[Asked])
 async def pending(caller: Anyone) -> Any:
     """The open queries, and those whose answer was undone."""
-    office = caller.office
-    found = await office.books(lambda: office.study.pending(source=caller.source))
-    found += await office.books(undone, office.study, caller.source)
+    service = caller.service
+    found = await service.books(lambda: service.study.pending(source=caller.source))
+    found += await service.books(undone, service.study, caller.source)
     return caller.shown(found)
 
 
 @api.get("/form")
 async def form(caller: Anyone) -> dict[str, Any]:
     """Whose the token is, and what an answer consists of."""
-    office = caller.office
-    about = {"study": office.name, "kind": office.study.kind, "source": caller.source}
-    return about | {"fields": await office.books(office.choices)}
+    service = caller.service
+    about = {"study": service.name, "kind": service.study.kind, "source": caller.source}
+    return about | {"fields": await service.books(service.choices)}
 
 
 @api.get("/status", responses={200: {"description": "The fields of `Study.status()`."}})
-async def status(office: Owner) -> dict[str, Any]:
-    return dict(await office.analyst.do(backroom.status))
+async def status(service: Owner) -> dict[str, Any]:
+    return dict(await service.analyst.do(background.status))
 
 
 @api.get("/decide")
-async def decide_own(office: Owner) -> list[dict[str, Any]]:
+async def decide_own(service: Owner) -> list[dict[str, Any]]:
     """The study's own decisions."""
-    return list(await office.analyst.do(backroom.decide, None))
+    return list(await service.analyst.do(background.decide, None))
 
 
 @api.post("/decide")
-async def decide(office: Owner, wish: Deciding = Deciding()) -> list[dict[str, Any]]:  # noqa: B008
+async def decide(service: Owner, wish: Deciding = Deciding()) -> list[dict[str, Any]]:  # noqa: B008
     """Decisions on other rows."""
-    return list(await office.analyst.do(backroom.decide, wish.rows))
+    return list(await service.analyst.do(background.decide, wish.rows))
 
 
 @api.get("/overview", response_class=HTMLResponse)
-async def overview(office: Owner, forecast: bool = True) -> Any:
+async def overview(service: Owner, forecast: bool = True) -> Any:
     """The body of the owner's page."""
-    return await office.analyst.do(backroom.overview, office.name, forecast)
+    return await service.analyst.do(background.overview, service.name, forecast)
 
 
 @api.get("/download/{name}", response_class=Response)
-async def download(office: Owner, name: Download) -> Response:
-    content = await office.analyst.do(backroom.download, name, office.name)
+async def download(service: Owner, name: Download) -> Response:
+    content = await service.analyst.do(background.download, name, service.name)
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, media_type="application/octet-stream", headers=headers)
 
@@ -192,21 +192,21 @@ async def download(office: Owner, name: Download) -> Response:
 @api.post("/{change}", summary="Skip, fail or undo")
 async def change(caller: Anyone, change: Literal["skip", "fail", "undo"], about: Changing) -> About:
     """A skip is free, a failure is charged, and an answer that is undone can be told again."""
-    office, more = caller.office, (about.at, about.confirmed) if change == "fail" else ()
-    await office.books(getattr(office, change), caller.source, about.id, *more)
+    service, more = caller.service, (about.at, about.confirmed) if change == "fail" else ()
+    await service.books(getattr(service, change), caller.source, about.id, *more)
     return About(id=about.id)
 
 
-def application(office: Office) -> FastAPI:
+def application(service: Service) -> FastAPI:
     app = FastAPI(
         title="Worthwhile",
         version=worthwhile.__version__,
         openapi_url="/api/openapi.json",
         docs_url=None,  # those pages load their scripts from another host
         redoc_url=None,
-        lifespan=lambda _: office.open(),
+        lifespan=lambda _: service.open(),
     )
-    app.state.office = office
+    app.state.service = service
     app.include_router(api)
     files = {f"/{own.name}": own for own in (*_STATIC.iterdir(), STYLE)}
     for route, file in {"/": files.pop("/index.html"), **files}.items():

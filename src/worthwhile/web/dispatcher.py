@@ -17,11 +17,11 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from worthwhile.core.source import Query
 from worthwhile.errors import LedgerError, WorthwhileError
-from worthwhile.jobs.history import Event, History
+from worthwhile.storage.history import Event, History
 from worthwhile.study.proposals import Batch, propose
-from worthwhile.study.results import Query
-from worthwhile.web.backroom import Backroom
+from worthwhile.web.background import BackgroundProcess
 from worthwhile.web.handout import Handout, Wish, is_clear
 
 IDLE_SECONDS, RECENT_SECONDS, WAIT_SECONDS = 600, 60, 60
@@ -62,7 +62,7 @@ class Dispatcher:
 
     def __init__(
         self,
-        planner: Backroom,
+        planner: BackgroundProcess,
         handout: Handout,
         books: Callable[..., Awaitable[Any]],
         history: History,

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from worthwhile.core.source import Query
 from worthwhile.errors import WorthwhileError
-from worthwhile.jobs.history import History
+from worthwhile.storage.history import History
 from worthwhile.study.proposals import Batch, Proposal, claim
-from worthwhile.study.results import Query
 from worthwhile.study.study import Study
 from worthwhile.study.views import query_count
 

@@ -11,7 +11,7 @@ import uvicorn
 from worthwhile.errors import WorthwhileError
 from worthwhile.web.api import application
 from worthwhile.web.guards import Guards
-from worthwhile.web.office import Office
+from worthwhile.web.service import Service
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -37,13 +37,13 @@ def serve(
         ) from None
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        office, (bound, port, *_) = Office(path), listener.getsockname()
+        service, (bound, port, *_) = Service(path), listener.getsockname()
         address = ipaddress.ip_address(bound)
         shown = (names[0] if names else socket.gethostname()) if address.is_unspecified else host
         base = f"http://{f'[{shown}]' if ':' in shown else shown}:{port}/"
-        app = Guards(application(office), [*LOOPBACK, shown, *names], not address.is_loopback)
+        app = Guards(application(service), [*LOOPBACK, shown, *names], not address.is_loopback)
         announce(
-            {own: f"{base}#{token}" for own, token in office.grant().items()},
+            {own: f"{base}#{token}" for own, token in service.grant().items()},
             not address.is_loopback,
         )
         config = uvicorn.Config(

@@ -8,21 +8,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from worthwhile.arrays import Floats, Ints
-from worthwhile.beliefs.base import Categorical, Normal, Observations, likelihoods_of
 from worthwhile.beliefs.cmac.coordinates import Coordinates, Spots
 from worthwhile.beliefs.cmac.growth import LAST_STEPS, Fit, Readings, fitted
 from worthwhile.beliefs.cmac.options import Options
 from worthwhile.beliefs.cmac.tiles import Layout
 from worthwhile.beliefs.cmac.variances import NOISE_SD, Variances
 from worthwhile.beliefs.columns import Columns
-from worthwhile.beliefs.evidence import MOST_ROWS
+from worthwhile.beliefs.linear.statistics import MOST_ROWS
 from worthwhile.beliefs.probit import ProbitLink, signs
 from worthwhile.beliefs.propagation import matched_sites
 from worthwhile.beliefs.shift import NOISE_INFORMATION, GaussianShift, NormalLink
+from worthwhile.core.belief import Categorical, Diagnostics, Normal, Observations, likelihoods_of
 from worthwhile.errors import InputError
-from worthwhile.inputs.columns import Kind
+from worthwhile.io.columns import Kind
 
 KEPT_ROWS = 5000
 ANSWERS_FOR_A_SCALE = 8
@@ -31,6 +32,7 @@ WIDE = 100.0  # times the outcome's variance
 LATENT_VARIANCE = 4.0
 SITE_BLOCK = 1000
 TYPICAL_ROWS = 200
+RESIDUAL_VARIANCES = np.geomspace(1e-3, 2, 40)  # as shares of the outcome's variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,8 @@ class BCMAC:
         self._y = np.empty(
             (0, len(self.outcomes)) if self.outcomes else 0
         )  # likelihoods, or numbers
+        self._errors = np.empty(0)  # the variance of each kept answer's measurement error
+        self._count = 0
         self._now: float | None = None
         self._summed: _Model | None = None
 
@@ -105,24 +109,31 @@ class BCMAC:
             if y.shape != (len(x),) or not (np.abs(y) <= 1e100).all():
                 raise InputError("Give one answer for each row, as a finite number.")
             y = y - x.offsets
+        errors = np.broadcast_to(0.0 if observations.noise is None else observations.noise, len(y))
+        if not ((errors >= 0) & (errors <= 1e100)).all():
+            raise InputError("The noise of an answer must be a finite number of 0 or more.")
         if self._summed is not None:
-            return self._with(_summed=self._absorbed(self._summed, x, y))
+            return self._with(_summed=self._absorbed(self._summed, x, y, errors**2))
         times = np.broadcast_to(
             self._time if observations.time is None else observations.time, len(y)
         )
         if not np.isfinite(times).all():
             raise InputError("The time of an answer must be a finite number.")
-        x, y, times = self._x.plus(x), np.concatenate([self._y, y]), np.append(self._times, times)
+        whole = self._with(
+            _x=self._x.plus(x),
+            _y=np.concatenate([self._y, y]),
+            _times=np.append(self._times, times),
+            _errors=np.append(self._errors, errors**2),
+            _count=self._count + len(y),
+        )
         if self._options.half_life:
-            kept = np.sort(np.argsort(times, kind="stable")[-MOST_ROWS:])
-            return self._with(_x=x.take(kept), _y=y[kept], _times=times[kept])
-        if len(y) <= KEPT_ROWS:
-            return self._with(_x=x, _y=y, _times=times)
-        some, rest = np.split(np.random.default_rng(0).permutation(len(y)), [KEPT_ROWS])
-        kept_belief = self._with(_x=x.take(some), _y=y[some], _times=times[some])
-        rest.sort()
-        model = kept_belief._fitted(LAST_STEPS if self.outcomes or self._layout.trend else 0)
-        return kept_belief._with(_summed=self._absorbed(model, x.take(rest), y[rest]))
+            return whole._keeping(np.sort(np.argsort(whole._times, kind="stable")[-MOST_ROWS:]))
+        if whole._count <= KEPT_ROWS:
+            return whole
+        some, rest = np.split(np.random.default_rng(0).permutation(whole._count), [KEPT_ROWS])
+        kept, summed = whole._keeping(some), whole._keeping(np.sort(rest))
+        model = kept._fitted(LAST_STEPS if self.outcomes or self._layout.trend else 0)
+        return kept._with(_summed=self._absorbed(model, summed._x, summed._y, summed._errors))
 
     def at(self, time: float) -> "BCMAC":
         """The belief about the function at this time, in the unit of `half_life`.
@@ -145,6 +156,27 @@ class BCMAC:
         return Normal(
             x.offsets + model.centre + model.scale * mean[0], self._doubt * model.scale * sd[0]
         )
+
+    def leave_one_out(self) -> Floats | None:
+        """Each answer's forecast from the others, at its own time. None if some were not kept."""
+        if not 0 < len(self._y) == self._count:
+            return None
+        model = self._model
+        mean, variance = np.stack([fit.left_out(self._x) for fit in model.fits], axis=1)
+        if self.outcomes:
+            return ProbitLink(len(self.outcomes)).probabilities(mean, variance)
+        sd = self._doubt * model.scale * np.sqrt(variance[0] + model.fits[0].posterior.noise ** 2)
+        return np.column_stack([self._x.offsets + model.centre + model.scale * mean[0], sd])
+
+    def diagnostics(self) -> Diagnostics:
+        """Whether it knows the outcome's scale, with a warning if it does not."""
+        if self.has_scale:
+            return Diagnostics()
+        warning = (
+            "Too few answers have differed, so the forecasts and the expected payoff rest on a "
+            "guess at the outcome's scale. Give the plausible outcomes as `range` under [belief]."
+        )
+        return Diagnostics(has_scale=False, warnings=[warning])
 
     def gaussian_shift(self, x: Any) -> GaussianShift:
         """The preview that the value layer sweeps. Its form is internal."""
@@ -246,8 +278,23 @@ class BCMAC:
             readings = [Readings.of_signs(own, ages) for own in told]
         else:
             readings = [Readings((self._y - centre) / scale, np.ones(len(ages)), ages)]
+            if self._errors.any():
+                readings = [self._weighted(readings[0], self._errors / scale**2, variances)]
         fits = [fitted(self._layout, variances, self._x, own, steps) for own in readings]
         return _Model(fits, variances, centre, scale)
+
+    def _weighted(self, readings: Readings, errors: Floats, variances: Variances) -> Readings:
+        """The readings, each weighted by the share of its noise that is not measurement error.
+
+        That needs the residual variance, which a rough fit's leave-one-out errors show.
+        """
+        if not (residual := variances.noise):
+            rough = replace(readings, weights=1 / (1 + 4 * errors))
+            mean, variance = fitted(self._layout, variances, self._x, rough, 3).left_out(self._x)
+            total = variance + errors + RESIDUAL_VARIANCES[:, None]
+            fits = -((readings.y - mean) ** 2 / total + np.log(total)).sum(axis=1) / 2
+            residual = float(softmax(fits) @ RESIDUAL_VARIANCES)
+        return replace(readings, weights=residual / (residual + errors))
 
     def _standard(self) -> tuple[float, float]:
         """The outcomes' centre and spread. A declared range counts as two answers."""
@@ -263,22 +310,28 @@ class BCMAC:
         spread = float(np.sqrt(np.mean((y - centre) ** 2))) if len(y) else 0.0
         return centre, spread if spread > 1e-13 * abs(centre) else abs(centre) or 1.0
 
-    def _absorbed(self, model: _Model, x: Spots, y: Floats) -> _Model:
+    def _absorbed(self, model: _Model, x: Spots, y: Floats, errors: Floats) -> _Model:
         """One pass. A class is read against the belief that the blocks before it have left."""
         fits = []
         for n, fit in enumerate(model.fits):
             posterior = fit.posterior
             for part, design in fit.layout.designs(x, SITE_BLOCK if self.outcomes else 0):
                 if not self.outcomes:
-                    posterior = posterior.update(design, (y[part] - model.centre) / model.scale)
+                    weight = 1 / (1 + errors[part] / (model.scale * posterior.noise) ** 2)
+                    scaled = (y[part] - model.centre) / model.scale
+                    posterior = posterior.update(design, scaled, weight=weight)
                     continue
                 before = posterior.predict(design, noisy=False)
                 told = signs(y[part], len(self.outcomes))[n]
                 sites = matched_sites(before.mean, before.sd**2, told)
                 readings = sites.shift / sites.precision
                 posterior = posterior.update(design, readings, weight=sites.precision)
-            fits.append(replace(fit, posterior=posterior))
+            fits.append(replace(fit, posterior=posterior, readings=None))
         return replace(model, fits=fits)
+
+    def _keeping(self, rows: Ints) -> "BCMAC":
+        x, y, times, errors = self._x.take(rows), self._y[rows], self._times[rows], self._errors
+        return self._with(_x=x, _y=y, _times=times, _errors=errors[rows])
 
     def _with(self, **changes: Any) -> "BCMAC":
         changed = copy.copy(self)

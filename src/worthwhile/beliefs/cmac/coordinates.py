@@ -11,7 +11,7 @@ from scipy import sparse
 from worthwhile.arrays import Floats
 from worthwhile.beliefs.encoding import as_floats, as_levels, text_terms
 from worthwhile.errors import InputError, quoted
-from worthwhile.inputs.columns import Typed
+from worthwhile.io.columns import Typed
 
 KNOTS = 9
 PERIODS = {"day": 1.0, "week": 7.0, "year": 365.25}

@@ -9,14 +9,19 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Floats
-from worthwhile.beliefs.base import Observations
 from worthwhile.beliefs.cmac.belief import BCMAC
 from worthwhile.beliefs.cmac.coordinates import Spots
-from worthwhile.beliefs.gaussian_process import DRAWS, GaussianProcess, Processes, outcome_scale
-from worthwhile.beliefs.hyperparameters import Hyperparameters
-from worthwhile.inputs.axes import Choice
-from worthwhile.inputs.expressions import Expression
-from worthwhile.inputs.spaces import Space
+from worthwhile.beliefs.gp.regression.hyperparameters import Hyperparameters
+from worthwhile.beliefs.gp.regression.process import (
+    DRAWS,
+    GaussianProcess,
+    Processes,
+    outcome_scale,
+)
+from worthwhile.core.belief import Observations
+from worthwhile.io.axes import Choice
+from worthwhile.io.expressions import Expression
+from worthwhile.io.spaces import Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +73,10 @@ class TiledFunction(GaussianProcess):
         kernel = Hyperparameters(ones[..., None], ones, ones * noise[:, None] ** 2, 0 * ones)
         nothing = self.settings[:0], np.empty((*ones.shape, 0))
         return TiledProcesses(self.space, kernel, *nothing, low, span, span, beliefs, self.expert)
+
+    @property
+    def _is_scaled(self) -> bool:
+        return "expert_sd" in self.options or super()._is_scaled
 
     def _belief(self, plausible: Floats, y: Floats) -> BCMAC:
         axes = self.space.axes

@@ -16,7 +16,7 @@ from worthwhile.arrays import Floats
 from worthwhile.beliefs.cmac.coordinates import Levels, Spots
 from worthwhile.beliefs.cmac.tiles import Layout, Tiling
 from worthwhile.beliefs.cmac.variances import Variances, spread
-from worthwhile.beliefs.linear import LinearGaussian
+from worthwhile.beliefs.linear.gaussian import LinearGaussian
 from worthwhile.beliefs.probit import moves
 from worthwhile.beliefs.propagation import Sites, matched_sites
 
@@ -67,6 +67,12 @@ class Fit:
     layout: Layout
     logs: Floats
     posterior: LinearGaussian
+    readings: Readings | None = None  # all that the posterior has seen, if they are kept
+
+    def left_out(self, x: Spots) -> tuple[Floats, Floats]:
+        """The function's mean and variance at each answered row `x`, given the other answers."""
+        assert self.readings is not None
+        return self.readings.left_out(self.posterior, self.layout.design(x))
 
     def tuned(self, variances: Variances, steps: int) -> "Fit":
         """With the variances that the answers in the posterior favour."""
@@ -104,7 +110,7 @@ def fitted(layout: Layout, variances: Variances, x: Spots, readings: Readings, s
             ]
             logs[:3] = fit.logs[:3]
         logs[-1] = fit.logs[-1]
-    return fit
+    return replace(fit, readings=readings)
 
 
 def _settled(
@@ -130,7 +136,7 @@ def _grown(fit: Fit, x: Spots, design: sparse.csr_array, readings: Readings, rou
     mean, variance = readings.left_out(fit.posterior, design)
     if readings.signs is None:
         pulls, weights = np.array([readings.y - mean, np.ones(len(x))]) / (
-            variance + fit.posterior.noise**2
+            variance + fit.posterior.noise**2 / readings.weights
         )
     else:
         pulls, weights = moves(mean, variance, readings.signs)

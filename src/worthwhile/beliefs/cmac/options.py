@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from worthwhile.beliefs.cmac.coordinates import Coordinates
 from worthwhile.beliefs.cmac.tiles import Kernel, Layout, Tiling, gaussian
 from worthwhile.errors import InputError, listed, quoted, suggestion
-from worthwhile.inputs.cells import key
+from worthwhile.io.cells import key
 
 MAX_WEIGHTS = 2_000_000
 MAX_TOUCHED = 5000

@@ -10,7 +10,7 @@ import numpy as np
 
 from worthwhile.arrays import Floats
 from worthwhile.beliefs.cmac.tiles import Layout
-from worthwhile.beliefs.linear import LinearGaussian
+from worthwhile.beliefs.linear.gaussian import LinearGaussian
 
 # The shares that are expected: of the slopes, of text, and of all tilings of 1, 2 and 3 inputs.
 SLOPES, TEXT, TILED = 0.4, 0.3, (0.3, 0.15, 0.05)

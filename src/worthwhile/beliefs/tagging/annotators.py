@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from worthwhile.arrays import Flags, Floats, Ints
-from worthwhile.beliefs.crowd import with_intervals
+from worthwhile.beliefs.annotators.confusion import with_intervals
 from worthwhile.beliefs.tagging.loops import BEAM
 from worthwhile.beliefs.tagging.tagger import Tagging
 
@@ -27,7 +27,7 @@ class TagVotes:
 
 
 @dataclass(frozen=True, eq=False)
-class Opinion:
+class TagPosterior:
     """The `posterior`, and its tags' `lures`: the chance, per error, that the next vote is that tag
     though it is wrong. `rest` is the lure of all other tags.
     """
@@ -37,7 +37,7 @@ class Opinion:
     rest: Floats
 
     @classmethod
-    def unvoted(cls, guess: Tagging, frequencies: Floats) -> "Opinion":
+    def unvoted(cls, guess: Tagging, frequencies: Floats) -> "TagPosterior":
         lures = _lures(guess.chances, frequencies[guess.tags] * (guess.chances > 0))
         return cls(guess, lures, np.maximum(1 - lures.sum(axis=1), 0.01))
 
@@ -57,7 +57,7 @@ class Opinion:
 
 def weigh(
     votes: TagVotes, guess: Tagging, frequencies: Floats, accuracies: Floats, is_learned: Flags
-) -> tuple[Opinion, Floats]:
+) -> tuple[TagPosterior, Floats]:
     """Also each source's accuracy, with its 90% interval: (sources, 3). The `guess` was made
     without these votes. Of votes that are always right, there is at most one on a word.
     """
@@ -89,8 +89,8 @@ def weigh(
     lures[np.arange(len(kept)), kept[:, 0]] = 0
     word = np.arange(len(kept))[:, None]
     best = Tagging(tags[word, kept], posterior[word, kept])
-    opinion = Opinion(best, lures[word, kept], np.full(len(kept), 0.3))
-    return opinion, with_intervals(accuracies, doubts)
+    tag_posterior = TagPosterior(best, lures[word, kept], np.full(len(kept), 0.3))
+    return tag_posterior, with_intervals(accuracies, doubts)
 
 
 def _candidates(

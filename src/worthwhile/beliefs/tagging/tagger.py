@@ -15,7 +15,7 @@ from worthwhile.arrays import Floats, Ints, on_cores
 from worthwhile.beliefs.tagging import loops
 from worthwhile.beliefs.tagging.features import BITS, LEXICAL, TEMPLATES, Text, hashed
 from worthwhile.errors import InputError
-from worthwhile.memo import Arrays
+from worthwhile.storage.cache import Arrays
 
 MAX_TAGS, MOST_PARTS = 4000, 12
 MOST_WHOLE = 24  # a feature seen with more tags than this weighs only their parts

@@ -1,0 +1,99 @@
+"""What the planner needs of a belief and a payoff together. Each form of belief has one route."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from worthwhile.arrays import Floats, Ints
+from worthwhile.decisions.adoption import Adoption
+from worthwhile.io.spaces import Space
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """The `outcomes`, (outcomes, cases, settings), and `payoffs`, (cases, settings), in cases that
+    have these `weights`.
+    """
+
+    outcomes: Floats
+    payoffs: Floats
+    weights: Floats
+
+    @property
+    def expected(self) -> Floats:
+        return self.weights @ self.payoffs
+
+    def moments(self) -> tuple[Floats, Floats]:
+        """Each outcome's mean and standard deviation: (outcomes, settings)."""
+        mean = self.weights @ self.outcomes
+        return mean, np.sqrt(self.weights @ (self.outcomes - mean[:, None]) ** 2)
+
+    def quantiles(self, values: Floats, levels: list[float]) -> Floats:
+        """Of `values`, (cases, settings): (levels, settings)."""
+        return np.quantile(values, levels, axis=0, weights=self.weights, method="inverted_cdf")
+
+
+class Runs(Protocol):
+    """Possible futures side by side, among a fixed few candidates and settings to adopt."""
+
+    count: int
+
+    def values(self, repeats: int = 1) -> Floats:
+        """The EVSI of running each candidate that many times, in each run: (runs, candidates)."""
+        ...
+
+    def answer(self, picks: Ints) -> None:
+        """In each run, draw an answer for the candidate at that run's position in `picks`."""
+        ...
+
+
+class Route(Protocol):
+    """A belief in a few equally likely futures, in which pending experiments have been answered."""
+
+    @property
+    def sweep(self) -> int:
+        """How many settings it can screen at a time."""
+        ...
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the best way to learn of a setting is, by and large, to run that setting."""
+        ...
+
+    def after(self, pending: Floats, rng: np.random.Generator) -> "Route":
+        """With answers imagined for these settings too."""
+        ...
+
+    def expected(self, settings: Floats) -> Floats:
+        """The expected payoff of adopting each setting, in each future: (futures, settings)."""
+        ...
+
+    def aims(self, settings: Floats) -> Floats:
+        """Scores, (aims, settings), whose highest settings might come to be adopted."""
+        ...
+
+    def prospects(self, settings: Floats) -> tuple[Floats, Floats]:
+        """What adopting a setting may be expected to pay once it alone has been measured:
+        (futures, cases, settings), and the cases' weights: the same, or (futures, cases).
+        """
+        ...
+
+    def screen(self, settings: Floats, targets: Floats) -> Floats:
+        """A quick stand-in for each setting's EVSI, when `targets` are the ones to beat."""
+        ...
+
+    def runs(
+        self, candidates: Floats, targets: Floats, deep: bool, rng: np.random.Generator
+    ) -> Runs:
+        """`deep` runs are going to be answered, and so are more."""
+        ...
+
+    def forecast(self, settings: Floats, jointly: bool, rng: np.random.Generator) -> Forecast:
+        """Cases that are exact for each setting alone or, `jointly`, are whole functions."""
+        ...
+
+
+def paid(space: Space, adoption: Adoption, settings: Floats, y: Floats) -> Floats:
+    """The payoffs of `settings`, (rows, width), under the outcomes `y`, (outcomes, ..., rows)."""
+    return adoption(space.columns(settings, adoption.payoff.names), y)

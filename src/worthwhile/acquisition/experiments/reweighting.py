@@ -1,0 +1,199 @@
+"""The reweighted-hypotheses route: an answer changes the functions' weights and nothing else.
+
+An experiment is a channel: the chance of each of a few answers under each function. Its value is
+the regret of keeping today's choice, summed over those answers (Eq. 10.2):
+
+    value = Σ_answers [ max_t Σ_f weight(f) chance(answer | f) payoff(f, t) − that at today's t ]
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtr, softmax
+
+from worthwhile.acquisition.experiments.estimator import Forecast, paid
+from worthwhile.acquisition.experiments.nodes import stratified_normals
+from worthwhile.arrays import Floats, Ints, blocks
+from worthwhile.beliefs.parametric.function_classes import Hypotheses
+from worthwhile.beliefs.parametric.smc import resample
+from worthwhile.decisions.adoption import Adoption
+
+HYPOTHESES = 1024
+SCREENING = 256
+FUTURES, DEEP_RUNS = 8, 16
+AIMS = 40
+ANSWERS, JOINT_ANSWERS = 24, 64
+_REACH = 3.2
+
+
+@dataclass(frozen=True, eq=False)
+class ReweightingRoute:
+    """See `Route`. `few` of the `whole` posterior's hypotheses have `weights`, (futures, few), and
+    in each future the one at `truths` gives the imagined answers.
+    """
+
+    whole: Hypotheses
+    few: Hypotheses
+    fewest: Hypotheses
+    adoption: Adoption
+    weights: Floats
+    truths: Ints | None = None
+    sweep: int = 96
+    is_local: bool = False
+
+    @classmethod
+    def of(
+        cls, whole: Hypotheses, adoption: Adoption, rng: np.random.Generator
+    ) -> "ReweightingRoute":
+        few = whole.thinned(HYPOTHESES, rng)
+        return cls(whole, few, whole.thinned(SCREENING, rng), adoption, few.weights[None])
+
+    def after(self, pending: Floats, rng: np.random.Generator) -> "ReweightingRoute":
+        truths = resample(self.few.weights, FUTURES, rng) if self.truths is None else self.truths
+        weights = np.broadcast_to(self.weights, (FUTURES, len(self.few.weights)))
+        means, noises = self.few.means(pending), self.few.noises(pending)
+        for n in range(len(pending)):
+            at = np.full(FUTURES, n)
+            weights = _answered(weights, truths, means[..., at], noises[..., at], rng)
+        return replace(self, weights=weights, truths=truths)
+
+    def payoffs(self, hypotheses: Hypotheses, settings: Floats) -> Floats:
+        return paid(hypotheses.space, self.adoption, settings, hypotheses.means(settings))
+
+    def expected(self, settings: Floats) -> Floats:
+        parts = blocks(len(settings), len(self.few.weights))
+        return np.hstack([self.weights @ self.payoffs(self.few, settings[part]) for part in parts])
+
+    def aims(self, settings: Floats) -> Floats:
+        """Also single hypotheses' payoffs: each one's peak would be adopted if it were true."""
+        payoffs = self.payoffs(self.few, settings)
+        expected = self.weights @ payoffs
+        singles = payoffs[np.linspace(0, len(payoffs) - 1, AIMS).astype(int)]
+        return np.vstack([expected.mean(axis=0), expected, singles])
+
+    def prospects(self, settings: Floats) -> tuple[Floats, Floats]:
+        payoffs = self.payoffs(self.few, settings)
+        chances = channel(self.few.means(settings), self.few.noises(settings), self.few.weights)
+        joint = chances @ self.weights.T.astype(np.float32) + 1e-30
+        centre = self.few.weights @ payoffs
+        after = (chances * (payoffs - centre).T[:, None]) @ self.weights.T / joint
+        return after.T + centre, joint.T
+
+    def screen(self, settings: Floats, targets: Floats) -> Floats:
+        """The EVSI itself, on fewer hypotheses while nothing is pending."""
+        route = self
+        if self.truths is None:
+            route = replace(self, few=self.fewest, weights=self.fewest.weights[None])
+        rng = np.random.default_rng(0)
+        return ReweightedRuns(route, settings, targets, False, rng).values().mean(axis=0)
+
+    def runs(
+        self, candidates: Floats, targets: Floats, deep: bool, rng: np.random.Generator
+    ) -> "ReweightedRuns":
+        return ReweightedRuns(self, candidates, targets, deep, rng)
+
+    def forecast(self, settings: Floats, jointly: bool, rng: np.random.Generator) -> Forecast:
+        y = self.whole.means(settings)
+        return Forecast(y, paid(self.whole.space, self.adoption, settings, y), self.whole.weights)
+
+
+class ReweightedRuns:
+    """See `Runs`."""
+
+    def __init__(
+        self,
+        route: ReweightingRoute,
+        candidates: Floats,
+        targets: Floats,
+        deep: bool,
+        rng: np.random.Generator,
+    ) -> None:
+        few, self._rng, self._prior = route.few, rng, route.few.weights
+        self._means, self._noises = few.means(candidates), few.noises(candidates)
+        self._channel = channel(self._means, self._noises, few.weights)
+        payoffs = route.payoffs(few, targets)
+        if np.isfinite(route.adoption.floor):
+            payoffs = np.column_stack([payoffs, np.full(len(payoffs), route.adoption.floor)])
+        self._payoffs, self._own = payoffs, route.payoffs(few, candidates)
+        self._weights, self._truths = route.weights, route.truths
+        if deep and route.truths is None:
+            self._weights = np.repeat(route.weights, DEEP_RUNS, axis=0)
+            self._truths = resample(few.weights, DEEP_RUNS, rng)
+        self.count = len(self._weights)
+
+    def values(self, repeats: int = 1) -> Floats:
+        chances = self._channel
+        if repeats > 1:
+            chances = channel(self._means, self._noises / np.sqrt(repeats), self._prior)
+        values = np.empty((len(self._weights), len(chances)))
+        for run, weights in enumerate(self._weights):
+            today = self._payoffs[:, [(weights @ self._payoffs).argmax()]]
+            gains, own = (weights[:, None] * (p - today) for p in (self._payoffs, self._own))
+            scale = max(np.abs(gains).max(), np.abs(own).max(), 1e-300)
+            after = chances.reshape(-1, len(weights)) @ _single(gains / scale)
+            best = after.max(axis=1).reshape(len(chances), -1)
+            best = np.maximum(best, (chances @ _single(own.T / scale)[..., None])[..., 0])
+            # A candidate that is better to adopt than any target is so without being measured.
+            values[run] = np.maximum(scale * best.sum(axis=1) - np.maximum(own.sum(axis=0), 0), 0)
+        return values
+
+    def answer(self, picks: Ints) -> None:
+        assert self._truths is not None
+        means, noises = self._means[..., picks], self._noises[..., picks]
+        self._weights = _answered(self._weights, self._truths, means, noises, self._rng)
+
+
+def channel(means: Floats, noises: Floats, weights: Floats) -> Floats:
+    """From (outcomes, hypotheses, settings) to the chances (settings, answers, hypotheses).
+
+    The answers are placed by the predictive distribution, and each is weighted by its share of it
+    over its density. Where they are far apart for the noise, each function gives the nearest.
+    """
+    size, _, count = means.shape
+    rng = np.random.default_rng(0)
+    drawn = rng.permutation(resample(weights, SCREENING if size == 1 else JOINT_ANSWERS, rng))
+    answers = (
+        means[:, drawn] + noises[:, drawn] * stratified_normals(size, len(drawn), rng)[..., None]
+    )
+    if size == 1:
+        # Quantiles, evenly spaced in normal scores, and mixed with an even grid for the rare cases.
+        levels = ndtr(np.linspace(-_REACH, _REACH, ANSWERS // 2))
+        low, high = (means - 2 * noises).min(axis=1)[0], (means + 2 * noises).max(axis=1)[0]
+        grid = np.linspace(low, high, ANSWERS - len(levels))
+        answers = np.sort(np.vstack([np.quantile(answers[0], levels, axis=0), grid]), axis=0)[None]
+    centre, unit = (
+        answers.mean(axis=1, keepdims=True),
+        np.ptp(answers, axis=1, keepdims=True) + 1e-300,
+    )
+    logs = np.zeros((count, answers.shape[1], len(weights)), np.float32)
+    for answer, mean, noise in zip(
+        (answers - centre) / unit, (means - centre) / unit, noises / unit, strict=True
+    ):
+        gaps = _single(answer.T)[:, :, None] - _single(mean.T)[:, None]
+        gaps *= _single(np.sqrt(0.5) / np.maximum(noise.T, 1e-7))[:, None]
+        logs -= gaps * gaps
+    if size == 1:
+        logs += _single(np.log(np.gradient(answers[0] / unit[0], axis=0).T + 1e-12))[..., None]
+    else:
+        logs -= _single(np.log(noises / unit).sum(axis=0).T)[:, None]
+        logs -= logs.max(axis=2, keepdims=True)
+        logs -= np.log(np.exp(np.maximum(logs, -40)) @ _single(weights))[..., None]
+    logs -= logs.max(axis=1, keepdims=True)
+    chances = np.exp(np.maximum(logs, -40, out=logs), out=logs)
+    return chances / chances.sum(axis=1, keepdims=True)
+
+
+def _answered(
+    weights: Floats, truths: Ints, means: Floats, noises: Floats, rng: np.random.Generator
+) -> Floats:
+    """Each run's weights after its truth answers. `means` is (outcomes, hypotheses, runs)."""
+    runs = np.arange(len(truths))
+    shocks = stratified_normals(len(means), len(runs), rng)
+    y = means[:, truths, runs] + noises[:, truths, runs] * shocks
+    fits = -(((y[:, None] - means) / noises) ** 2 / 2 + np.log(noises)).sum(axis=0)
+    return softmax(np.log(weights + 1e-300) + fits.T, axis=1)
+
+
+def _single(values: Floats) -> Floats:
+    """As float32, without the tiny numbers on which processors slow down a hundredfold."""
+    return np.ascontiguousarray(np.where(np.abs(values) > 1e-18, values, 0), dtype=np.float32)

@@ -1,0 +1,1 @@
+"""The value of annotating a sentence, and the baseline policies (chapter 9)."""

@@ -1,0 +1,1 @@
+"""Models of the sources themselves: how they err, and how long they take."""

@@ -1,0 +1,203 @@
+"""Fallible sources (§9.7): their confusions and the true classes, learned together from votes.
+
+A source's confusion is shrunk toward its one ability times the pattern of errors that all share.
+Each vote is read under a confusion that was learned without it. Sources err on the same hard items,
+so n votes on one item count as n / (1 + overlap × (n − 1)) independent ones.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, logit, softmax
+
+from worthwhile.arrays import Floats, Ints
+
+USUAL_ACCURACY, ABILITY_VOTES, PATTERN_VOTES, CLASS_ITEMS = 0.8, 8, 30, 50
+SHRINKAGES = (30, 12, 80, 5, 300, 2)  # votes that a row of a confusion is shrunk by
+OVERLAPS = (0.1, 0.05, 0.15, 0.02, 0.2, 0, 0.3, 0.4, 0.5, 0.7)
+CAUTION = 1.3  # votes show how far sources share errors, but not the errors that all of them make
+PASSES, FLOOR, Z90 = 15, 1e-12, 1.6449
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """Positions, (votes,) each, among so many `items`."""
+
+    item: Ints
+    source: Ints
+    label: Ints
+    items: int
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.item, minlength=self.items)
+
+    @cached_property
+    def by_item(self) -> sparse.csr_array:
+        return _sums(self.item, self.items)
+
+
+@dataclass(frozen=True, eq=False)
+class ConfusionModel:
+    """The posterior about how sources confuse classes, in the manner of Dawid and Skene (1979).
+
+    `confusions` is (sources, true classes, answers), and `readings`, (votes, classes), is each
+    vote's likelihood. `ability_variances` are those of the sources' log odds of being right, and
+    `shares` how far each is misled by what misleads the others. `base` is the classes' frequency.
+    """
+
+    votes: Votes
+    confusions: Floats
+    readings: Floats
+    ability_variances: Floats
+    shares: Floats
+    overlap: float
+    base: Floats
+
+    def weights(self, sources: Ints, others: Ints) -> Floats:
+        """What a vote counts for, beside so many others on its item."""
+        return 1 / (1 + self.overlap * self.shares[sources] * np.maximum(others, 0))
+
+    def evidence(self, more: int = 0) -> Floats:
+        """Each item's log likelihood, (items, classes), once it has so many `more` votes."""
+        return self.votes.by_item @ self._logs(more)
+
+    def chances(self, priors: Floats) -> Floats:
+        """Each item's posterior. A prior of NaN stands for the classes' frequency."""
+        return softmax(self.log_priors(priors) + self.evidence(), axis=1)
+
+    def log_priors(self, priors: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(np.where(np.isnan(priors), self.base, priors))
+
+    def without_own(self, priors: Floats) -> Floats:
+        """For each vote, its item's posterior from the other votes: (votes, classes)."""
+        logs = self._logs(-1)
+        whole = self.log_priors(priors) + self.votes.by_item @ logs
+        return softmax(whole[self.votes.item] - logs, axis=1)
+
+    def abilities(self) -> Floats:
+        """Each source's accuracy, and the ends of its 90% interval: (sources, 3)."""
+        right = np.einsum("sll,l->s", self.confusions, self.base).round(9)
+        return with_intervals(right, self.ability_variances)
+
+    @cached_property
+    def gradients(self) -> Floats:
+        """Of the confusions, by each source's log odds of being right."""
+        right = np.einsum("sll->sl", self.confusions)[..., None]
+        return self.confusions * (np.eye(len(self.base)) - right)
+
+    def _logs(self, more: int) -> Floats:
+        votes = self.votes
+        weights = self.weights(votes.source, votes.counts[votes.item] + more - 1)
+        return weights[:, None] * np.log(self.readings)
+
+
+def with_intervals(accuracies: Floats, ability_variances: Floats) -> Floats:
+    """Each, and the ends of its 90% interval, from the variance of its log odds: (sources, 3)."""
+    return expit(logit(accuracies)[:, None] + np.sqrt(ability_variances)[:, None] * [0, -Z90, Z90])
+
+
+def even_confusion(accuracy: float, classes: int) -> Floats:
+    return np.where(np.eye(classes), accuracy, (1 - accuracy) / (classes - 1))
+
+
+def fit_confusions(votes: Votes, given: Sequence[Floats | None], priors: Floats) -> ConfusionModel:
+    """`given` is each source's confusion, or None to learn it. `priors`, (items, classes), is what
+    else is known of each item, or NaN.
+    """
+    classes, is_learned = priors.shape[1], np.array([own is None for own in given], bool)
+    usual = even_confusion(USUAL_ACCURACY, classes)
+    start = np.maximum([usual if own is None else own for own in given], FLOOR)
+    base, readings = np.full(classes, 1 / classes), start[votes.source, :, votes.label]
+    crowd = ConfusionModel(
+        votes, start, readings, 0.0 * is_learned, _shares(start, base, votes), 0.1, base
+    )
+    shrinkage: float = SHRINKAGES[0]
+    for step in range(PASSES if len(votes.item) else 0):
+        chances = crowd.chances(priors)
+        base = chances[votes.counts > 0].sum(axis=0) + CLASS_ITEMS / classes
+        tally = _Tally(replace(crowd, base=base / base.sum()), chances[votes.item], is_learned)
+        if step % 5 == 4:
+            shrinkage = max(SHRINKAGES, key=lambda own: _score(tally.crowd(own), priors))
+        crowd = tally.crowd(shrinkage)
+        if step % 5 == 4:
+            options = [replace(crowd, overlap=overlap) for overlap in OVERLAPS]
+            crowd = max(options, key=lambda own: _score(own, priors))
+    ability_variances = is_learned / (
+        ABILITY_VOTES * USUAL_ACCURACY * (1 - USUAL_ACCURACY) + _information(crowd, priors)
+    )
+    return replace(
+        crowd, ability_variances=ability_variances, overlap=min(1, CAUTION * crowd.overlap)
+    )
+
+
+class _Tally:
+    """How often each source gave each answer to each class, by each vote's `chances`."""
+
+    def __init__(self, crowd: ConfusionModel, chances: Floats, is_learned: np.ndarray) -> None:
+        self._crowd, self._is_learned, votes = crowd, is_learned, crowd.votes
+        sources, classes = len(is_learned), len(crowd.base)
+        self._own = chances * is_learned[votes.source, None]
+        counts = _sums(votes.source * classes + votes.label, sources * classes) @ self._own
+        self._counts = counts.reshape(sources, classes, classes).transpose(0, 2, 1)
+        right, seen = np.einsum("sll->s", self._counts), self._counts.sum(axis=(1, 2))
+        known = (right + ABILITY_VOTES * USUAL_ACCURACY) / (seen + ABILITY_VOTES)
+        usual = (known[seen > 0].sum() + 2 * USUAL_ACCURACY) / (np.sum(seen > 0) + 2)
+        abilities = (right + ABILITY_VOTES * usual) / (seen + ABILITY_VOTES)
+        shared = self._counts.sum(axis=0) + PATTERN_VOTES * classes * even_confusion(usual, classes)
+        lifts = np.exp(logit(abilities) - logit(shared.trace() / shared.sum()))
+        expected = shared * np.where(np.eye(classes), lifts[:, None, None], 1)
+        self._expected = expected / expected.sum(axis=2, keepdims=True)
+
+    def crowd(self, shrinkage: float) -> ConfusionModel:
+        crowd, votes = self._crowd, self._crowd.votes
+        counts = np.where(
+            self._is_learned[:, None, None],
+            self._counts + shrinkage * self._expected,
+            crowd.confusions,
+        )
+        totals = counts.sum(axis=2)
+        others = counts[votes.source, :, votes.label] - self._own
+        confusions = counts / totals[..., None]
+        return replace(
+            crowd,
+            confusions=confusions,
+            readings=np.maximum(others / (totals[votes.source] - self._own), FLOOR),
+            shares=_shares(confusions, crowd.base, votes),
+        )
+
+
+def _shares(confusions: Floats, base: Floats, votes: Votes) -> Floats:
+    """All but a source that errs far less than the others."""
+    errors = 1 - np.einsum("sll,l->s", confusions, base).clip(0, 1)
+    usual = errors[votes.source].mean() if len(votes.source) else errors.mean()
+    return np.minimum(1, 3 * errors / max(usual, 1e-6))
+
+
+def _score(crowd: ConfusionModel, priors: Floats) -> float:
+    """How well each vote is foretold by the others, with a mild prior on the overlap."""
+    fit = np.log((crowd.without_own(priors) * crowd.readings).sum(axis=1)).sum()
+    return float(fit - 8 * (np.sqrt(crowd.overlap) - np.sqrt(OVERLAPS[0])) ** 2)
+
+
+def _information(crowd: ConfusionModel, priors: Floats) -> Floats:
+    """What each source's votes say about its log odds. A lone vote says little."""
+    chances, found = crowd.without_own(priors), np.zeros(len(crowd.confusions))
+    order = np.argsort(crowd.votes.source, kind="stable")
+    sources, starts = np.unique(crowd.votes.source[order], return_index=True)
+    for source, own in zip(sources, np.split(order, starts[1:]), strict=False):
+        gradients, answers = (
+            chances[own] @ crowd.gradients[source],
+            chances[own] @ crowd.confusions[source],
+        )
+        found[source] = (gradients**2 / answers).sum()
+    return found
+
+
+def _sums(groups: Ints, count: int) -> sparse.csr_array:
+    shape = count, len(groups)
+    return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), shape=shape)

@@ -1,0 +1,1 @@
+"""Beliefs over a few inputs and outcomes, on which plans can be worked out exactly."""

@@ -1,0 +1,59 @@
+"""Expectation propagation on a basis of rows, for more answers than the exact process can afford.
+
+The latent is a weighted sum of the kernel at the basis rows. What that leaves out of an answered
+row's prior variance counts as noise (FITC; Snelson and Ghahramani 2006). Time is linear in answers.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from worthwhile.arrays import Floats, blocks
+from worthwhile.beliefs.gp.classification.geometry import Points
+from worthwhile.beliefs.gp.classification.kernel import Kernel
+from worthwhile.beliefs.propagation import DAMPING, MAX_PASSES, Posterior, Sites, matched_sites
+
+JITTER = 1e-4
+TOLERANCE = 0.01  # in the root mean square of the standard scores
+
+
+class Basis:
+    """The answered rows `x`, as features over the rows `basis`, with standard normal weights."""
+
+    def __init__(self, kernel: Kernel, basis: Points, x: Points) -> None:
+        covariance = kernel(basis, basis).astype(float)
+        covariance.flat[:: len(basis) + 1] *= 1 + JITTER
+        self._unmix = _inverse_root(covariance)
+        self._features = np.empty((len(x), len(basis)), np.float32)
+        for rows in blocks(len(x), len(basis)):
+            self._features[rows] = kernel(x.take(rows), basis) @ self._unmix.T
+        kept = np.einsum("ij,ij->i", self._features, self._features)
+        self._noise = np.maximum(kernel.diagonal(x) - kept, 0)
+
+    def posterior(self, mean: float, sign: Floats) -> Posterior:
+        """As `propagate` gives it, but with weights and whitener over the basis."""
+        features, identity = self._features, np.eye(self._features.shape[1])
+        sites, scores = Sites.vague(sign), np.zeros(len(sign))
+        for _ in range(MAX_PASSES):
+            scaled = features * np.sqrt(sites.precision, dtype=np.float32)[:, None]
+            root = _inverse_root(identity + scaled.T @ scaled)
+            pull = (sites.shift - sites.precision * mean).astype(np.float32) @ features
+            weights = root.T @ (root @ pull)
+            spread = np.matmul(features, root.T.astype(np.float32), out=scaled)
+            variance = np.maximum(np.einsum("ij,ij->i", spread, spread), 1e-9)
+            centre = mean + features @ weights.astype(np.float32)
+            others = 1 / np.maximum(1 / variance - sites.precision, 1e-6)
+            left_out = others * (centre / variance - sites.shift)
+            sites = sites.toward(matched_sites(left_out, others, sign, self._noise), DAMPING)
+            last, scores = scores, left_out / np.sqrt(1 + others + self._noise)
+            if np.sqrt(np.mean((scores - last) ** 2)) < TOLERANCE:
+                break
+        shares, directions = linalg.eigh(identity - root.T @ root)
+        whitener = np.sqrt(np.maximum(shares, 0))[:, None] * directions.T @ self._unmix
+        forecasts = np.array([left_out, others + self._noise])
+        return Posterior(sites, weights @ self._unmix, whitener, forecasts)
+
+
+def _inverse_root(matrix: Floats) -> Floats:
+    """R with RᵀR = matrix⁻¹."""
+    inverse, _ = linalg.lapack.dtrtri(linalg.cholesky(matrix, lower=True), lower=True)
+    return inverse

@@ -1,0 +1,181 @@
+"""What the unlabelled rows show of their own shape: principal directions, and clusters.
+
+Few answers go further when the prior expects the function to follow that shape.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from worthwhile.arrays import Floats, Ints, blocks
+from worthwhile.beliefs.encoding import Vectors
+from worthwhile.storage.cache import Cache
+
+ANCHORS = 2000
+NEIGHBOURS = 6
+DIFFUSION_STEPS = 8
+GRAPH_DIRECTIONS = 100
+PRINCIPAL_DIRECTIONS = 128
+WHITENING_RIDGE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Rows as the kernel takes them.
+
+    `vectors` less the pool's centre have mean squared length 1. They are stored uncentred, to stay
+    sparse: `offsets` corrects their inner products, and `lengths` are the centred squared lengths.
+    `coordinates` are the principal and then the graph directions.
+    """
+
+    vectors: Vectors
+    offsets: Floats
+    lengths: Floats
+    coordinates: Floats
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def take(self, rows: np.ndarray | slice) -> "Points":
+        parts = (self.offsets, self.lengths, self.coordinates)
+        return Points(self.vectors.take(rows), *(part[rows] for part in parts))
+
+    def plus(self, more: "Points") -> "Points":
+        return Points.stack([self, more])
+
+    def dot(self, other: "Points") -> Floats:
+        """Centred inner products: (self's rows, other's rows)."""
+        products = self.vectors.dot(other.vectors)
+        products -= self.offsets[:, None]
+        products -= other.offsets
+        return products
+
+    def arrays(self) -> list[np.ndarray]:
+        return [*self.vectors.arrays(), self.offsets, self.lengths, self.coordinates]
+
+    def double(self) -> "Points":
+        """In double precision. Points are stored, and swept, in single."""
+        parts = (self.offsets, self.lengths, self.coordinates)
+        vectors = Vectors(self.vectors.dense.astype(float), self.vectors.sparse.astype(float))
+        return Points(vectors, *(part.astype(float) for part in parts))
+
+    @staticmethod
+    def stack(parts: Sequence["Points"]) -> "Points":
+        wide = [part.vectors.sparse for part in parts]
+        vectors = Vectors(
+            np.vstack([part.vectors.dense for part in parts]),
+            sparse.vstack(wide, format="csr") if wide[0].shape[1] else wide[0],
+        )
+        names = ("offsets", "lengths", "coordinates")
+        return Points(vectors, *(np.concatenate([getattr(p, n) for p in parts]) for n in names))
+
+
+class Geometry:
+    """Places any row among a sample of the pool, the anchors.
+
+    `profiles` is (3, coordinates): the prior variance of each coordinate's weight when the function
+    follows the main directions, all directions alike, or the clusters.
+    """
+
+    def __init__(self, anchors: Vectors, cache: Cache) -> None:
+        joined = anchors.joined()
+        centre = np.asarray(joined.mean(axis=0, dtype=float)).ravel()
+        spread = _squared_lengths(joined).mean() - centre @ centre
+        self._scale = np.float32(spread**-0.5 if spread > 1e-6 else 1)
+        self._centre = (centre * self._scale).astype(np.float32)
+        self._anchors = self._centred(anchors).double()
+        variances, self._directions, self._graph, self._graph_centre = cache.recall(
+            "geometry",
+            len(anchors),
+            [*anchors.arrays(), joined.shape],
+            lambda: (*self._principal_directions(), *self._graph_directions()),
+        )
+
+        self.profiles = np.zeros((3, len(variances) + self._graph.shape[1]))
+        self.profiles[2, len(variances) :] = 1
+        if len(variances):
+            whitening = 1 / (variances + WHITENING_RIDGE * variances.mean())
+            for profile, weights in zip(self.profiles, (variances, whitening), strict=False):
+                profile[: len(variances)] = weights / (weights @ variances)
+
+    def place(self, vectors: Vectors) -> Points:
+        points = self._centred(vectors)
+        coordinates = np.empty((len(points), self.profiles.shape[1]), np.float32)
+        split = self._directions.shape[1]
+        for rows in blocks(len(points), len(self._anchors)):
+            block = points.take(rows).double()
+            coordinates[rows, :split] = block.vectors.joined() @ self._directions
+            coordinates[rows, split:] = _unit(self._neighbours(block) @ self._graph)
+        coordinates -= np.concatenate([self._centre @ self._directions, self._graph_centre])
+        return Points(points.vectors, points.offsets, points.lengths, coordinates)
+
+    def _centred(self, vectors: Vectors) -> Points:
+        scaled = Vectors(vectors.dense * self._scale, vectors.sparse * self._scale)
+        joined = scaled.joined()
+        centre = self._centre.astype(float)
+        offsets = joined @ centre - centre @ centre / 2
+        lengths = np.maximum(_squared_lengths(joined) - 2 * offsets, 0).astype(np.float32)
+        return Points(scaled, offsets.astype(np.float32), lengths, np.empty((len(scaled), 0)))
+
+    def _principal_directions(self) -> tuple[Floats, Floats]:
+        """Variances (directions,) and unit directions (columns, directions)."""
+        anchors, joined = self._anchors, self._anchors.vectors.joined()
+        if not sparse.issparse(joined) and joined.shape[1] <= len(anchors):
+            centred = joined - self._centre
+            covariance = centred.T @ centred / len(anchors)
+            variances, directions = _leading(covariance, PRINCIPAL_DIRECTIONS, rounds=2)
+        else:
+            products = anchors.dot(anchors) / len(anchors)
+            variances, loadings = _leading(products, PRINCIPAL_DIRECTIONS, rounds=2)
+            directions = joined.T @ loadings / np.sqrt(variances * len(anchors))
+        return variances, directions.astype(np.float32)
+
+    def _graph_directions(self) -> tuple[Floats, Floats]:
+        """The slowest modes of a walk between neighbours (anchors, modes), and their mean."""
+        links = self._neighbours(self._anchors)
+        weights = 1 / np.sqrt(np.maximum(links.sum(axis=0), 1e-9))
+        balanced = links @ sparse.diags_array(weights)
+        rates, modes = _leading(balanced.T @ balanced, GRAPH_DIRECTIONS, rounds=8)
+        graph = (weights[:, None] * modes * rates**DIFFUSION_STEPS).astype(np.float32)
+        return graph, _unit(links @ graph).mean(axis=0)
+
+    def _neighbours(self, points: Points) -> sparse.csr_array:
+        """Each row's share in its nearest anchors: (rows, anchors).
+
+        Anchors as near as the last one count too, so that the order of the rows decides nothing.
+        """
+        distances = self._anchors.lengths - 2 * points.dot(self._anchors)
+        last = min(NEIGHBOURS, max(1, len(self._anchors) // 4)) - 1
+        near = distances <= np.partition(distances, last, axis=1)[:, last, None] + 1e-5
+        links = sparse.csr_array(near).astype(np.float32)
+        return sparse.diags_array(1 / links.sum(axis=1)) @ links
+
+
+def anchor_rows(count: int) -> Ints:
+    """Which of a pool's `count` rows stand for its shape."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:ANCHORS])
+
+
+def _leading(matrix: Floats | sparse.csr_array, most: int, rounds: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues that are not zero, and their eigenvectors, by subspace iteration."""
+    size = matrix.shape[0]
+    if not size:
+        return np.empty(0), np.empty((0, 0))
+    space = np.eye(size)
+    if size > 3 * most:
+        space = np.random.default_rng(0).standard_normal((size, most + most // 4))
+        for _ in range(rounds):
+            space, _ = linalg.qr(matrix @ (matrix @ space), mode="economic")
+    values, vectors = linalg.eigh(space.T @ (matrix @ space))
+    kept = np.flatnonzero(values > 1e-6)[-most:]
+    return values[kept], space @ vectors[:, kept]
+
+
+def _squared_lengths(rows: Floats | sparse.csr_array) -> Floats:
+    return np.asarray((rows * rows).sum(axis=1, dtype=float)).ravel()
+
+
+def _unit(rows: Floats) -> Floats:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)

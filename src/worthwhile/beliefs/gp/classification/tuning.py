@@ -1,0 +1,86 @@
+"""What the classifier learns about itself: its kernel, by evidence, and how bold to be."""
+
+import numpy as np
+from scipy.special import ndtri, softmax
+
+from worthwhile.arrays import Floats, blocks
+from worthwhile.beliefs.gp.classification.geometry import Points
+from worthwhile.beliefs.gp.classification.kernel import PRIOR_MEAN, PRIOR_SPREAD, Kernel
+from worthwhile.beliefs.probit import ProbitLink, class_probabilities, signs
+from worthwhile.beliefs.propagation import filter_in_order, propagate
+
+STEPS = 14
+CONTRASTING_ANSWERS = 4
+SHARPNESS_MEDIAN, SHARPNESS_SPREAD = 1.1, 0.6  # of its log-normal prior
+CLEAN_SHARPNESS, NOISE_POWER, NOISE_SPREAD = 1.8, 1.5, 0.25  # see `fit_link`
+_LOG_SHARPNESS, _SCORES = np.linspace(-2, 2.8, 41), np.linspace(-4, 4, 17)
+
+
+def prior_mean(kernel: Kernel, classes: int) -> float:
+    """The latent mean at which an average row is in each class with probability 1 / classes."""
+    return float(ndtri(1 / classes) * np.sqrt(1 + kernel.amplitudes.sum()))
+
+
+def fit_kernel(profiles: Floats, x: Points, y: Floats, classes: int) -> Kernel:
+    """The most probable kernel, by sign-based gradient steps between passes over the sites."""
+    kernel = Kernel(profiles, PRIOR_MEAN)
+    if not len(y):
+        return kernel
+    told = signs(y, classes)
+    start = kernel(x, x).astype(float), np.full(len(y), prior_mean(kernel, classes))
+    sites = [filter_in_order(*start, sign)[1] for sign in told]
+    stride, last = PRIOR_SPREAD / 4, np.zeros_like(PRIOR_MEAN)
+    for _ in range(STEPS):
+        covariance, mean = kernel(x, x).astype(float), prior_mean(kernel, classes)
+        fits = [
+            propagate(covariance, mean, *both, passes=2) for both in zip(told, sites, strict=True)
+        ]
+        sites = [fit.sites for fit in fits]
+        by_covariance = sum(
+            np.outer(f.weights, f.weights) - f.whitener.T @ f.whitener for f in fits
+        )
+        slope = kernel.slopes(x, np.asarray(by_covariance / 2))
+        by_mean = sum(fit.weights.sum() for fit in fits)
+        slope[:-1] += by_mean * mean * kernel.amplitudes / (2 + 2 * kernel.amplitudes.sum())
+        direction = np.sign(slope - (kernel.logs - PRIOR_MEAN) / PRIOR_SPREAD**2)
+        stride = stride * np.select([direction * last > 0, direction * last < 0], [1.2, 0.5], 1)
+        kernel, last = Kernel(profiles, kernel.logs + direction * stride), direction
+    return kernel
+
+
+def fit_link(
+    forecasts: Floats, y: Floats, weights: Floats, classes: int, chosen: float = 0.0
+) -> ProbitLink:
+    """The link whose sharpness, and then whose noise, is its posterior's geometric mean.
+
+    `forecasts` (2, latents, answers) are means and variances, each made without its answer.
+    `y` is the answers' likelihoods, and `chosen` the share of them that were asked for.
+
+    Chosen rows lie where the classes meet. They show the sharpness, but hardly how sure a forecast
+    far from there should be, and the fit stays as bold as its prior. So a sharpness that has proved
+    to be below that of clean classes is taken as a sign of more noise, unless the scores deny it.
+    """
+    # A run of one class flatters any bold forecast, and shows nothing about telling classes apart.
+    minority = len(y) - np.bincount(y.argmax(axis=1), minlength=1).max()
+    weights = weights * min(1, minority / CONTRASTING_ANSWERS)
+    mean, variance = forecasts
+
+    def posterior(scores: Floats, sharpness: Floats | float, noise: Floats | float) -> Floats:
+        """Over a grid of the two logarithms, whose prior has these standard `scores`."""
+        fit = -0.5 * scores**2
+        floor, factor = (np.reshape(np.exp(2 * own), (-1, 1, 1)) for own in (noise, -sharpness))
+        for part in blocks(len(y), len(scores) * len(mean)):
+            spread = np.sqrt(floor + factor * variance[:, part])
+            chances = class_probabilities(mean[:, part] / spread)
+            fit += np.log((chances * y[part]).sum(axis=2)) @ weights[part]
+        return softmax(fit)
+
+    scores = (_LOG_SHARPNESS - np.log(SHARPNESS_MEDIAN)) / SHARPNESS_SPREAD
+    found = posterior(scores, _LOG_SHARPNESS, 0.0)
+    centre = float(found @ _LOG_SHARPNESS)
+    doubt = float(np.sqrt(found @ (_LOG_SHARPNESS - centre) ** 2))
+    proof = chosen * max(0.0, 1 - (doubt / SHARPNESS_SPREAD) ** 2)
+    if noise := NOISE_POWER * proof * max(0.0, float(np.log(CLEAN_SHARPNESS)) - centre):
+        logs = noise + NOISE_SPREAD * _SCORES
+        noise = float(np.clip(posterior(_SCORES, centre, logs) @ logs, 0, noise))
+    return ProbitLink(classes, float(np.exp(centre)), doubt, float(np.exp(noise)))

@@ -1,0 +1,1 @@
+"""Gaussian process regression on a search space, averaged over its hyperparameters."""

@@ -1,0 +1,1 @@
+"""Linear-Gaussian models: Bayesian linear regression, and Kalman filters."""

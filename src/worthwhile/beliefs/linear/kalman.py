@@ -1,0 +1,183 @@
+"""The belief of an on-line study: a function that may drift, seen through counts or through noise.
+
+It is a bank of Kalman filters over the weights of smooth features, one filter for each choice of
+smoothness, noise and drift, weighted by how well each has forecast the answers. The latent is the
+outcome or, for counts, the logarithm of its mean. It has a lasting part and a drifting one.
+"""
+
+import itertools
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from worthwhile.arrays import Floats
+from worthwhile.beliefs.gp.regression.hyperparameters import gaps, matern
+from worthwhile.core.belief import Observations
+from worthwhile.io.spaces import Space
+
+# Standard deviations, as shares of the plausible range of the latent.
+LEVEL, SLOPE, BENDS, DRIFTS, NOISES = (
+    0.25,
+    0.5,
+    (0.04, 0.12, 0.3),
+    (0.06, 0.15, 0.4),
+    (0.02, 0.06, 0.18),
+)
+LENGTHS = (0.35, 0.9)
+DISPERSIONS = (0.0, 0.12, 0.35)  # of a count's logarithm, beyond Poisson's
+LANDMARKS, MOST_WAVES = 200, 48
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A constant, a slope for each number, and the main waves of a Matérn process."""
+
+    space: Space
+    landmarks: Floats
+    waves: Floats  # (lengths, landmarks, waves)
+
+    @classmethod
+    def of(cls, space: Space) -> "Features":
+        landmarks = space.unit(space.sample(LANDMARKS, np.random.default_rng(0)))
+        rates, modes = np.linalg.eigh(_correlations(space, landmarks, landmarks))
+        levels = sum(np.ptp(landmarks, axis=0)[space.is_category] + 1)
+        kept = slice(-int(min(MOST_WAVES, (4 + 8 * len(space.axes)) * max(1, levels / 2))), None)
+        return cls(space, landmarks, (modes / np.sqrt(rates.clip(1e-9))[:, None])[..., kept])
+
+    def __call__(self, settings: Floats, length: Floats, bend: Floats) -> Floats:
+        """(filters, settings, features), given each filter's position in `LENGTHS` and its bend."""
+        unit = self.space.unit(settings)
+        line = np.column_stack(
+            [np.full(len(unit), LEVEL), SLOPE * (unit[:, ~self.space.is_category] - 0.5)]
+        )
+        waves = (_correlations(self.space, unit, self.landmarks) @ self.waves)[length.astype(int)]
+        lines = np.broadcast_to(line, (len(bend), *line.shape))
+        return np.concatenate([lines, bend[:, None, None] * waves], axis=2)
+
+
+@dataclass(frozen=True, eq=False)
+class KalmanBank:
+    """`bank` has a row each for the filters' length, bend, noise and drift. `mean` and `covariance`
+    are of their weights at the next trial, in which the drifting part `keeps` so much of itself.
+    """
+
+    features: Features
+    counts: bool
+    centre: float
+    span: float
+    keeps: float
+    bank: Floats
+    logs: Floats
+    mean: Floats
+    covariance: Floats
+
+    @classmethod
+    def of(
+        cls, space: Space, low: float, high: float, counts: bool, half_life: float | None
+    ) -> "KalmanBank":
+        if counts:
+            low, high = np.log(max(low, high / 50)), np.log(high)
+        noises = DISPERSIONS if counts else np.multiply(NOISES, high - low)
+        choices = range(len(LENGTHS)), BENDS, noises, DRIFTS if half_life else (0,)
+        bank, features = np.transpose(list(itertools.product(*choices))), Features.of(space)
+        size = features(space.sample(1, np.random.default_rng(0)), *bank[:2]).shape[2]
+        shape, keeps = (
+            (bank.shape[1], size * (1 + bool(half_life))),
+            0.5 ** (1 / (half_life or np.inf)),
+        )
+        start = np.zeros(shape[0]), np.zeros(shape), np.tile(np.eye(shape[1]), (shape[0], 1, 1))
+        return cls(features, counts, (low + high) / 2, high - low, keeps, bank, *start)
+
+    @property
+    def chances(self) -> Floats:
+        return softmax(self.logs)
+
+    @property
+    def noise(self) -> float:
+        """The variance that each trial adds to the latent."""
+        return float(self.chances @ self.bank[2] ** 2)
+
+    def update(self, observations: Observations) -> "KalmanBank":
+        """After these answers, each a trial later than the one before."""
+        logs, mean, covariance = self.logs, self.mean, self.covariance
+        fade = np.repeat([1, self.keeps], mean.shape[1] // 2) if self._drifts else np.ones(1)
+        for setting, answer in zip(observations.x, observations.y[:, 0], strict=True):
+            row = self._rows(setting[None])[:, 0]
+            along = np.einsum("fij,fj->fi", covariance, row)
+            before = self.centre + (row * mean).sum(axis=1)
+            variance = (row * along).sum(axis=1) + self.bank[2] ** 2
+            step, shrink, fit = (_count if self.counts else _reading)(before, variance, answer)
+            logs, mean = logs + fit, (mean + along * step[:, None]) * fade
+            covariance = covariance - shrink[:, None, None] * along[:, :, None] * along[:, None]
+            if self._drifts:
+                covariance = covariance * np.outer(fade, fade) + np.diag(1 - fade**2)
+        return replace(self, logs=logs - logs.max(), mean=mean, covariance=covariance)
+
+    def marginals(self, settings: Floats) -> tuple[Floats, Floats]:
+        """The latent's mean and variance at the next trial."""
+        rows = self._rows(settings)
+        means = self.centre + np.einsum("fsi,fi->fs", rows, self.mean)
+        mean, own = self.chances @ means, np.einsum("fsi,fsi->fs", rows @ self.covariance, rows)
+        return mean, self.chances @ (own + (means - mean) ** 2)
+
+    def draws(self, settings: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Of the whole latent: (count, settings)."""
+        filters, rows = rng.choice(len(self.logs), count, p=self.chances), self._rows(settings)
+        found = np.empty((count, len(settings)))
+        for n in np.unique(filters):
+            root = np.linalg.cholesky(self.covariance[n] + 1e-9 * np.eye(self.mean.shape[1]))
+            shocks = rng.normal(size=(np.sum(filters == n), len(root)))
+            found[filters == n] = (self.mean[n] + shocks @ root.T) @ rows[n].T
+        return self.centre + found
+
+    def parts(self, settings: Floats) -> tuple[Floats, Floats, Floats]:
+        """The bank as one normal belief about the lasting parts and then the drifting ones: their
+        mean and covariance, and the covariance that drift tends to.
+        """
+        rows, count = self._rows(settings), len(settings)
+        is_drift = np.arange(rows.shape[2]) >= rows.shape[2] // (1 + self._drifts)
+        rows = np.concatenate([rows * ~is_drift, rows * is_drift], axis=1)
+        means = np.einsum("fsi,fi->fs", rows, self.mean)
+        apart = means - (mean := self.chances @ means)
+        within = np.tensordot(self.chances, rows @ self.covariance @ rows.swapaxes(1, 2), 1)
+        prior = np.tensordot(self.chances, rows[:, count:] @ rows[:, count:].swapaxes(1, 2), 1)
+        mean[:count] += self.centre
+        return mean, within + apart.T * self.chances @ apart, prior
+
+    @property
+    def _drifts(self) -> bool:
+        return bool(self.bank[3].any())
+
+    def _rows(self, settings: Floats) -> Floats:
+        rows = self.span * self.features(settings, *self.bank[:2])
+        return (
+            np.concatenate([rows, self.bank[3, :, None, None] * rows], 2) if self._drifts else rows
+        )
+
+
+def _correlations(space: Space, a: Floats, b: Floats) -> Floats:
+    squares = gaps(a, b, space.is_category).sum(axis=0) / np.sqrt(len(space.axes))
+    return matern(squares / np.square(LENGTHS)[:, None, None])
+
+
+def _reading(mean: Floats, variance: Floats, y: float) -> tuple[Floats, Floats, Floats]:
+    """The step, the shrink and the log evidence of an answer that is the noisy latent itself."""
+    return (y - mean) / variance, 1 / variance, -((y - mean) ** 2 / variance + np.log(variance)) / 2
+
+
+def _count(mean: Floats, variance: Floats, y: float) -> tuple[Floats, Floats, Floats]:
+    """Likewise for a Poisson count, by matching moments with nodes about the posterior's mode."""
+    mode = np.maximum(mean, np.log(y + 0.5))  # Newton's method is safe from above
+    for _ in range(30):
+        mode = mode + (y - np.exp(mode) - (mode - mean) / variance) / (np.exp(mode) + 1 / variance)
+    width = (np.exp(mode) + 1 / variance) ** -0.5
+    away = width * _NODES[:, None]
+    logs = y * away - np.exp(mode) * np.expm1(away) - (mode + away - mean) ** 2 / (2 * variance)
+    logs += (np.log(_WEIGHTS) + _NODES**2 / 2)[:, None]
+    shares = softmax(logs, axis=0)
+    shift = (shares * away).sum(axis=0)
+    after = (shares * (away - shift) ** 2).sum(axis=0)
+    fit = logsumexp(logs, axis=0) + y * mode - np.exp(mode) + np.log(width / np.sqrt(variance))
+    return (mode + shift - mean) / variance, np.maximum(1 - after / variance, 0) / variance, fit

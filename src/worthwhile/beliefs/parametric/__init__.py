@@ -1,0 +1,1 @@
+"""Functions that the user declares as formulas, with priors on their parameters."""

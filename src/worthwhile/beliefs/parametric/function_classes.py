@@ -1,0 +1,218 @@
+"""Declared function classes (§10.3.1): a mean and a noise formula, with priors on their parameters.
+
+The posterior is a set of weighted hypotheses. Several classes are averaged by evidence (§10.4).
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import chdtrc, softmax
+
+from worthwhile.arrays import Floats, blocks
+from worthwhile.beliefs.parametric.priors import Prior
+from worthwhile.beliefs.parametric.smc import resample, temper
+from worthwhile.core.belief import Diagnostics, Observations
+from worthwhile.errors import InputError
+from worthwhile.io.expressions import Expression
+from worthwhile.io.spaces import Space
+
+PARTICLES = 4096
+FEWEST_KEPT = 32
+NEGLIGIBLE = 1e-6
+PLAUSIBLE_CASES = 64
+CONTRADICTED_BELOW = 1e-3
+LEAST_NOISE = 1e-4  # of the outcomes' spread: exact answers would have no likelihood to temper
+
+
+@dataclass(frozen=True)
+class FunctionClass:
+    """`means` and `noises` have one expression for each outcome. `weight` is its prior odds."""
+
+    name: str
+    means: Sequence[Expression]
+    noises: Sequence[Expression]
+    priors: Mapping[str, Prior]
+    weight: float = 1.0
+
+    def parameters(self, draws: Floats) -> dict[str, Floats]:
+        """From standard normal draws, (particles, parameters), to columns, (particles, 1)."""
+        return {name: self.priors[name](draws[:, [n]]) for n, name in enumerate(self.priors)}
+
+
+@dataclass(frozen=True, eq=False)
+class _Particles:
+    """One class's posterior: equally likely standard normal `draws`."""
+
+    declared: FunctionClass
+    draws: Floats
+
+    @cached_property
+    def _parameters(self) -> dict[str, Floats]:
+        return self.declared.parameters(self.draws)
+
+    def evaluate(self, formulas: Sequence[Expression], space: Space, settings: Floats) -> Floats:
+        """(outcomes, particles, settings)."""
+        shape = (len(self.draws), len(settings))
+        return np.array(
+            [f({**space.columns(settings, f.names), **self._parameters}, shape) for f in formulas]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Hypotheses:
+    """Functions with `weights`. `floors` is each outcome's least noise."""
+
+    space: Space
+    clouds: Sequence[_Particles]
+    weights: Floats
+    floors: Floats
+
+    def means(self, settings: Floats) -> Floats:
+        """Each function's outcomes without noise: (outcomes, hypotheses, settings)."""
+        return self._checked([cloud.declared.means for cloud in self.clouds], settings, -np.inf)
+
+    def noises(self, settings: Floats) -> Floats:
+        """The standard deviations of a measurement, in the same shape."""
+        noises = self._checked([cloud.declared.noises for cloud in self.clouds], settings, 0)
+        return np.maximum(noises, self.floors[:, None, None])
+
+    def thinned(self, count: int, rng: np.random.Generator) -> "Hypotheses":
+        """About `count` of them, spread evenly along each class's widest direction."""
+        clouds, weights = [], []
+        shares = self.weights.reshape(len(self.clouds), -1).sum(axis=1)
+        for cloud, share in zip(self.clouds, shares, strict=True):
+            draws = cloud.draws - cloud.draws.mean(axis=0)
+            widest = np.linalg.eigh(draws.T @ draws)[1][:, -1:]
+            order = np.argsort((draws @ widest).sum(axis=1))
+            size = max(FEWEST_KEPT, round(count * share))
+            kept = order[resample(np.ones(len(order)), size, rng)]
+            clouds.append(replace(cloud, draws=cloud.draws[kept]))
+            weights.append(np.full(size, share / size))
+        return replace(self, clouds=clouds, weights=np.concatenate(weights))
+
+    def _checked(
+        self, formulas: list[Sequence[Expression]], settings: Floats, least: float
+    ) -> Floats:
+        parts = []
+        for cloud, each in zip(self.clouds, formulas, strict=True):
+            parts.append(cloud.evaluate(each, self.space, settings))
+            if (parts[-1].size and not -1e150 < parts[-1].min() >= least) or not np.all(
+                parts[-1] < 1e150
+            ):
+                wrong = ~((np.abs(parts[-1]) < 1e150) & (parts[-1] >= least))
+                outcome, particle, row = np.argwhere(wrong)[0]
+                drawn = cloud.declared.parameters(cloud.draws[[particle]])
+                values = "".join(f", {name}={value.item():.4g}" for name, value in drawn.items())
+                raise InputError(
+                    f"{each[outcome].place} is {parts[-1][outcome, particle, row]:g} at "
+                    f"{self.space.described(settings[row])}{values}. It must be a finite number"
+                    f"{' of 0 or more' * (least == 0)}: change it, the bounds or the priors."
+                )
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionClasses:
+    """The belief after the answers `y`, (outcomes, answers), at `settings`.
+
+    It is fitted when first used, and depends only on those and on `seed`.
+    """
+
+    space: Space
+    classes: Sequence[FunctionClass]
+    settings: Floats
+    y: Floats
+    seed: int = 0
+
+    def update(self, observations: Observations) -> Self:
+        """The belief after these further results. This one is left as it was."""
+        settings = np.vstack([self.settings, observations.x])
+        return replace(self, settings=settings, y=np.hstack([self.y, observations.y.T]))
+
+    def plausible(self, settings: Floats, rng: np.random.Generator) -> Floats:
+        """The outcomes of some of the hypotheses: (outcomes, cases, settings).
+
+        It refuses a formula for the mean or the noise that has no usable value at these settings.
+        """
+        self.hypotheses.noises(settings)
+        return self.hypotheses.thinned(PLAUSIBLE_CASES, rng).means(settings)
+
+    def diagnostics(self) -> Diagnostics:
+        """The probability of each class, and a warning if the answers contradict them all."""
+        probabilities = self.probabilities if len(self.classes) > 1 else {}
+        warnings = []
+        if self.agreement() < CONTRADICTED_BELOW:
+            which = "every declared class" if probabilities else "the declared class"
+            warnings.append(
+                f"The answers contradict {which}: they lie further from its best fits than its "
+                "noise allows. Do not trust the values or the decision. Look for a mistyped "
+                "answer, or change the mean, the noise or the priors."
+            )
+        return Diagnostics(warnings=warnings, class_probabilities=dict(probabilities))
+
+    @cached_property
+    def probabilities(self) -> dict[str, float]:
+        """Each class's posterior probability."""
+        odds = [np.log(c.weight) + fit[1] for c, fit in zip(self.classes, self._fits, strict=True)]
+        return {c.name: float(p) for c, p in zip(self.classes, softmax(odds), strict=True)}
+
+    @cached_property
+    def hypotheses(self) -> Hypotheses:
+        alive = [
+            (c, p)
+            for (c, _), p in zip(self._fits, self.probabilities.values(), strict=True)
+            if p > NEGLIGIBLE
+        ]
+        weights = np.repeat([p for _, p in alive], PARTICLES)
+        return Hypotheses(self.space, [c for c, _ in alive], weights / weights.sum(), self._floors)
+
+    def agreement(self) -> float:
+        """The chance, under the class that fits best, of residuals at least as large as these."""
+        if not self.y.size:
+            return 1.0
+        chances = []
+        for cloud, _ in self._fits:
+            gaps, _ = self._residuals(replace(cloud, draws=cloud.draws[:: PARTICLES // 256]))
+            chances.append(np.nan_to_num(chdtrc(self.y.size, gaps)).mean())
+        return float(max(chances))
+
+    @cached_property
+    def _fits(self) -> list[tuple[_Particles, float]]:
+        fits = []
+        for position, declared in enumerate(self.classes):
+
+            def log_likelihood(draws: Floats, declared: FunctionClass = declared) -> Floats:
+                squares, widths = self._residuals(_Particles(declared, draws))
+                return -squares / 2 - widths
+
+            rng = np.random.default_rng([self.seed, len(self.settings), position])
+            draws, evidence = temper(log_likelihood, len(declared.priors), PARTICLES, rng)
+            fits.append((_Particles(declared, draws), float(np.fmax(evidence, -1e250))))
+        return fits
+
+    def _residuals(self, cloud: _Particles) -> tuple[Floats, Floats]:
+        """For each particle, the sum of squared standardised residuals and of the log noises."""
+        squares, widths = np.zeros((2, len(cloud.draws)))
+        for part in blocks(len(self.settings), len(cloud.draws) * 8):
+            means = cloud.evaluate(cloud.declared.means, self.space, self.settings[part])
+            noises = cloud.evaluate(cloud.declared.noises, self.space, self.settings[part])
+            noises = np.maximum(noises, self._floors[:, None, None])
+            with np.errstate(all="ignore"):
+                squares += (((self.y[:, None, part] - means) / noises) ** 2).sum(axis=(0, 2))
+                widths += np.log(noises).sum(axis=(0, 2))
+        return squares, widths
+
+    @cached_property
+    def _floors(self) -> Floats:
+        """Set by the middle half of the prior's outcomes, so that no answer moves it."""
+        rng = np.random.default_rng(0)
+        settings, spreads = self.space.sample(64, rng), []
+        for declared in self.classes:
+            cloud = _Particles(declared, rng.normal(size=(64, len(declared.priors))))
+            means = np.nan_to_num(cloud.evaluate(declared.means, self.space, settings))
+            low, first, third, high = np.quantile(means, [0, 0.25, 0.75, 1], axis=(1, 2))
+            spreads.append(np.where(third > first, third - first, high - low))
+        return LEAST_NOISE * np.maximum(np.min(spreads, axis=0), 1e-100)

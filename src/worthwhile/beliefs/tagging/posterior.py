@@ -1,0 +1,245 @@
+"""From an annotate study's answers to its belief about every word.
+
+Now and then, at a fixed series of counts, taggers are trained with a quarter of the sentences held
+out each. They give the calibration, and a guess at each annotated word that has not seen its votes.
+Today's tagger goes on from the first of them. So the belief depends on the ledger alone.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.arrays import Flags, Floats, Ints, last_milestone
+from worthwhile.beliefs.tagging.annotators import USUAL_ACCURACY, TagPosterior, TagVotes, weigh
+from worthwhile.beliefs.tagging.calibration import Calibration
+from worthwhile.beliefs.tagging.features import WORD, Text
+from worthwhile.beliefs.tagging.loops import BEAM
+from worthwhile.beliefs.tagging.tagger import Reading, Tagger, Tagging
+from worthwhile.io.corpora import BLANK
+from worthwhile.storage.cache import Arrays, Cache
+
+FOLDS, GROWTH, ENOUGH_WORDS, MOST_VOTES = 4, 1.3, 12_000, 8
+
+
+class Answer(NamedTuple):
+    """The `tags` that a `source` gave a sentence. With no source they are known to be right."""
+
+    sentence: int
+    source: str | None
+    tags: Sequence[str]
+
+
+class WordVotes:
+    """The `answers` by word. `sentences` are those answered, in order, and `words` are theirs.
+
+    Where a sentence has an answer that is always right, the last such stands alone for the truth.
+    """
+
+    def __init__(
+        self, text: Text, answers: Sequence[Answer], accuracies: Mapping[str, Any]
+    ) -> None:
+        self.sources = [*dict.fromkeys([*accuracies, *(own.source for own in answers), None])]
+        given = [1.0 if name is None else accuracies.get(name, "learn") for name in self.sources]
+        self.is_learned = np.array([own == "learn" for own in given])
+        self.accuracies = np.array([USUAL_ACCURACY if own == "learn" else own for own in given])
+        codes, names = pd.factorize(np.array([tag for own in answers for tag in own.tags], object))
+        self.names, counts = [*names], np.bincount(codes)
+        self.frequencies = counts / (counts.sum() + len(counts) + 1)
+        position, ends = (
+            {name: n for n, name in enumerate(self.sources)},
+            np.cumsum([len(own.tags) for own in answers]),
+        )
+        cast: dict[int, dict[Any, tuple[int, Ints]]] = {}
+        for n, (answer, tags) in enumerate(zip(answers, np.split(codes, ends), strict=False)):
+            source = position[answer.source]
+            own, name = cast.setdefault(answer.sentence, {}), "sure" if given[source] == 1 else n
+            if name == "sure" or len(own) < MOST_VOTES:
+                own[name] = source, tags
+        self.sentences = np.array([*cast], int)
+        self.words, self.text = text.words_of(self.sentences), text.take(self.sentences)
+        shape = len(self.words), max(map(len, cast.values()), default=1)
+        self.votes = TagVotes(np.full(shape, -1), np.zeros(shape, np.int16))
+        for start, own in zip(self.text.starts, cast.values(), strict=False):
+            for column, (source, tags) in enumerate(own.values()):
+                at = slice(start, start + len(tags)), column
+                self.votes.sources[at], self.votes.tags[at] = source, tags
+
+    @cached_property
+    def is_sure(self) -> bool:
+        return bool((self.accuracies[self.votes.sources] == 1).all())
+
+    def arrays(self) -> Arrays:
+        """All that its taggers learn from."""
+        text, sources = (self.text.starts, self.text.features), (self.accuracies, self.is_learned)
+        votes = self.votes.sources, self.votes.tags
+        return *text, *sources, *votes, np.array(self.names, str), self.frequencies
+
+    def weighed(self, guess: Tagging | None = None) -> tuple[TagPosterior, Floats]:
+        """With no `guess`, by the votes alone, which cannot show who is right."""
+        is_learned = self.is_learned & (guess is not None)
+        guess = guess or _blank(len(self.words))
+        return weigh(self.votes, guess, self.frequencies, self.accuracies, is_learned)
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """`guesses` are for the words annotated by then. The `tagger` has `seen` most of them."""
+
+    tagger: Tagger
+    seen: Text
+    calibration: Calibration
+    guesses: Tagging
+
+
+class TaggerPosterior:
+    """The belief about a `text` after these answers. `earlier` is one whose work may be reused."""
+
+    def __init__(
+        self,
+        text: Text,
+        answers: list[Answer],
+        accuracies: Mapping[str, Any],
+        seed: int,
+        earlier: "TaggerPosterior | None",
+        cache: Cache,
+    ) -> None:
+        self.text, self.answers, self._accuracies, self._seed = text, answers, accuracies, seed
+        self._first, self._cache = answers[: last_milestone(len(answers), GROWTH)], cache
+        self.voted = WordVotes(text, answers, accuracies)
+        self.is_voted = np.zeros(len(text.types), bool)
+        self.is_voted[self.voted.words] = True
+        is_same = earlier and earlier.text is text and earlier._first == self._first
+        if is_same and "_checkpoint" in vars(earlier):
+            vars(self)["_checkpoint"] = vars(earlier)["_checkpoint"]
+
+    @property
+    def names(self) -> list[str]:
+        return self.voted.names or [BLANK]
+
+    @cached_property
+    def guesses(self) -> Tagging:
+        """The tagger's for every word, without its own votes where those can be wrong."""
+        if not self.answers:
+            return _blank(len(self.text.types))
+        found = self._calibrated(self.reading, self.text)
+        return _with(found, self.voted.words, self._unseen or self._weighed[0].posterior)
+
+    @cached_property
+    def tag_posterior(self) -> TagPosterior:
+        """Of every word, with its votes."""
+        frequencies = np.append(self.voted.frequencies, 0).astype(np.float32)
+        found, words = TagPosterior.unvoted(self.guesses, frequencies), self.voted.words
+        if not self.answers:
+            return found
+        voted = self._weighed[0]
+        found.lures[words], found.rest[words] = voted.lures, voted.rest
+        return TagPosterior(_with(found.posterior, words, voted.posterior), found.lures, found.rest)
+
+    @property
+    def abilities(self) -> dict[str, list[float]]:
+        named = zip(self.voted.sources, self._weighed[1].tolist(), strict=True)
+        return {name: own for name, own in named if name is not None}
+
+    @cached_property
+    def reading(self) -> Reading:
+        return self.tagger.read(self.text)
+
+    @cached_property
+    def tagger(self) -> Tagger:
+        start, labels = self._checkpoint.tagger, self._weighed[0].posterior
+        return Tagger(self.names, self.voted.text, _for_training(labels), start, self._seed)
+
+    def guesses_at(self, text: Text) -> Tagging:
+        return self._calibrated(self.tagger.read(text), text)
+
+    def committee(self, members: int, rng: np.random.Generator) -> list[Ints]:
+        """The tags of taggers that were each trained on a resample of the annotated sentences."""
+        text, labels = self.voted.text, _for_training(self._weighed[0].posterior)
+        samples = rng.integers(len(text.lengths), size=(members, len(text.lengths)))
+        trained = (
+            Tagger(self.names, text.take(own), labels.take(text.words_of(own))) for own in samples
+        )
+        return [tagger.read(self.text).path for tagger in trained]
+
+    def _calibrated(self, reading: Reading, text: Text) -> Tagging:
+        return self._checkpoint.calibration(reading.marginals, _are_new(text, self.voted.text))
+
+    @cached_property
+    def _weighed(self) -> tuple[TagPosterior, Floats]:
+        return self.voted.weighed(self._unseen or (None if self.answers else _blank(0)))
+
+    @cached_property
+    def _unseen(self) -> Tagging | None:
+        """Guesses at the annotated words, if any vote needs them."""
+        if self.voted.is_sure:
+            return None
+        point, text = self._checkpoint, self.voted.text
+        later = text.take(np.flatnonzero(text.starts[:-1] >= len(point.guesses.tags)))
+        guesses = point.calibration(point.tagger.read(later).marginals, _are_new(later, point.seen))
+        tags = np.vstack([point.guesses.tags, guesses.tags])
+        return Tagging(tags, np.vstack([point.guesses.chances, guesses.chances]))
+
+    @cached_property
+    def _checkpoint(self) -> Checkpoint:
+        voted = WordVotes(self.text, self._first, self._accuracies)
+        terms, tags, chances, kept, *weights = self._cache.recall(
+            "tagger",
+            len(voted.words),
+            [*voted.arrays(), str(self._seed)],
+            lambda: _held_out(voted, self._seed),
+        )
+        tagger, seen = Tagger.of(voted.names, weights), voted.text.take(kept)
+        return Checkpoint(tagger, seen, Calibration(terms), Tagging(tags, chances))
+
+
+def _held_out(voted: WordVotes, seed: int) -> Arrays:
+    """The calibration's terms, the guesses, and the first tagger's sentences and weights."""
+    text, labels = voted.text, _for_training(voted.weighed()[0].posterior)
+    found = _blank(len(text.types))
+    is_new: np.ndarray = np.ones(len(text.types), bool)
+    folds = np.arange(len(text.lengths)) % FOLDS
+    first: Arrays = ()
+    for fold in np.unique(folds)[:: FOLDS if voted.is_sure and len(is_new) > ENOUGH_WORDS else 1]:
+        held = np.flatnonzero((folds == fold) & (len(folds) > 1))
+        kept = np.setdiff1d(np.arange(len(folds)), held)
+        own, words = text.take(kept), text.words_of(held)
+        tagger = Tagger(voted.names, own, labels.take(text.words_of(kept)), None, seed)
+        found = _with(found, words, tagger.read(text.take(held)).marginals)
+        is_new[words], first = _are_new(text, own)[words], first or (kept, *tagger.arrays())
+    is_held = found.chances.sum(axis=1, keepdims=True) > 0
+    word, column = np.nonzero((voted.votes.sources >= 0) & is_held)
+    source, tags = voted.votes.sources[word, column], voted.votes.tags[word, column]
+    calibration = Calibration.of(
+        found.take(word),
+        is_new[word],
+        tags,
+        voted.accuracies[source],
+        voted.is_learned[source],
+        voted.frequencies,
+    )
+    guesses = calibration(found, is_new)
+    return calibration.terms, guesses.tags, guesses.chances, *first
+
+
+def _are_new(text: Text, seen: Text) -> Flags:
+    return np.isin(text.features[:, WORD], seen.features[:, WORD], invert=True, kind="table")
+
+
+def _blank(words: int) -> Tagging:
+    return Tagging(np.zeros((words, BEAM), np.int16), np.zeros((words, BEAM), np.float32))
+
+
+def _with(whole: Tagging, words: Ints, own: Tagging) -> Tagging:
+    tags, chances = whole.tags.copy(), whole.chances.copy()
+    tags[words], chances[words] = own.tags, own.chances
+    return Tagging(tags, chances)
+
+
+def _for_training(posterior: Tagging) -> Tagging:
+    """The three likeliest tags, which come first."""
+    chances = posterior.chances[:, :3]
+    return Tagging(posterior.tags[:, :3], chances / chances.sum(axis=1, keepdims=True).clip(1e-30))

@@ -1,0 +1,189 @@
+"""What a belief is told, what it predicts, and the optional abilities that it may declare."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self, runtime_checkable
+
+import numpy as np
+
+from worthwhile.arrays import Flags, Floats
+from worthwhile.errors import InputError
+from worthwhile.io.spaces import Space
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Answers in the order they came: rows `x`, and `y`, positions in the belief's `outcomes` or,
+    if it has none, numbers.
+
+    `chosen` marks the rows that were picked for what earlier answers had shown. None means that
+    no row was. `time` is when each was given, for a belief that drifts. `sources` names who gave
+    each, with None for an answer that was known or that combines several sources' answers.
+
+    Where sources can be wrong about a class, `likelihoods`, (rows, outcomes), is the chance of what
+    they said under each outcome, up to a factor for each row, and `y` is the outcome that it
+    favours. Where they can be wrong about a number, `noise` is each error's standard deviation.
+    """
+
+    x: Any
+    y: Any
+    chosen: Flags | None = None
+    time: Floats | None = None
+    likelihoods: Floats | None = None
+    noise: Floats | None = None
+    sources: Sequence[str | None] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Categorical:
+    """A distribution for each row: `probabilities` is (rows, outcomes)."""
+
+    outcomes: tuple[str, ...]
+    probabilities: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Normal:
+    """A normal distribution for each row: `mean` and `sd` are (rows,)."""
+
+    mean: Floats
+    sd: Floats
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """What a belief knows about its own limits.
+
+    Without `has_scale` it does not know how far a number varies, so nothing can be valued in money.
+    Until `is_checked`, its assumptions have met too few answers. If not `is_stationary`, the
+    function changes with every answer. `class_probabilities` are those of the declared function
+    classes, where it averages over several.
+    """
+
+    has_scale: bool = True
+    is_checked: bool = True
+    is_stationary: bool = True
+    warnings: Sequence[str] = ()
+    class_probabilities: dict[str, float] = field(default_factory=dict)
+
+
+@runtime_checkable
+class Belief(Protocol):
+    """A prior or a posterior over functions from rows to outcomes, or, with none, to numbers.
+
+    It never sees a payoff. Rows `x` are a DataFrame of inputs, unless it is also `Encoding`.
+    """
+
+    @property
+    def outcomes(self) -> tuple[str, ...]: ...
+
+    def update(self, observations: Observations) -> "Belief":
+        """The belief after these further answers. This one is left as it was."""
+        ...
+
+    def predict(self, x: Any) -> Any:
+        """The distribution of a right answer at each row: a `Categorical` or a `Normal`."""
+        ...
+
+
+@runtime_checkable
+class Encoding(Protocol):
+    """A belief that works on its own form of the rows, which can hold a prior mean for each."""
+
+    def encode(self, frame: Any) -> Any:
+        """A study calls this once, and passes on what `.take(positions)` picks from the result."""
+        ...
+
+
+@runtime_checkable
+class Stackable(Protocol):
+    """Encoded rows that can be joined, so that a large pool can be encoded a part at a time."""
+
+    def plus(self, more: Self) -> Self: ...
+
+
+@runtime_checkable
+class Drifting(Protocol):
+    """A belief about a function that changes with time, unless its `half_life` is None."""
+
+    @property
+    def half_life(self) -> float | None: ...
+
+    def at(self, time: float) -> Belief:
+        """The belief about the function at this time."""
+        ...
+
+
+@runtime_checkable
+class LeaveOneOut(Protocol):
+    """A belief that can forecast each of its answers from the others, without being refitted."""
+
+    def leave_one_out(self) -> Floats | None:
+        """Forecasts in the order told, or None if it has not kept every answer."""
+        ...
+
+
+@runtime_checkable
+class Diagnosing(Protocol):
+    """A belief that can say when it should not be trusted."""
+
+    def diagnostics(self) -> Diagnostics: ...
+
+
+@runtime_checkable
+class Reweighting(Protocol):
+    """A belief that is a set of functions, so that an answer only changes their weights."""
+
+    def hypotheses(self, x: Any) -> Floats:
+        """The answer's distribution under each function: (functions, rows, outcomes)."""
+        ...
+
+
+@runtime_checkable
+class Weighted(Protocol):
+    """A `Reweighting` belief whose functions are not equally likely."""
+
+    @property
+    def weights(self) -> Floats: ...
+
+
+class FunctionBelief(Diagnosing, Protocol):
+    """The belief of an optimize study: about the outcomes at every setting of a `space`.
+
+    Its observations' `x` are settings, and their `y` is (answers, outcomes).
+    """
+
+    @property
+    def space(self) -> Space: ...
+
+    def update(self, observations: Observations) -> Self: ...
+
+    def plausible(self, settings: Floats, rng: np.random.Generator) -> Floats:
+        """Outcomes that could well be seen at these settings: (outcomes, cases, settings)."""
+        ...
+
+
+def diagnostics_of(belief: object) -> Diagnostics:
+    return belief.diagnostics() if isinstance(belief, Diagnosing) else Diagnostics()
+
+
+def likelihoods_of(observations: Observations, rows: int, classes: int) -> Floats:
+    """Each answer's likelihood under each class, scaled to add up to 1: (rows, classes)."""
+    y, given = np.asarray(observations.y), observations.likelihoods
+    if y.shape != (rows,) or not np.isin(y, range(classes)).all():
+        raise InputError("Give one answer for each row, as its position in `outcomes`.")
+    found = np.eye(classes)[y.astype(int)] if given is None else np.asarray(given, dtype=float)
+    usable = found.shape == (rows, classes) and np.isfinite(found).all() and (found >= 0).all()
+    if not (usable and found.any(axis=1).all()):
+        raise InputError("Give each row a likelihood of 0 or more for each outcome, and some more.")
+    return found / found.sum(axis=1, keepdims=True)
+
+
+def forecasts(belief: Belief, x: Any) -> Floats:
+    """Predictions as an array: (rows, outcomes), or (rows, 2) for a number's mean and its sd."""
+    if not len(x):
+        return np.empty((0, len(belief.outcomes) or 2))
+    found = belief.predict(x)
+    if belief.outcomes:
+        return np.array(found.probabilities, dtype=float)
+    return np.column_stack([found.mean, found.sd]).astype(float)

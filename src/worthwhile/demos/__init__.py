@@ -1,0 +1,1 @@
+"""The demonstration studies that `worthwhile demo` runs."""

@@ -1,1 +1,0 @@
-"""One job for each kind of study: it assembles a belief, a decision and sources from settings."""

@@ -1,0 +1,1 @@
+"""Replays of a study against known answers, with simulated sources."""

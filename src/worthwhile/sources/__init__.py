@@ -1,0 +1,1 @@
+"""Where answers come from: prices, noise models, and programs that answer."""

@@ -1,0 +1,1 @@
+"""What a study keeps: the ledger of its events, and the cache of its slow fits."""

@@ -1,0 +1,1 @@
+"""Files that carry queries out to people, and answers back."""

@@ -1,0 +1,261 @@
+"""Write a first study file, with comments, from what a table shows."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from worthwhile.errors import InputError, quoted
+from worthwhile.io.cells import MISSING, is_number, key, text
+from worthwhile.io.tables import Table, read_table
+from worthwhile.study.file import parse_study_file
+from worthwhile.tasks.label.task import LabelTask
+from worthwhile.tasks.optimize.settings import OptimizeSettings
+from worthwhile.tasks.optimize.task import OptimizeTask
+from worthwhile.tasks.pool import Pool
+from worthwhile.tasks.settings import LabelSettings, TableFile, checked
+
+_ID_NAME = re.compile(r"(.*[ _-])?(id|uuid|key)|.*[a-z](Id|ID)|ID|Id|.*[ _-](ID|Id)|column 1")
+_WHOLE = re.compile(r"[+-]?\d+")
+_CODE = re.compile(r"0\d+|[^\W\d][\w-]*\d[\w.-]*")
+
+TEMPLATE = """\
+# A Worthwhile study. Edit payoffs and prices at any time: no answer is lost.
+kind = "label"
+seed = 0
+unit = "$"               # what payoffs and costs are counted in
+{budget}
+
+[data]
+pool = {pool}
+{data}
+
+[decision]
+# How many future decisions, on rows like these, will the labels serve?
+# Without `uses` the pool itself is what gets decided, and a label also settles its own row.
+{uses}
+
+{payoff}
+
+[sources.labeller]
+{cost}
+"""
+
+CLASSES = """\
+[decision.payoff]
+# action = { outcome = payoff }, for any number of actions. The outcomes are the possible labels.
+# THESE ARE PLACEHOLDERS, by which every mistake costs 100. Put in your own actions and money.
+"""
+
+NUMBERS = """\
+# The label is a number, y. THIS IS A PLACEHOLDER, by which the decision is an estimate of y, and
+# each unit that it is off costs 1. Put in your own money: { squared = 5 }, { over = 1, under = 4 }.
+loss = { absolute = 1 }
+
+# Or, in place of `loss`, say what each action pays:
+# [decision.payoff]
+# accept = "where(y >= 30, 20, -200)"
+# reject = 0
+
+[belief]
+model = "bcmac"
+# range = [0, 100]       # the plausible labels: without it, the first eight go to find a scale
+# half_life = "90 days"  # if the truth drifts: how soon an answer is half out of date"""
+
+EXPERIMENTS = """\
+# A Worthwhile study. Edit the payoff and prices at any time: no result is lost.
+kind = "optimize"
+seed = 0
+unit = "$"               # what payoffs and costs are counted in
+{budget}
+
+[data]                   # each row is an experiment that could be run
+pool = {pool}
+{data}
+
+[belief]
+{outcomes}
+# range = [0, 100]       # the plausible outcomes: without it, five experiments go to find a scale
+
+[decision]
+# What it pays to adopt a row with this outcome. Negate it to minimise.
+# THIS IS A PLACEHOLDER, by which a unit of the outcome is worth 1. Put in your own money.
+payoff = {payoff}
+# fallback = 0           # what it pays to adopt none
+
+[sources.bench]
+{cost}
+"""
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user has already said. `truth` is a column of answers to keep from the study, and
+    `layout` holds the keys of `TableFile`.
+    """
+
+    id: str | None = None
+    known: str | None = None
+    truth: str | None = None
+    ignore: list[str] = field(default_factory=list)
+    outcomes: list[str] = field(default_factory=list)
+    uses: float | None = None
+    cost: float | None = None
+    budget: float | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    layout: dict[str, Any] = field(default_factory=dict)
+
+    def read(self, pool: Path) -> Table:
+        return read_table(pool, checked(TableFile, self.layout, str(pool)).layout)
+
+
+def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[str]]:
+    """The text of a label study's file to be kept at `study`, with its pool and its outcomes."""
+    table = wishes.read(pool)
+    shared, answers = _shared_lines(table, pool, study, wishes)
+    is_numeric = [*map(key, wishes.outcomes)] in (["number"], ["numbers"], ["numeric"])
+    outcomes = [] if is_numeric else wishes.outcomes or _outcomes(table, answers)
+    lines = "\n".join(_payoff_line(action, outcomes) for action in outcomes)
+    price = 1 if wishes.cost is None else wishes.cost
+    content = TEMPLATE.format(
+        **shared,
+        uses="# uses = 20000" if wishes.uses is None else f"uses = {toml_value(wishes.uses)}",
+        payoff=CLASSES + lines if outcomes else NUMBERS,
+        cost=toml_line("cost", price, "", "a label's price: a number, or a formula of the columns"),
+    )
+    task = LabelTask(
+        checked(LabelSettings, _declared(content, study, table), str(study)), str(study)
+    )
+    return content, task.pool, task.choices
+
+
+def scaffold_experiments(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[str]]:
+    """Likewise for an optimize study whose candidates are the rows."""
+    if wishes.day_first is not None:
+        raise InputError("An optimize study has no dates, so it takes no date order.")
+    table = wishes.read(pool)
+    shared, answers = _shared_lines(table, pool, study, wishes)
+    outcomes = wishes.outcomes or [answers or "result"]
+    price = (table.find("cost") or 1) if wishes.cost is None else wishes.cost
+    content = EXPERIMENTS.format(
+        **shared,
+        outcomes=toml_line("outcomes", outcomes, "", "what an experiment measures"),
+        payoff=toml_value(" + ".join(f"1 * `{name}`" for name in outcomes))
+        + ("" if wishes.uses is None else f"\nuses = {toml_value(wishes.uses)}"),
+        cost=toml_line("cost", price, "", "an experiment's price: a number, a column or a formula"),
+    )
+    settings = checked(OptimizeSettings, _declared(content, study, table), str(study))
+    candidates = OptimizeTask(settings, str(study)).table
+    assert candidates is not None
+    return content, candidates.pool, outcomes
+
+
+def _shared_lines(
+    table: Table, pool: Path, study: Path, wishes: Wishes
+) -> tuple[dict[str, str], str | None]:
+    """The parts that both templates have, and the column that holds answers."""
+    known = table.column(wishes.known, "--known") if wishes.known else None
+    truth = table.column(wishes.truth, "--truth") if wishes.truth else None
+    ignore = [*(table.column(name, "--ignore") for name in wishes.ignore), *filter(None, [truth])]
+    id_ = table.column(wishes.id, "--id") if wishes.id else _id_column(table, {known, *ignore})
+    data = [
+        toml_line("id", id_, '"id"', "names each row; without it, the row number does"),
+        toml_line("known", known, '"answer"', "answers already in hand, blank where there is none"),
+        toml_line("ignore", ignore or None, '["notes"]', "columns that the model must not see"),
+    ]
+    settled = {"decimal": wishes.decimal, "day_first": wishes.day_first, **wishes.layout}
+    for name, value in settled.items():
+        data += [] if value is None else [f"{name} = {toml_value(value)}"]
+    shared = {
+        "budget": toml_line("budget", wishes.budget, "5000", "a cap on spend"),
+        "pool": toml_value(
+            Path(os.path.relpath(pool.resolve(), study.resolve().parent)).as_posix()
+        ),
+        "data": "\n".join(data),
+    }
+    return shared, truth or known
+
+
+def _declared(content: str, study: Path, table: Table) -> dict[str, Any]:
+    declared = parse_study_file(content, study)
+    declared["data"]["pool"] = table
+    return declared
+
+
+def _id_column(table: Table, taken: set[str | None]) -> str | None:
+    """A column with no repeats that is named like an id or, if it is the first, looks like one."""
+    for position, name in enumerate(table.cells):
+        if (
+            name in taken
+            or set(table.cells) <= {name, *taken}
+            or not (position == 0 or _ID_NAME.fullmatch(name))
+        ):
+            continue
+        cells = [*map(text, table.cells[name].tolist())]
+        counts_up = all(map(str.isdecimal, cells)) and len(cells) > 2 and _is_run(cells)
+        looks = _ID_NAME.fullmatch(name) or counts_up or _CODE.fullmatch(min(cells, default=""))
+        if looks and all(cells) and len(set(cells)) == len(cells):
+            return str(name)
+    return None
+
+
+def _is_run(numbers: list[str]) -> bool:
+    first, last = min(map(float, numbers)), max(map(float, numbers))
+    return first <= 1 and last - first == len(numbers) - 1
+
+
+def _outcomes(table: Table, column: str | None) -> list[str]:
+    if column is None:
+        return ["yes", "no"]
+    spellings: dict[str, str] = {}
+    has_plus = "+" in map(key, table.cells[column].tolist())
+    for cell in table.cells[column].tolist():
+        if key(cell) not in MISSING or key(cell) == "none" or (has_plus and key(cell) == "-"):
+            spellings.setdefault(key(cell), text(cell))
+    if _are_amounts([*filter(spellings.__contains__, map(key, table.cells[column].tolist()))]):
+        return []
+    if not 2 <= len(spellings) <= 100:
+        raise InputError(
+            f"{table.name}: the column {quoted(column)} holds {len(spellings)} different answers, "
+            "and a study takes 2 to 100. List the possible ones with --outcomes, or "
+            "give --outcomes number."
+        )
+    return [spellings[name] for name in sorted(spellings)]
+
+
+def _are_amounts(answers: list[str]) -> bool:
+    """Numbers are taken for classes if they are few, and whole or often repeated."""
+    distinct = set(answers)
+    if len(distinct) < 3 or not all(map(_is_amount, distinct)):
+        return False
+    is_varied = 2 * len(distinct) > len(answers) and not all(map(_WHOLE.fullmatch, distinct))
+    return is_varied or len(distinct) > 100
+
+
+def _is_amount(spelling: str) -> bool:
+    return is_number(re.sub(r"[$€£%\s]|[.,](?=\d{3}\b)", "", spelling))
+
+
+def _payoff_line(action: str, outcomes: Iterable[str]) -> str:
+    cells = ", ".join(f"{toml_name(o)} = {0 if o == action else -100}" for o in outcomes)
+    return f"{toml_name(action)} = {{ {cells} }}"
+
+
+def toml_line(name: str, value: object, example: str, comment: str) -> str:
+    setting = f"# {name} = {example}" if value is None else f"{name} = {toml_value(value)}"
+    return f"{setting:<24} # {comment}"
+
+
+def toml_name(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_value(name)
+
+
+def toml_value(value: object) -> str:
+    """JSON's strings, numbers and lists are TOML's too, but for the delete character."""
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,1 @@
+"""The kinds of study. Each parses its settings and answers, and assembles a planning problem."""

@@ -1,0 +1,146 @@
+"""Answers that were never asked for: which row each is about, and whether it is new."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.errors import InputError, WorthwhileError, listed, quoted
+from worthwhile.io.cells import is_number, key, text
+from worthwhile.io.columns import type_columns
+from worthwhile.io.tables import Table
+from worthwhile.storage.history import Event, History, Record
+from worthwhile.tasks.consensus import HEADINGS
+from worthwhile.tasks.label.labels import LabelBook
+from worthwhile.tasks.label.subjects import Subjects, as_added
+from worthwhile.tasks.pool import Pool, read_costs
+from worthwhile.tasks.settings import HOUR, LabelSource
+
+MEASURED = ("measured_at", "measured at", "measured", "date", "time", "timestamp")
+
+
+def additions(
+    pool: Pool,
+    book: LabelBook,
+    history: History,
+    frame: Any,
+    cost: float | None,
+    now: float,
+    sources: Mapping[str, LabelSource] | None = None,
+) -> Iterator[Event]:
+    """An "added" event for each answered row of `frame`, or the event that it repeats.
+
+    Given a study's fallible `sources`, a column can say whose vote each answer is.
+    """
+    table, exported = as_added(pool.conventions.read(frame, "the added table"), history, pool)
+    sources = sources or {}
+    named = (table.find(name) for name in HEADINGS["annotator"] if not pool.table.find(name))
+    voters = next(filter(None, named), None) if sources else None
+    answers = book.answers.column(table, column := _answer_column(pool, table, voters))
+    strays = [
+        n
+        for n in table.cells
+        if not pool.table.find(n) and key(n) not in ("item", "cost", *MEASURED)
+    ]
+    if sources and not voters and (strays := [name for name in strays if name != column]):
+        raise InputError(
+            f"{table.name}: if {listed(strays)} says who answered, name it 'source'. Otherwise "
+            "leave it out: an answer with no source is taken as right."
+        )
+    repeating, turns = {name for name, own in sources.items() if own.repeats}, Counter[Any]()
+    spellings = {key(r.opening.source): r.opening.source for r in history.records.values()}
+    spellings |= {"": None, **{key(name): name for name in sources}}
+    priced = None if pool.table.find("cost") or cost is not None else table.find("cost")
+    costs = read_costs(table, priced, pool.conventions) if priced else [cost] * len(table)
+    times = _times(pool, table, now) if book.half_life else {}
+    standing = _standing(book, history, now, repeating if sources else None)
+    known = book.known if book.is_fresh(book.known_since(history, now), now) else {}
+    outside = book.locator.split(history, history.having("answered", "pending"))[1]
+    subjects, number = Subjects(pool, book.locator, table, frame, outside), history.next_query
+    for position, answer in answers.items():
+        if position in exported:
+            yield _repeated(book, exported[position], answer, table.place(position))
+            continue
+        (subject, fields), place = subjects.identify(position), table.place(position)
+        if position in times:
+            subject = subject, times[position]
+        voter = text(table.cells[voters].iat[position]) if voters else ""
+        if source := spellings.setdefault(key(voter), voter):
+            subject, fields = (subject, source), {**fields, "source": source}
+        if source in repeating:  # its like votes on a row are told apart by their number
+            turns[subject, answer] += 1
+            subject = subject, answer, turns[subject, answer]
+        if subject in known and known[subject] != answer:
+            raise WorthwhileError(
+                f"{place}: the pool's column {quoted(pool.known)} has another answer for this "
+                "row. Correct it there."
+            )
+        if subject not in standing:
+            name, paid = book.answers.spelled(answer), costs[position] or 0.0
+            time = times.get(position, now)
+            event = Event("added", number, time, cost=paid, answer=name, **fields)
+            standing[subject], number = Record(event, "answered", name), number + 1
+        yield _repeated(book, standing[subject], answer, place)
+    subjects.warn_of_copies()
+
+
+def _repeated(book: LabelBook, record: Record, answer: Any, place: str) -> Event:
+    """The event that opened the record, which must have this same answer."""
+    if record.state == "pending":
+        raise WorthwhileError(f"{place}: this row is pending as {record.id}. Use `tell`.")
+    if book.answers.stored(record) != answer:
+        raise WorthwhileError(
+            f"{place}: this row already has the answer {quoted(record.answer)}, as "
+            f"{record.id}. To change it, `undo` that first."
+        )
+    return record.opening
+
+
+def _standing(
+    book: LabelBook, history: History, now: float, repeating: set[str] | None
+) -> dict[Any, Record]:
+    """The open and fresh records by their subject, and all by their subject and time."""
+    live = history.having("answered", "pending")
+    inside, outside = book.locator.split(history, live)
+    pairs: list[tuple[Any, Record]] = [*((book.locator.subject(r), r) for r in outside), *inside]
+    if repeating is not None:
+        found, turns = {}, Counter[Any]()
+        for subject, record in pairs:
+            subject = (subject, source) if (source := record.opening.source) else subject
+            if source in repeating and record.opening.kind == "added":
+                turns[subject, answer := book.answers.stored(record)] += 1
+                subject = subject, answer, turns[subject, answer]
+            found[subject] = record
+        return found
+    fresh = {s: r for s, r in pairs if r.state == "pending" or book.is_fresh(r.answered_at, now)}
+    return fresh | {(subject, record.answered_at): record for subject, record in pairs}
+
+
+def _times(pool: Pool, table: Table, now: float) -> dict[int, float]:
+    """When each row that says so was measured. A time with no zone is taken as UTC."""
+    spare = (table.find(name) for name in MEASURED if not pool.table.find(name))
+    column = next(filter(None, spare), None)
+    if column is None:
+        return {}
+    if len(odd := np.flatnonzero(table.cells[column].map(is_number))):
+        raise InputError(f"{table.place(int(odd[0]), column)}: write the date as 2024-03-01.")
+    dates = type_columns(table, {column: "date"}, pool.conventions).values[column].dropna()
+    times = (dates - pd.Timestamp(0)).dt.total_seconds()
+    if len(late := times.index[times > now + 24 * HOUR]):
+        raise InputError(f"{table.place(late[0], column)}: that time has not come yet.")
+    return times.to_dict()
+
+
+def _answer_column(pool: Pool, table: Table, voters: str | None) -> str:
+    spare = [n for n in table.cells if not pool.table.find(n) and key(n) not in ("item", "cost")]
+    spare = [name for name in spare if key(name) not in MEASURED and name != voters] or spare
+    named = next((name for name in spare if key(name) in ("answer", "y")), None)
+    found = named or (pool.known and table.find(pool.known)) or (len(spare) == 1 and spare[0])
+    if not found:
+        raise InputError(
+            f"{table.name}: name the column that holds the answers 'answer'. It has "
+            f"{listed(table.cells)}."
+        )
+    return found

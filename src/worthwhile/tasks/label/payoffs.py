@@ -1,0 +1,118 @@
+"""From a label study's [decision] section to its decision: about a class, or about a number."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from worthwhile.acquisition.pool import state as situation
+from worthwhile.decisions import PayoffTable
+from worthwhile.decisions.numeric import Estimate, Formulas
+from worthwhile.decisions.table import MAX_ACTIONS, distinct_names
+from worthwhile.errors import InputError, quoted
+from worthwhile.io.cells import key
+from worthwhile.io.expressions import expression
+from worthwhile.io.numbers import is_finite
+from worthwhile.io.tables import Table
+from worthwhile.tasks.pool import Pool
+from worthwhile.tasks.settings import MAX_AMOUNT, Decision
+
+MOST_LOPSIDED = 1e12
+
+
+def decision_of(keys: Decision, pool: Pool, origin: str) -> situation.Decision:
+    """Formulas are not yet about any rows: see `on_rows`."""
+    if sum([keys.payoff is not None, bool(keys.scenarios), keys.loss is not None]) != 1:
+        raise InputError(
+            f"{origin}: give either a [decision.payoff] section, with a line such as "
+            "approve = { good = 0, bad = -500 } for each action, or [[decision.scenarios]], or, "
+            'to estimate a number, loss = "squared" under [decision].'
+        )
+    if keys.loss is None and not _has_formulas(keys.payoff):
+        return _table(keys, origin)
+    if keys.strategy == "mixed":
+        raise InputError(f"{origin}: decision.strategy: a mixed strategy needs a payoff table.")
+    if keys.loss is not None:
+        return _estimate(keys.loss, f"{origin}: decision.loss")
+    return _formulas(keys.payoff, pool, f"{origin}: decision.payoff")
+
+
+def on_rows(decision: situation.Decision, pool: Pool, *tables: Table) -> situation.Decision:
+    """The decision about the rows of these tables, one after another."""
+    if not isinstance(decision, Formulas):
+        return decision
+    names = sorted({name for own in decision.formulas for name in own.names} - {*decision.names})
+    parts = [pool.cells_of(table, names) for table in tables]
+    return replace(decision, columns={n: np.concatenate([p[n] for p in parts]) for n in names})
+
+
+def _has_formulas(payoff: Any) -> bool:
+    cells = payoff.values() if isinstance(payoff, Mapping) else ()
+    return any(isinstance(cell, str) or callable(cell) for cell in cells)
+
+
+def _table(keys: Decision, origin: str) -> PayoffTable:
+    """The declared table, or the average of the scenarios' tables."""
+    declared = {
+        f"decision.scenarios, number {number}": scenario.payoff
+        for number, scenario in enumerate(keys.scenarios, start=1)
+    } or {"decision.payoff": keys.payoff}
+    tables = []
+    try:
+        for place, payoff in declared.items():  # noqa: B007  (the message below uses `place`)
+            tables.append(payoff if isinstance(payoff, PayoffTable) else PayoffTable.of(payoff))
+        place = "decision.scenarios"
+        table = PayoffTable.average(tables, [s.weight for s in keys.scenarios] or [1])
+    except InputError as error:
+        raise InputError(f"{origin}: {place}: {error}") from None
+    return replace(table, strategy=keys.strategy or table.strategy)
+
+
+def _formulas(payoff: Mapping[Any, Any], pool: Pool, place: str) -> Formulas:
+    """The outcome is `y`, `outcome` or the `known` column's name, unless an input is called so."""
+    try:
+        actions = distinct_names(payoff, "action", MAX_ACTIONS)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    if stray := [name for name in actions if name in Decision.model_fields]:
+        raise InputError(
+            f"{place}: {stray[0]} is no action. It belongs under [decision], above this."
+        )
+    own = [name for name in ("y", "outcome", pool.known) if name and name not in pool.kinds]
+    columns = [name for name in pool.table.cells if name not in own]
+    formulas = []
+    for action, declared in zip(actions, payoff.values(), strict=True):
+        if not (isinstance(declared, str) or callable(declared) or is_finite(declared)):
+            raise InputError(
+                f"{place}.{action} must be a finite number or a formula, since another action's "
+                "payoff is a formula. For classes, give every action a table of payoffs."
+            )
+        formulas.append(expression(declared, columns, f"{place}.{action}", own))
+    if all(formula.names.isdisjoint(own) for formula in formulas):
+        raise InputError(
+            f"{place}: no payoff depends on the outcome. Call it y, whatever its column's name: "
+            'accept = "where(y >= 30, 20, -200)". For classes, give each action a table of '
+            "payoffs: approve = { good = 0, bad = -5 }"
+        )
+    return Formulas(actions, tuple(formulas), tuple(own))
+
+
+def _estimate(loss: Any, place: str) -> Estimate:
+    given = loss if isinstance(loss, Mapping) else {str(loss): 1.0}
+    rates = {key(name): rate for name, rate in given.items()}
+    if rates.keys() == {"absolute"}:
+        rates = dict.fromkeys(("over", "under"), rates["absolute"])
+    if rates.keys() not in ({"squared"}, {"over", "under"}):
+        raise InputError(
+            f'{place} must be "squared", "absolute", one of those with its price, as in '
+            f"{{ squared = 5 }}, or {{ over = 1, under = 4 }}. It is {quoted(loss)}."
+        )
+    prices = rates.values()
+    usable = all(is_finite(rate) and 0 < rate <= MAX_AMOUNT for rate in prices)
+    if not usable or max(prices) > MOST_LOPSIDED * min(prices):
+        raise InputError(
+            f"{place}: each price must be a number above 0, up to 1e15, and within 1e12 times "
+            "the other."
+        )
+    return Estimate(**{name: float(rate) for name, rate in rates.items()})

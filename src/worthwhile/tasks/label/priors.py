@@ -1,0 +1,102 @@
+"""A label study's [belief] section, and the belief before any answer that it names."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from worthwhile.arrays import Floats
+from worthwhile.beliefs import BCMAC, Belief, Mixture
+from worthwhile.beliefs.cmac.options import Options
+from worthwhile.beliefs.gp.classification.process import remembering
+from worthwhile.errors import InputError, listed, quoted
+from worthwhile.io.cells import key
+from worthwhile.io.expressions import Expression, expression
+from worthwhile.storage.cache import Cache
+from worthwhile.tasks.pool import Pool
+from worthwhile.tasks.settings import LabelBelief, checked, model_name
+
+MODELS = ("gaussian_process", "bcmac", "kcmac", "mixture")
+
+
+class Prior:
+    """What the user `declared`: a section, a belief, or nothing. Calling this makes the belief,
+    which can take seconds.
+    """
+
+    def __init__(
+        self,
+        declared: Any,
+        pool: Pool,
+        outcomes: Sequence[str],
+        seed: int,
+        origin: str,
+        cache: Cache,
+    ) -> None:
+        self._place, self.outcomes = f"{origin}: belief", tuple(outcomes)
+        self._make: Callable[[], Belief] = lambda: declared
+        self.range = declared.get("range") if isinstance(declared, Mapping) else None
+        if declared is not None and not isinstance(declared, Mapping):
+            self._check(declared, origin)
+            self.outcomes = tuple(declared.outcomes)
+            self.half_life: float | None = getattr(declared, "half_life", None)
+            return
+        keys = checked(LabelBelief, declared or {}, origin, "belief")
+        given = {name: value for name, value in keys if value not in (None, math.inf)}
+        given.pop("model", None)
+        self.half_life = given.get("half_life")
+        model = self._model(keys.model, given)
+        arguments = pool.inputs, self.outcomes
+        if model == "gaussian_process":
+            self._make = partial(remembering, *arguments, pool.kinds, cache)
+        elif model == "mixture":
+            self._make = partial(Mixture, *arguments, kinds=pool.kinds, seed=seed, **given)
+        else:
+            given["kernel"] = "gaussian" if model == "kcmac" else "tile"
+            if isinstance(keys.expert, str | int | float):
+                formula = expression(keys.expert, list(pool.kinds), f"{self._place}.expert")
+                given["expert"] = partial(_expected, formula)
+            self._named(lambda: Options.of(given))
+            self._make = partial(BCMAC, *arguments, kinds=pool.kinds, **given)
+
+    def __call__(self) -> Belief:
+        return self._named(self._make)
+
+    def _model(self, name: str | None, given: Mapping[str, Any]) -> str:
+        """By default, the first that suits the outcome and the other keys."""
+        tiled = [*Options.model_fields]
+        takes = dict(zip(MODELS, ([], tiled, tiled, ["components"]), strict=True))
+        possible = MODELS if self.outcomes else MODELS[1:3]
+        suited = next((m for m in possible if given.keys() <= {*takes[m]}), "bcmac")
+        model = model_name(name, MODELS, self._place) or suited
+        if model not in possible:
+            raise InputError(f"{self._place}.model: for a number, choose from {listed(possible)}.")
+        if others := [name for name in given if name not in takes[model]]:
+            raise InputError(f"{self._place}: the model {quoted(model)} takes no {listed(others)}.")
+        return model
+
+    def _named(self, work: Callable[[], Any]) -> Any:
+        try:
+            return work()
+        except InputError as error:
+            is_named = str(error).startswith(self._place)
+            raise InputError(f"{self._place}: " * (not is_named) + str(error)) from None
+
+    def _check(self, belief: Any, origin: str) -> None:
+        if not isinstance(belief, Belief):
+            raise InputError(
+                f'{origin}: belief must be a section, such as [belief] with model = "bcmac". In '
+                "Python it can also be an object with `outcomes`, `update` and `predict`."
+            )
+        if sorted(map(key, belief.outcomes)) != sorted(map(key, self.outcomes)):
+            theirs, ours = (listed(own) or "numbers" for own in (belief.outcomes, self.outcomes))
+            raise InputError(
+                f"{origin}: the belief's outcomes ({theirs}) are not those of the payoff table "
+                f"({ours})."
+            )
+
+
+def _expected(formula: Expression, rows: pd.DataFrame) -> Floats:
+    return formula({name: rows[name].to_numpy() for name in formula.names}, (len(rows),))

@@ -1,0 +1,152 @@
+"""The pool of a study: its rows' ids, their typed inputs, and numbers worked out from them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from worthwhile.arrays import Floats
+from worthwhile.errors import InputError, quoted, warn
+from worthwhile.io.cells import key, plain, text
+from worthwhile.io.columns import Conventions, Kind, spread_vectors, type_columns
+from worthwhile.io.formulas import parse_formula
+from worthwhile.io.tables import Table
+from worthwhile.tasks.matching import Matcher, RowIndex
+from worthwhile.tasks.settings import MAX_AMOUNT, Data
+
+
+class Pool:
+    """The table that `data` names, with each column's role checked."""
+
+    def __init__(self, data: Data) -> None:
+        table = data.read_pool()
+        if not len(table):
+            raise InputError(f"{table.name}: there are no rows under the header.")
+        self.conventions = Conventions(data.decimal, data.day_first, data.encoding)
+        self.id = table.column(data.id, "named by data.id") if data.id else None
+        self.known = table.column(data.known, "named by data.known") if data.known else None
+        self.ignored = [table.column(name, "named by data.ignore") for name in data.ignore]
+        declared: dict[str, Kind] = {
+            **{table.column(n, "named by data.categories"): "category" for n in data.categories},
+            **{table.column(n, "named by data.text"): "text" for n in data.text},
+        }
+        apart = {self.id, self.known, *self.ignored}
+        self.table = spread_vectors(table, keep=apart)
+        kinds = {name: declared.get(name) for name in self.table.cells if name not in apart}
+        typed = type_columns(self.table, kinds, self.conventions)
+        self.inputs, self.kinds = typed.values, typed.kinds
+        self.notes = (*table.notes, *typed.notes)
+        warn(*typed.notes)
+        self.items = item_ids(self.table, self.id)
+        self.is_rolling = data.rolling
+        self._other_columns: dict[str, np.ndarray] = {}
+        names = [name for name in self.table.cells if name != self.known]
+        hidden = {name: self.table.cells[name] for name in self.ignored}
+        self.matcher = Matcher(RowIndex(table.name, self.items, names, self._column, hidden))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def row_of(self, item: Any) -> int | None:
+        """The row whose id is `item`."""
+        return self.matcher.index.row_of(text(item))
+
+    def x(self, row: int) -> dict[str, Any]:
+        """One row's inputs as JSON values. A whole number keeps digits that a float would lose."""
+        found = {name: plain(cells[row]) for name, cells in self._arrays.items()}
+        for name, cell in found.items():
+            if isinstance(cell, float) and abs(cell) >= 2**53:
+                typed = text(self.table.cells[name].iat[row])
+                found[name] = int(typed) if typed.removeprefix("-").isdecimal() else cell
+        return found
+
+    def inputs_of(self, table: Table, only: Sequence[str] | None = None) -> pd.DataFrame:
+        """Another table's rows, with the pool's input columns typed as the pool's are."""
+        table, names = spread_vectors(table), self.kinds if only is None else only
+        found = {name: table.column(name, "an input of the pool") for name in names}
+        kinds = {found[name]: self.kinds[name] for name in found}
+        return type_columns(table, kinds, self.conventions).values.set_axis(list(found), axis=1)
+
+    def cells_of(self, table: Table, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """These columns of the pool, as another table has them, typed for a formula."""
+        fixed: dict[str, Kind] = {self.id or "": "category", **self.kinds}
+        found = {name: table.column(name, "named by a formula") for name in names}
+        kinds = {found[name]: fixed.get(name) for name in names}
+        values = type_columns(table, kinds, self.conventions).values
+        return {name: values[found[name]].to_numpy() for name in names}
+
+    def amounts(self, rule: Any, place: str, table: Table | None = None) -> Floats:
+        """A number of 0 or more for each row, by a number, a column, a formula or a function."""
+        table = self.table if table is None else table
+        if isinstance(rule, float):
+            return np.full(len(table), rule)
+        if isinstance(rule, str):
+            usable = [name for name in table.cells if name != self.known]
+            is_column = key(rule) in map(key, usable)
+            formula = parse_formula(f"`{rule}`" if is_column else rule, usable, place)
+            values = formula(self.cells_of(table, [*formula.uses.values()]), len(table))
+        else:
+            given = table.cells.drop(columns=[self.known], errors="ignore")
+            result = rule(given.assign(**self.inputs_of(table)))
+            try:
+                values = np.broadcast_to(np.asarray(result, dtype=float), len(table))
+            except (TypeError, ValueError):
+                raise InputError(
+                    f"{place}: the function must return a number for each row."
+                ) from None
+        wrong = np.flatnonzero(~((values >= 0) & (values <= MAX_AMOUNT)))
+        if len(wrong):
+            found = "not a number" if np.isnan(values[wrong[0]]) else f"{values[wrong[0]]:g}"
+            raise InputError(
+                f"{place} is {found} for {table.place(int(wrong[0]))}. It must be a finite number "
+                "of 0 or more: check the formula, and that row for blank cells."
+            )
+        return values
+
+    def _column(self, name: str) -> np.ndarray:
+        """Any column's cells, typed as an input's would be if they can be."""
+        if name in self.kinds:
+            return self._arrays[name]
+        if name not in self._other_columns:
+            cells = self.table.cells[name].map(text)
+            with suppress(InputError):
+                kinds: dict[str, Kind | None] = {name: "category" if name == self.id else None}
+                cells = type_columns(self.table, kinds, self.conventions).values[name]
+            self._other_columns[name] = cells.to_numpy(dtype=object)
+        return self._other_columns[name]
+
+    @cached_property
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {
+            name: cells.to_numpy(dtype=float if self.kinds[name] == "number" else object)
+            for name, cells in self.inputs.items()
+        }
+
+
+def item_ids(table: Table, column: str | None) -> list[str]:
+    """Each row's id as it was typed, or its 1-based number."""
+    if column is None:
+        return [str(number) for number in range(1, len(table) + 1)]
+    items = [*map(text, table.cells[column].tolist())]
+    first: dict[str, int] = {}
+    for row, item in enumerate(items):
+        if not item:
+            raise InputError(f"{table.place(row, column)}: the id is blank. Give every row one.")
+        if first.setdefault(item, row) != row:
+            raise InputError(
+                f"{table.place(row, column)}: the id {quoted(item)} is also on {table.unit} "
+                f"{table.lines[first[item]]}. Give every row its own."
+            )
+    return items
+
+
+def read_costs(table: Table, column: str, conventions: Conventions) -> list[float | None]:
+    """What each row of a sheet says was paid, or None where it is blank."""
+    costs = type_columns(table, {column: "number"}, conventions).values[column]
+    wrong = np.flatnonzero((costs < 0) | (costs > MAX_AMOUNT))
+    if len(wrong):
+        raise InputError(f"{table.place(int(wrong[0]), column)}: a cost must be from 0 to 1e15.")
+    return [None if np.isnan(cost) else cost for cost in costs.tolist()]

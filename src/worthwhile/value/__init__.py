@@ -1,1 +1,0 @@
-"""What an answer is worth: sweeps, simulated runs, batches, the stop, and policies."""

@@ -1,1 +1,0 @@
-"""The value of an experiment, the search for the best one, and the stop (chapter 10)."""
