@@ -190,10 +190,8 @@ def _information(crowd: ConfusionModel, priors: Floats) -> Floats:
     order = np.argsort(crowd.votes.source, kind="stable")
     sources, starts = np.unique(crowd.votes.source[order], return_index=True)
     for source, own in zip(sources, np.split(order, starts[1:]), strict=False):
-        gradients, answers = (
-            chances[own] @ crowd.gradients[source],
-            chances[own] @ crowd.confusions[source],
-        )
+        gradients = chances[own] @ crowd.gradients[source]
+        answers = chances[own] @ crowd.confusions[source]
         found[source] = (gradients**2 / answers).sum()
     return found
 

@@ -17,10 +17,8 @@ def fit_time_model(words: Floats, corrections: Floats, seconds: Floats) -> Float
     is_timed = seconds > 0
     if not is_timed.any():
         return USUAL
-    work, logs = (
-        np.column_stack([words, corrections, np.ones(len(words))])[is_timed],
-        np.log(seconds[is_timed]),
-    )
+    work = np.column_stack([words, corrections, np.ones(len(words))])[is_timed]
+    logs = np.log(seconds[is_timed])
 
     def pace(z: Floats) -> Floats:
         return USUAL * np.exp(SPEED_SD * z[0] + PART_SD * z[1:])

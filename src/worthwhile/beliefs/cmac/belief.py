@@ -66,8 +66,8 @@ class BCMAC:
         self.outcomes, self._options = tuple(outcomes), Options.of(options)
         if len(self.outcomes) == 1 or not len(rows):
             raise InputError("A belief needs at least one row, and two outcomes or none.")
-        for name in ("noise", "range", "expert") if self.outcomes else ():
-            if options.get(name) is not None:
+        for name in ("noise", "range", "expert"):
+            if self.outcomes and options.get(name) is not None:
                 raise InputError(f"`{name}` is for a numeric outcome, not for classes.")
         self._columns, typed = Columns.of(rows, kinds)
         self._coordinates = Coordinates(
@@ -79,9 +79,8 @@ class BCMAC:
         if self._options.is_tiled:
             self._layout = self._options.layout(self._coordinates)
         self._x, self._times = first.take(slice(0)), np.empty(0)
-        self._y = np.empty(
-            (0, len(self.outcomes)) if self.outcomes else 0
-        )  # likelihoods, or numbers
+        # The answers are likelihoods of the classes, or numbers.
+        self._y = np.empty((0, len(self.outcomes)) if self.outcomes else 0)
         self._errors = np.empty(0)  # the variance of each kept answer's measurement error
         self._count = 0
         self._now: float | None = None
@@ -194,10 +193,8 @@ class BCMAC:
             precision = (2 / NOISE_SD) ** 2 + NOISE_INFORMATION * len(self._y)
             doubt = 0 if self._options.noise else precision**-0.5
             scale, noise = self._doubt * model.scale, model.fits[0].posterior.noise
-            link, means = (
-                NormalLink(x.offsets + model.centre, scale, noise, doubt),
-                (means[0] / self._doubt,),
-            )
+            link = NormalLink(x.offsets + model.centre, scale, noise, doubt)
+            means = (means[0] / self._doubt,)
         return GaussianShift(np.array(means), np.maximum(variances, 1e-12), covariance, link)
 
     @property

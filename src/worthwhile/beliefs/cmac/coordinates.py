@@ -150,7 +150,8 @@ class Coordinates:
 
 
 def _phases(dates: pd.Series, period: float) -> Floats:
-    return (as_floats(dates) + 3 * (period == 7)) % period  # a week starts on Monday
+    offset = 3 if period == 7 else 0  # a week starts on Monday
+    return (as_floats(dates) + offset) % period
 
 
 def _ruler(name: str, values: Floats, bounds: Sequence[float] | None) -> Ruler:

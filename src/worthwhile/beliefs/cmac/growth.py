@@ -94,7 +94,8 @@ def fitted(layout: Layout, variances: Variances, x: Spots, readings: Readings, s
     logs = variances.start(layout)
     if not len(x):
         return Fit(layout, logs, variances.prior(layout, logs))
-    for left in range(ROUNDS * layout.trend, -1, -1):
+    rounds = ROUNDS if layout.trend else 0
+    for left in range(rounds, -1, -1):
         design = layout.design(x)
         fit, readings = _settled(
             layout, logs, variances, design, readings, STEPS if left else steps
@@ -135,9 +136,9 @@ def _grown(fit: Fit, x: Spots, design: sparse.csr_array, readings: Readings, rou
     layout, inputs = fit.layout, fit.layout.coordinates.inputs
     mean, variance = readings.left_out(fit.posterior, design)
     if readings.signs is None:
-        pulls, weights = np.array([readings.y - mean, np.ones(len(x))]) / (
-            variance + fit.posterior.noise**2 / readings.weights
-        )
+        total = variance + fit.posterior.noise**2 / readings.weights
+        pulls = (readings.y - mean) / total
+        weights = 1 / total
     else:
         pulls, weights = moves(mean, variance, readings.signs)
     units, scale = layout.coordinates.units(x), weights.mean() ** 0.5

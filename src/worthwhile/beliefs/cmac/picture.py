@@ -48,10 +48,10 @@ def picture(belief: BCMAC, first: Sequence[str]) -> TilePicture:
     rulers: list[Any] = layout.coordinates.inputs
     names, design = [ruler.name for ruler in rulers], layout.design(seen)
     sizes = [np.std(design @ (weights * (layout.groups == n))) for n in range(len(layout.sizes))]
-    slopes = [ruler.name for ruler in rulers if isinstance(ruler, Ruler)] * layout.trend
+    slopes = [ruler.name for ruler in rulers if layout.trend and isinstance(ruler, Ruler)]
     parts = {f"{_title(name)} (slope)": abs(weights[1 + n]) for n, name in enumerate(slopes)}
     strength = {name: parts.get(f"{_title(name)} (slope)", 0) ** 2 for name in names}
-    for tiling, size in zip(layout.tilings, sizes[3 * layout.trend :], strict=True):
+    for tiling, size in zip(layout.tilings, sizes[layout.trend_groups :], strict=True):
         own = [names[n] for n in tiling.positions]
         parts[f"{' × '.join(map(_title, own))} ({tiling.tiles} tiles)"] = size
         strength |= {name: strength[name] + size**2 for name in own}
@@ -90,7 +90,7 @@ def _tiles(
 ) -> tuple[Floats, Floats]:
     """The centres and weights of the strongest tiling over those inputs, or else over the first."""
     rulers: list[Any] = layout.coordinates.inputs
-    groups = list(enumerate(layout.tilings, start=3 * layout.trend))
+    groups = list(enumerate(layout.tilings, start=layout.trend_groups))
     for over in (at, at[:1]):
         if own := [(sizes[n], n, t) for n, t in groups if sorted(t.positions) == sorted(over)]:
             _, group, tiling = max(own)

@@ -98,10 +98,16 @@ class Layout:
     trend: bool = False
     terms: int = 0
 
+    @property
+    def trend_groups(self) -> int:
+        """The number of groups that come before the tilings."""
+        return 3 if self.trend else 0
+
     @cached_property
     def sizes(self) -> list[int]:
         inputs = self.coordinates.inputs
-        trend = [1, sum(not isinstance(own, Levels) for own in inputs), self.terms] * self.trend
+        numbers = sum(not isinstance(own, Levels) for own in inputs)
+        trend = [1, numbers, self.terms] if self.trend else []
         return [*trend, *(math.prod(tiling.shape(inputs)) for tiling in self.tilings)]
 
     @cached_property
@@ -128,7 +134,7 @@ class Layout:
         cells = (
             t.layers * min(span, t.tiles) ** n for t, n in zip(self.tilings, numbers, strict=True)
         )
-        return sum(cells) + sum(self.sizes[: 3 * self.trend])
+        return sum(cells) + sum(self.sizes[: self.trend_groups])
 
     def designs(self, spots: Spots, rows: int = 0) -> Iterator[tuple[slice, sparse.csr_array]]:
         """The design in blocks that fit in memory, or of about so many `rows`."""
@@ -137,7 +143,7 @@ class Layout:
 
     def design(self, spots: Spots) -> sparse.csr_array:
         """(rows, weights)."""
-        inputs, rows, first = self.coordinates.inputs, len(spots), 3 * self.trend
+        inputs, rows, first = self.coordinates.inputs, len(spots), self.trend_groups
         if not rows:
             return sparse.csr_array((0, sum(self.sizes)))
         parts = []

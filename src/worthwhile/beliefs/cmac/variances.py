@@ -78,7 +78,7 @@ def spread(layout: Layout, logs: Floats) -> tuple[Floats, float]:
 
 def _covariance(layout: Layout) -> Floats:
     """Of the logs. What one tiling shows of an input, or of its kind, carries over to others."""
-    first, size = 3 * layout.trend, len(layout.sizes)
+    first, size = layout.trend_groups, len(layout.sizes)
     inputs = np.zeros((size, len(layout.coordinates.inputs)))
     families = -1.0 - np.arange(size)
     for n, tiling in enumerate(layout.tilings, start=first):

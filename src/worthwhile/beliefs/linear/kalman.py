@@ -83,10 +83,10 @@ class KalmanBank:
         choices = range(len(LENGTHS)), BENDS, noises, DRIFTS if half_life else (0,)
         bank, features = np.transpose(list(itertools.product(*choices))), Features.of(space)
         size = features(space.sample(1, np.random.default_rng(0)), *bank[:2]).shape[2]
-        shape, keeps = (
-            (bank.shape[1], size * (1 + bool(half_life))),
-            0.5 ** (1 / (half_life or np.inf)),
-        )
+        if half_life:
+            size *= 2  # the lasting weights, and then the drifting ones
+        shape = bank.shape[1], size
+        keeps = 0.5 ** (1 / (half_life or np.inf))
         start = np.zeros(shape[0]), np.zeros(shape), np.tile(np.eye(shape[1]), (shape[0], 1, 1))
         return cls(features, counts, (low + high) / 2, high - low, keeps, bank, *start)
 
@@ -137,7 +137,8 @@ class KalmanBank:
         mean and covariance, and the covariance that drift tends to.
         """
         rows, count = self._rows(settings), len(settings)
-        is_drift = np.arange(rows.shape[2]) >= rows.shape[2] // (1 + self._drifts)
+        lasting = rows.shape[2] // 2 if self._drifts else rows.shape[2]
+        is_drift = np.arange(rows.shape[2]) >= lasting
         rows = np.concatenate([rows * ~is_drift, rows * is_drift], axis=1)
         means = np.einsum("fsi,fi->fs", rows, self.mean)
         apart = means - (mean := self.chances @ means)

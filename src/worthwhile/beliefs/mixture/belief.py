@@ -87,7 +87,8 @@ class Mixture:
         told, kept = Counter(_keys(x)), []
         for row, key in enumerate(_keys(self._unlabelled)):
             told[key] -= 1
-            kept += [row] * (told[key] < 0)
+            if told[key] < 0:
+                kept.append(row)
         updated = copy.copy(self)
         updated.__dict__.pop("_draws", None)
         updated._unlabelled = self._unlabelled.take(np.array(kept, dtype=int))

@@ -66,9 +66,8 @@ class Draws:
 
     def class_chances(self, rows: Sample, classes: int) -> Floats:
         """(chains, rows, classes)."""
-        return _shares(self.log_densities(rows))[0].swapaxes(1, 2) @ _ties(
-            self.owners, self.stray, classes
-        )
+        shares = _shares(self.log_densities(rows))[0]
+        return shares.swapaxes(1, 2) @ _ties(self.owners, self.stray, classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,10 +173,8 @@ class Sampler:
             offered[chains, pair] = owners[chains, pair[:, ::-1]]
             other = self._fit(offered, stray, shares)
             taken = other - height > -self.rng.exponential(size=CHAINS)
-            owners, height = (
-                np.where(taken[:, None], offered, owners),
-                np.where(taken, other, height),
-            )
+            owners = np.where(taken[:, None], offered, owners)
+            height = np.where(taken, other, height)
         return owners
 
 

@@ -106,10 +106,11 @@ class Hypotheses:
                 outcome, particle, row = np.argwhere(wrong)[0]
                 drawn = cloud.declared.parameters(cloud.draws[[particle]])
                 values = "".join(f", {name}={value.item():.4g}" for name, value in drawn.items())
+                bound = " of 0 or more" if least == 0 else ""
                 raise InputError(
                     f"{each[outcome].place} is {parts[-1][outcome, particle, row]:g} at "
                     f"{self.space.described(settings[row])}{values}. It must be a finite number"
-                    f"{' of 0 or more' * (least == 0)}: change it, the bounds or the priors."
+                    f"{bound}: change it, the bounds or the priors."
                 )
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 

@@ -89,10 +89,8 @@ def _move(
         offered = fit_of(offers)
         odds = power * (offered - fits) + (particles**2 - offers**2).sum(axis=1) / 2
         taken = -rng.exponential(size=count) < odds
-        particles, fits = (
-            np.where(taken[:, None], offers, particles),
-            np.where(taken, offered, fits),
-        )
+        particles = np.where(taken[:, None], offers, particles)
+        fits = np.where(taken, offered, fits)
         moves += taken.mean()
         if moves > 1.5 + size:
             break

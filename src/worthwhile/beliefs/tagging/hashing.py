@@ -31,11 +31,10 @@ def parts_of(letters: Ints, kinds: Ints, ends: Ints, lower: Ints, lower_ends: In
         for n in range(ends[form], ends[form + 1]):
             if runs < 6 and (not runs or kinds[n] != kinds[n - 1]):
                 shape, runs = _with(shape, kinds[n]), runs + 1
-        found[form, 0], found[form, 1] = (
-            _of(letters, ends[form], ends[form + 1]),
-            _of(lower, first, last),
-        )
-        found[form, 2], found[form, 3] = shape, 1 + min(last - first, 9)
+        found[form, 0] = _of(letters, ends[form], ends[form + 1])
+        found[form, 1] = _of(lower, first, last)
+        found[form, 2] = shape
+        found[form, 3] = 1 + min(last - first, 9)
         for size in range(1, 6):
             found[form, 7 + size] = _of(lower, max(first, last - size), last)
             if size < 5:

@@ -97,11 +97,12 @@ def descend(
             if sums[tag] != 0:
                 for own in parts:
                     sums[own[tag]] += sums[tag]
-        for feature in kept[: used * (worst > _SETTLED)]:
-            for at in range(np.uint64(rows[feature]), np.uint64(rows[feature + 1])):
-                slope = sums[outputs[at]]
-                squares[at] += slope * slope
-                weights[at] -= _f(rate) * slope / np.sqrt(squares[at])
+        if worst > _SETTLED:
+            for feature in kept[:used]:
+                for at in range(np.uint64(rows[feature]), np.uint64(rows[feature + 1])):
+                    slope = sums[outputs[at]]
+                    squares[at] += slope * slope
+                    weights[at] -= _f(rate) * slope / np.sqrt(squares[at])
 
 
 @compiled(inline="always", **_OPTIONS)
@@ -143,8 +144,9 @@ def decode(
                 guide[tag] = own[word, tag] + second[older[0], tag]
             for b in range(lasts):
                 share = marginals[word - 1, b] if word > starts[sentence] else _f(1)
-                for tag in range(count * (share > 0.02)):
-                    guide[tag] += share * first[last[b], tag]
+                if share > 0.02:
+                    for tag in range(count):
+                        guide[tag] += share * first[last[b], tag]
             kept = tags[word]
             size, whole, peak = _shortlist(guide, kept), 0.0, 0.0
             for b in range(lasts):

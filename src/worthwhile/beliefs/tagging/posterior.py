@@ -49,10 +49,8 @@ class WordVotes:
         codes, names = pd.factorize(np.array([tag for own in answers for tag in own.tags], object))
         self.names, counts = [*names], np.bincount(codes)
         self.frequencies = counts / (counts.sum() + len(counts) + 1)
-        position, ends = (
-            {name: n for n, name in enumerate(self.sources)},
-            np.cumsum([len(own.tags) for own in answers]),
-        )
+        position = {name: n for n, name in enumerate(self.sources)}
+        ends = np.cumsum([len(own.tags) for own in answers])
         cast: dict[int, dict[Any, tuple[int, Ints]]] = {}
         for n, (answer, tags) in enumerate(zip(answers, np.split(codes, ends), strict=False)):
             source = position[answer.source]
@@ -112,9 +110,10 @@ class TaggerPosterior:
         self.voted = WordVotes(text, answers, accuracies)
         self.is_voted = np.zeros(len(text.types), bool)
         self.is_voted[self.voted.words] = True
-        is_same = earlier and earlier.text is text and earlier._first == self._first
-        if is_same and "_checkpoint" in vars(earlier):
-            vars(self)["_checkpoint"] = vars(earlier)["_checkpoint"]
+        if earlier and earlier.text is text and earlier._first == self._first:
+            is_computed = "_checkpoint" in earlier.__dict__
+            if is_computed:
+                self._checkpoint = earlier._checkpoint
 
     @property
     def names(self) -> list[str]:

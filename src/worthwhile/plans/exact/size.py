@@ -21,7 +21,8 @@ def check_size(problem: Problem) -> None:
     cells, fits, states = 0.0, 0, 0.0
     for count, branches in _counts(problem, extras > 0):
         children = branches * (width if belief._drifts or not belief._is_noisy else 4)
-        fits += cells + count * (answers + width) <= MAX_CELLS
+        if cells + count * (answers + width) <= MAX_CELLS:
+            fits += 1
         cells, states = cells + count * (answers + width + children), states + count
     if cells > MAX_CELLS:
         shorter = f" A horizon of {fits - 1} fits." if fits > 1 else ""

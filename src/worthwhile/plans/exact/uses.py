@@ -53,10 +53,9 @@ class _Deciding(Use):
         outcomes = tuple(map(text, domain.outcomes.names))
         if self.payoff is None:
             return PayoffTable(outcomes, outcomes, np.eye(len(outcomes)))
-        given = self.payoff
-        return (given if isinstance(given, PayoffTable) else PayoffTable.of(given)).ordered(
-            outcomes
-        )
+        if isinstance(self.payoff, PayoffTable):
+            return self.payoff.ordered(outcomes)
+        return PayoffTable.of(self.payoff).ordered(outcomes)
 
     def _unaided(self, domain: Domain, believed: Floats) -> Floats:
         table = self._table(domain)

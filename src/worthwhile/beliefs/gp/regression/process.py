@@ -167,10 +167,8 @@ class GaussianProcess:
 
     @cached_property
     def processes(self) -> Processes:
-        x, rng = (
-            self.space.unit(self.settings),
-            np.random.default_rng([self.seed, len(self.settings)]),
-        )
+        x = self.space.unit(self.settings)
+        rng = np.random.default_rng([self.seed, len(self.settings)])
         low, span = np.transpose([*map(outcome_scale, self.ranges, self.y)])
         scaled = np.clip((self.y - low[:, None]) / span[:, None], 0, 1)
         some = rng.permutation(len(x))[:MOST_FITTED]
