@@ -21,7 +21,9 @@ def signs(y: Floats | Ints, classes: int) -> Floats:
     `y` is classes, or likelihoods that add up to 1. The likelihood of a sign s is
     (1 − |s|) / 2 + |s| Φ(±f), so 0 says nothing.
     """
-    own = (np.eye(classes)[y] if y.ndim == 1 else y).T[int(classes == 2) :]  # type: ignore[index]
+    own = (np.eye(classes)[y] if y.ndim == 1 else y).T  # type: ignore[index]
+    if classes == 2:
+        own = own[1:]  # the one latent is that of the second class
     others = (1 - own) / (classes - 1)
     return (own - others) / (own + others)
 
@@ -31,13 +33,15 @@ def moves(mean: Floats, variance: Floats, sign: Floats | float) -> tuple[Floats,
 
     A doubtful answer that surprises would widen the posterior. It is left as wide as it was.
     """
-    spread, side, trust = np.sqrt(1 + variance), np.sign(sign), np.abs(sign)
-    z = side * mean / spread
+    sd, side, confidence = np.sqrt(1 + variance), np.sign(sign), np.abs(sign)
+    z = side * mean / sd
     chance = log_ndtr(z)
-    if np.any(trust < 1):
-        chance = np.log(trust * np.exp(chance) + (1 - trust) / 2, out=chance, where=trust < 1)
-    ratio = trust * np.exp(-0.5 * z * z - _LOG_ROOT_TAU - chance)
-    return side * ratio / spread, np.maximum(ratio * (z + ratio), 0) / (1 + variance)
+    if np.any(confidence < 1):
+        chance = np.log(
+            confidence * np.exp(chance) + (1 - confidence) / 2, out=chance, where=confidence < 1
+        )
+    ratio = confidence * np.exp(-0.5 * z * z - _LOG_ROOT_TAU - chance)
+    return side * ratio / sd, np.maximum(ratio * (z + ratio), 0) / (1 + variance)
 
 
 def class_probabilities(scores: Floats) -> Floats:

@@ -60,11 +60,11 @@ def propagate(
     damping, last_change = DAMPING, np.inf
     for _ in range(passes):
         whitener = _whitener(covariance, sites.precision)
-        readings = sites.shift / sites.precision
-        weights = whitener.T @ (whitener @ (readings - mean))
+        site_means = sites.shift / sites.precision
+        weights = whitener.T @ (whitener @ (site_means - mean))
         diagonal = np.einsum("ij,ij->j", whitener, whitener)
         variance = np.maximum(1 / diagonal - 1 / sites.precision, 1e-9)
-        centre = readings - weights / diagonal
+        centre = site_means - weights / diagonal
         matched = matched_sites(centre, variance, sign)
         change = np.abs([matched.precision - sites.precision, matched.shift - sites.shift]).max()
         if change > last_change:  # sites that move together can overshoot
@@ -119,14 +119,14 @@ def _filter(covariance: Floats, mean: Floats, sign: Floats) -> tuple[Floats, Flo
             centre += shared * steps[j]
             variance -= factor[i, j] ** 2
         variance = max(variance, 1e-9)
-        spread = math.sqrt(1 + variance)
+        sd = math.sqrt(1 + variance)
         forecasts[0, i], forecasts[1, i] = centre, variance
-        side, trust = math.copysign(1.0, sign[i]), abs(sign[i])
-        z = max(side * centre / spread, -30.0)
-        chance = trust * math.erfc(-z / math.sqrt(2)) + (1 - trust)
-        ratio = trust * math.sqrt(2 / math.pi) * math.exp(-0.5 * z * z) / chance
+        side, confidence = math.copysign(1.0, sign[i]), abs(sign[i])
+        z = max(side * centre / sd, -30.0)
+        chance = confidence * math.erfc(-z / math.sqrt(2)) + (1 - confidence)
+        ratio = confidence * math.sqrt(2 / math.pi) * math.exp(-0.5 * z * z) / chance
         shrink = max(ratio * (z + ratio), 0.0) / (1 + variance)
-        steps[i], roots[i] = side * ratio / spread, math.sqrt(shrink)
+        steps[i], roots[i] = side * ratio / sd, math.sqrt(shrink)
         precision[i] = max(shrink / (1 - shrink * variance), MIN_PRECISION)
         shift[i] = steps[i] * (1 + precision[i] * variance) + precision[i] * centre
     return forecasts, precision, shift

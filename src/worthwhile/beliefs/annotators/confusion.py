@@ -14,11 +14,16 @@ from scipy import sparse
 from scipy.special import expit, logit, softmax
 
 from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs.annotators.constants import (
+    ABILITY_VOTES,
+    CLASS_ITEMS,
+    OVERLAP_INFLATION,
+    OVERLAPS,
+    PATTERN_VOTES,
+    SHRINKAGES,
+    USUAL_ACCURACY,
+)
 
-USUAL_ACCURACY, ABILITY_VOTES, PATTERN_VOTES, CLASS_ITEMS = 0.8, 8, 30, 50
-SHRINKAGES = (30, 12, 80, 5, 300, 2)  # votes that a row of a confusion is shrunk by
-OVERLAPS = (0.1, 0.05, 0.15, 0.02, 0.2, 0, 0.3, 0.4, 0.5, 0.7)
-CAUTION = 1.3  # votes show how far sources share errors, but not the errors that all of them make
 PASSES, FLOOR, Z90 = 15, 1e-12, 1.6449
 
 
@@ -113,34 +118,38 @@ def fit_confusions(votes: Votes, given: Sequence[Floats | None], priors: Floats)
     usual = even_confusion(USUAL_ACCURACY, classes)
     start = np.maximum([usual if own is None else own for own in given], FLOOR)
     base, readings = np.full(classes, 1 / classes), start[votes.source, :, votes.label]
-    crowd = ConfusionModel(
-        votes, start, readings, 0.0 * is_learned, _shares(start, base, votes), 0.1, base
+    model = ConfusionModel(
+        votes, start, readings, np.zeros(len(given)), _shares(start, base, votes), 0.1, base
     )
     shrinkage: float = SHRINKAGES[0]
     for step in range(PASSES if len(votes.item) else 0):
-        chances = crowd.chances(priors)
+        chances = model.chances(priors)
         base = chances[votes.counts > 0].sum(axis=0) + CLASS_ITEMS / classes
-        tally = _Tally(replace(crowd, base=base / base.sum()), chances[votes.item], is_learned)
+        counts = _ExpectedCounts(
+            replace(model, base=base / base.sum()), chances[votes.item], is_learned
+        )
         if step % 5 == 4:
-            shrinkage = max(SHRINKAGES, key=lambda own: _score(tally.crowd(own), priors))
-        crowd = tally.crowd(shrinkage)
+            shrinkage = max(SHRINKAGES, key=lambda own: _score(counts.model(own), priors))
+        model = counts.model(shrinkage)
         if step % 5 == 4:
-            options = [replace(crowd, overlap=overlap) for overlap in OVERLAPS]
-            crowd = max(options, key=lambda own: _score(own, priors))
+            options = [replace(model, overlap=overlap) for overlap in OVERLAPS]
+            model = max(options, key=lambda own: _score(own, priors))
     ability_variances = is_learned / (
-        ABILITY_VOTES * USUAL_ACCURACY * (1 - USUAL_ACCURACY) + _information(crowd, priors)
+        ABILITY_VOTES * USUAL_ACCURACY * (1 - USUAL_ACCURACY) + _information(model, priors)
     )
     return replace(
-        crowd, ability_variances=ability_variances, overlap=min(1, CAUTION * crowd.overlap)
+        model,
+        ability_variances=ability_variances,
+        overlap=min(1, OVERLAP_INFLATION * model.overlap),
     )
 
 
-class _Tally:
+class _ExpectedCounts:
     """How often each source gave each answer to each class, by each vote's `chances`."""
 
-    def __init__(self, crowd: ConfusionModel, chances: Floats, is_learned: np.ndarray) -> None:
-        self._crowd, self._is_learned, votes = crowd, is_learned, crowd.votes
-        sources, classes = len(is_learned), len(crowd.base)
+    def __init__(self, model: ConfusionModel, chances: Floats, is_learned: np.ndarray) -> None:
+        self._model, self._is_learned, votes = model, is_learned, model.votes
+        sources, classes = len(is_learned), len(model.base)
         self._own = chances * is_learned[votes.source, None]
         counts = _sums(votes.source * classes + votes.label, sources * classes) @ self._own
         self._counts = counts.reshape(sources, classes, classes).transpose(0, 2, 1)
@@ -149,25 +158,25 @@ class _Tally:
         usual = (known[seen > 0].sum() + 2 * USUAL_ACCURACY) / (np.sum(seen > 0) + 2)
         abilities = (right + ABILITY_VOTES * usual) / (seen + ABILITY_VOTES)
         shared = self._counts.sum(axis=0) + PATTERN_VOTES * classes * even_confusion(usual, classes)
-        lifts = np.exp(logit(abilities) - logit(shared.trace() / shared.sum()))
-        expected = shared * np.where(np.eye(classes), lifts[:, None, None], 1)
+        odds_ratios = np.exp(logit(abilities) - logit(shared.trace() / shared.sum()))
+        expected = shared * np.where(np.eye(classes), odds_ratios[:, None, None], 1)
         self._expected = expected / expected.sum(axis=2, keepdims=True)
 
-    def crowd(self, shrinkage: float) -> ConfusionModel:
-        crowd, votes = self._crowd, self._crowd.votes
+    def model(self, shrinkage: float) -> ConfusionModel:
+        model, votes = self._model, self._model.votes
         counts = np.where(
             self._is_learned[:, None, None],
             self._counts + shrinkage * self._expected,
-            crowd.confusions,
+            model.confusions,
         )
         totals = counts.sum(axis=2)
         others = counts[votes.source, :, votes.label] - self._own
         confusions = counts / totals[..., None]
         return replace(
-            crowd,
+            model,
             confusions=confusions,
             readings=np.maximum(others / (totals[votes.source] - self._own), FLOOR),
-            shares=_shares(confusions, crowd.base, votes),
+            shares=_shares(confusions, model.base, votes),
         )
 
 
@@ -178,20 +187,20 @@ def _shares(confusions: Floats, base: Floats, votes: Votes) -> Floats:
     return np.minimum(1, 3 * errors / max(usual, 1e-6))
 
 
-def _score(crowd: ConfusionModel, priors: Floats) -> float:
+def _score(model: ConfusionModel, priors: Floats) -> float:
     """How well each vote is foretold by the others, with a mild prior on the overlap."""
-    fit = np.log((crowd.without_own(priors) * crowd.readings).sum(axis=1)).sum()
-    return float(fit - 8 * (np.sqrt(crowd.overlap) - np.sqrt(OVERLAPS[0])) ** 2)
+    fit = np.log((model.without_own(priors) * model.readings).sum(axis=1)).sum()
+    return float(fit - 8 * (np.sqrt(model.overlap) - np.sqrt(OVERLAPS[0])) ** 2)
 
 
-def _information(crowd: ConfusionModel, priors: Floats) -> Floats:
+def _information(model: ConfusionModel, priors: Floats) -> Floats:
     """What each source's votes say about its log odds. A lone vote says little."""
-    chances, found = crowd.without_own(priors), np.zeros(len(crowd.confusions))
-    order = np.argsort(crowd.votes.source, kind="stable")
-    sources, starts = np.unique(crowd.votes.source[order], return_index=True)
+    chances, found = model.without_own(priors), np.zeros(len(model.confusions))
+    order = np.argsort(model.votes.source, kind="stable")
+    sources, starts = np.unique(model.votes.source[order], return_index=True)
     for source, own in zip(sources, np.split(order, starts[1:]), strict=False):
-        gradients = chances[own] @ crowd.gradients[source]
-        answers = chances[own] @ crowd.confusions[source]
+        gradients = chances[own] @ model.gradients[source]
+        answers = chances[own] @ model.confusions[source]
         found[source] = (gradients**2 / answers).sum()
     return found
 

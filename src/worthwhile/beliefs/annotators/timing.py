@@ -4,10 +4,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from worthwhile.arrays import Floats
-
-USUAL = np.array([3.795, 5.387, 12.57])  # seconds a word, a correction and a sentence
-SPEED_SD, PART_SD, SCATTER = 0.8, 0.5, 0.4
-BREAK = 10  # times the expected time
+from worthwhile.beliefs.annotators.constants import BREAK, LOG_TIME_SD, PART_SD, SPEED_SD, USUAL
 
 
 def fit_time_model(words: Floats, corrections: Floats, seconds: Floats) -> Floats:
@@ -17,18 +14,18 @@ def fit_time_model(words: Floats, corrections: Floats, seconds: Floats) -> Float
     is_timed = seconds > 0
     if not is_timed.any():
         return USUAL
-    work = np.column_stack([words, corrections, np.ones(len(words))])[is_timed]
+    design = np.column_stack([words, corrections, np.ones(len(words))])[is_timed]
     logs = np.log(seconds[is_timed])
 
-    def pace(z: Floats) -> Floats:
+    def coefficients(z: Floats) -> Floats:
         return USUAL * np.exp(SPEED_SD * z[0] + PART_SD * z[1:])
 
-    def misfit(z: Floats) -> Floats:
-        gaps = (logs - np.log(work @ pace(z))) / SCATTER
+    def residuals(z: Floats) -> Floats:
+        gaps = (logs - np.log(design @ coefficients(z))) / LOG_TIME_SD
         return np.append(np.sign(gaps) * np.sqrt(4 * np.log1p(gaps**2 / 3)), z)
 
-    start = np.median(np.append(logs - np.log(work @ USUAL), 0)) / SPEED_SD
-    found = pace(least_squares(misfit, [start, 0, 0, 0]).x)
+    start = np.median(np.append(logs - np.log(design @ USUAL), 0)) / SPEED_SD
+    found = coefficients(least_squares(residuals, [start, 0, 0, 0]).x)
     # That is the typical time. What is paid is the mean, though not that of the breaks.
-    ratios = np.exp(logs) / (work @ found)
+    ratios = np.exp(logs) / (design @ found)
     return found * (ratios[ratios < BREAK].sum() + 10) / (np.sum(ratios < BREAK) + 10)

@@ -11,8 +11,9 @@ import pandas as pd
 from scipy.special import softmax
 
 from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs.cmac.constants import INFLATION_ANSWERS, LATENT_VARIANCE, WIDE
 from worthwhile.beliefs.cmac.coordinates import Coordinates, Spots
-from worthwhile.beliefs.cmac.growth import LAST_STEPS, Fit, Readings, fitted
+from worthwhile.beliefs.cmac.growth import LAST_STEPS, Fit, PseudoObservations, fitted
 from worthwhile.beliefs.cmac.options import Options
 from worthwhile.beliefs.cmac.tiles import Layout
 from worthwhile.beliefs.cmac.variances import NOISE_SD, Variances
@@ -27,9 +28,6 @@ from worthwhile.io.columns import Kind
 
 KEPT_ROWS = 5000
 ANSWERS_FOR_A_SCALE = 8
-DOUBT = 10  # answers, with which a forecast's variance is doubled
-WIDE = 100.0  # times the outcome's variance
-LATENT_VARIANCE = 4.0
 SITE_BLOCK = 1000
 TYPICAL_ROWS = 200
 RESIDUAL_VARIANCES = np.geomspace(1e-3, 2, 40)  # as shares of the outcome's variance
@@ -75,7 +73,9 @@ class BCMAC:
         )
         self._examples = typed.values[:: -(-len(rows) // TYPICAL_ROWS)].copy()
         first = self.encode(rows[:1])
-        self._layout = Layout(self._coordinates, (), self._options.says, True, first.terms.shape[1])
+        self._layout = Layout(
+            self._coordinates, (), self._options.kernel_function, True, first.terms.shape[1]
+        )
         if self._options.is_tiled:
             self._layout = self._options.layout(self._coordinates)
         self._x, self._times = first.take(slice(0)), np.empty(0)
@@ -96,7 +96,7 @@ class BCMAC:
             offsets = np.broadcast_to(expected, len(values))
         except (TypeError, ValueError) as error:
             raise InputError(f"`expert` must give a number for each row: {error}") from error
-        return self._coordinates(values, self._expected(offsets))
+        return self._coordinates(values, self._checked_offsets(offsets))
 
     def update(self, observations: Observations) -> "BCMAC":
         """The belief after these further answers. The fit waits until it is needed."""
@@ -153,7 +153,7 @@ class BCMAC:
             link = ProbitLink(len(self.outcomes))
             return Categorical(self.outcomes, link.probabilities(mean, sd**2))
         return Normal(
-            x.offsets + model.centre + model.scale * mean[0], self._doubt * model.scale * sd[0]
+            x.offsets + model.centre + model.scale * mean[0], self._inflation * model.scale * sd[0]
         )
 
     def leave_one_out(self) -> Floats | None:
@@ -164,7 +164,8 @@ class BCMAC:
         mean, variance = np.stack([fit.left_out(self._x) for fit in model.fits], axis=1)
         if self.outcomes:
             return ProbitLink(len(self.outcomes)).probabilities(mean, variance)
-        sd = self._doubt * model.scale * np.sqrt(variance[0] + model.fits[0].posterior.noise ** 2)
+        noise = model.fits[0].posterior.noise
+        sd = self._inflation * model.scale * np.sqrt(variance[0] + noise**2)
         return np.column_stack([self._x.offsets + model.centre + model.scale * mean[0], sd])
 
     def diagnostics(self) -> Diagnostics:
@@ -191,10 +192,10 @@ class BCMAC:
         link: Any = ProbitLink(len(self.outcomes))
         if not self.outcomes:
             precision = (2 / NOISE_SD) ** 2 + NOISE_INFORMATION * len(self._y)
-            doubt = 0 if self._options.noise else precision**-0.5
-            scale, noise = self._doubt * model.scale, model.fits[0].posterior.noise
-            link = NormalLink(x.offsets + model.centre, scale, noise, doubt)
-            means = (means[0] / self._doubt,)
+            noise_sd = 0 if self._options.noise else precision**-0.5
+            scale, noise = self._inflation * model.scale, model.fits[0].posterior.noise
+            link = NormalLink(x.offsets + model.centre, scale, noise, noise_sd)
+            means = (means[0] / self._inflation,)
         return GaussianShift(np.array(means), np.maximum(variances, 1e-12), covariance, link)
 
     @property
@@ -206,11 +207,11 @@ class BCMAC:
     def has_scale(self) -> bool:
         """Whether it knows roughly how far outcomes vary. Until then its forecasts are guesses."""
         options = self._options
-        told = len(self._y) >= ANSWERS_FOR_A_SCALE and np.ptp(self._y) > 0
-        return bool(told or self.outcomes or options.range or options.expert_sd)
+        has_varied = len(self._y) >= ANSWERS_FOR_A_SCALE and np.ptp(self._y) > 0
+        return bool(has_varied or self.outcomes or options.range or options.expert_sd)
 
     @staticmethod
-    def _expected(offsets: Floats) -> Floats:
+    def _checked_offsets(offsets: Floats) -> Floats:
         if not np.isfinite(offsets).all():
             raise InputError(
                 "`expert` is not a finite number for every row. "
@@ -219,22 +220,22 @@ class BCMAC:
         return offsets
 
     @property
-    def _doubt(self) -> float:
+    def _inflation(self) -> float:
         """Variances that were learned from few answers are unsure, which widens every forecast."""
         options = self._options
         is_learned = options.prior == "evidence" and not (options.noise or options.expert_sd)
         is_unsure = is_learned and len(self._y) and self._summed is None
-        return float(np.sqrt(1 + DOUBT / max(len(self._y), 3))) if is_unsure else 1.0
+        return float(np.sqrt(1 + INFLATION_ANSWERS / max(len(self._y), 3))) if is_unsure else 1.0
 
     @property
     def _noise(self) -> float:
-        return self._doubt * self._model.scale * self._model.fits[0].posterior.noise
+        return self._inflation * self._model.scale * self._model.fits[0].posterior.noise
 
-    def _between(self, x: Spots, first: int) -> Floats:
+    def _cross_covariance(self, x: Spots, first: int) -> Floats:
         """The function's covariance between the `first` rows and the rest."""
         fit, rows = self._model.fits[0], np.arange(len(x))
         covariance = fit.posterior._joint(fit.layout.design(x))[2]
-        return (self._doubt * self._model.scale) ** 2 * covariance(rows[first:])(rows[:first])
+        return (self._inflation * self._model.scale) ** 2 * covariance(rows[first:])(rows[:first])
 
     def _means(self, x: Any) -> Floats:
         """The forecasts' means alone, which are much quicker."""
@@ -259,7 +260,7 @@ class BCMAC:
         return latest if self._now is None else self._now
 
     def _fitted(self, steps: int) -> _Model:
-        (centre, scale), options = self._standard(), self._options
+        (centre, scale), options = self._centre_and_scale(), self._options
         each = isinstance(options.prior, tuple)
         total = {"empirical": 1.0, "wide": WIDE}.get(str(options.prior))
         variances = Variances(
@@ -271,41 +272,44 @@ class BCMAC:
         )
         ages = np.maximum(self._time - self._times, 0) / (options.half_life or np.inf)
         if self.outcomes:
-            told = signs(self._y, len(self.outcomes))
-            readings = [Readings.of_signs(own, ages) for own in told]
+            answer_signs = signs(self._y, len(self.outcomes))
+            observed = [PseudoObservations.of_signs(own, ages) for own in answer_signs]
         else:
-            readings = [Readings((self._y - centre) / scale, np.ones(len(ages)), ages)]
+            observed = [PseudoObservations((self._y - centre) / scale, np.ones(len(ages)), ages)]
             if self._errors.any():
-                readings = [self._weighted(readings[0], self._errors / scale**2, variances)]
-        fits = [fitted(self._layout, variances, self._x, own, steps) for own in readings]
+                observed = [self._weighted(observed[0], self._errors / scale**2, variances)]
+        fits = [fitted(self._layout, variances, self._x, own, steps) for own in observed]
         return _Model(fits, variances, centre, scale)
 
-    def _weighted(self, readings: Readings, errors: Floats, variances: Variances) -> Readings:
+    def _weighted(
+        self, observed: PseudoObservations, errors: Floats, variances: Variances
+    ) -> PseudoObservations:
         """The readings, each weighted by the share of its noise that is not measurement error.
 
         That needs the residual variance, which a rough fit's leave-one-out errors show.
         """
         if not (residual := variances.noise):
-            rough = replace(readings, weights=1 / (1 + 4 * errors))
+            rough = replace(observed, weights=1 / (1 + 4 * errors))
             mean, variance = fitted(self._layout, variances, self._x, rough, 3).left_out(self._x)
             total = variance + errors + RESIDUAL_VARIANCES[:, None]
-            fits = -((readings.y - mean) ** 2 / total + np.log(total)).sum(axis=1) / 2
+            fits = -((observed.y - mean) ** 2 / total + np.log(total)).sum(axis=1) / 2
             residual = float(softmax(fits) @ RESIDUAL_VARIANCES)
-        return replace(readings, weights=residual / (residual + errors))
+        return replace(observed, weights=residual / (residual + errors))
 
-    def _standard(self) -> tuple[float, float]:
+    def _centre_and_scale(self) -> tuple[float, float]:
         """The outcomes' centre and spread. A declared range counts as two answers."""
         options, y = self._options, self._y
         if self.outcomes:
             return 0.0, 1.0
         is_centred = not (options.expert or isinstance(options.prior, tuple))
         if options.range:
-            middle, quarter = np.mean(options.range) * is_centred, np.ptp(options.range) / 4
+            middle = np.mean(options.range) if is_centred else 0.0
+            quarter = np.ptp(options.range) / 4
             y = np.append(y, [middle - quarter, middle + quarter])
         y = np.append(y, [options.expert_sd, -options.expert_sd] if options.expert_sd else [])
         centre = float(y.mean()) if len(y) and is_centred else 0.0
-        spread = float(np.sqrt(np.mean((y - centre) ** 2))) if len(y) else 0.0
-        return centre, spread if spread > 1e-13 * abs(centre) else abs(centre) or 1.0
+        sd = float(np.sqrt(np.mean((y - centre) ** 2))) if len(y) else 0.0
+        return centre, sd if sd > 1e-13 * abs(centre) else abs(centre) or 1.0
 
     def _absorbed(self, model: _Model, x: Spots, y: Floats, errors: Floats) -> _Model:
         """One pass. A class is read against the belief that the blocks before it have left."""
@@ -319,11 +323,11 @@ class BCMAC:
                     posterior = posterior.update(design, scaled, weight=weight)
                     continue
                 before = posterior.predict(design, noisy=False)
-                told = signs(y[part], len(self.outcomes))[n]
-                sites = matched_sites(before.mean, before.sd**2, told)
-                readings = sites.shift / sites.precision
-                posterior = posterior.update(design, readings, weight=sites.precision)
-            fits.append(replace(fit, posterior=posterior, readings=None))
+                answer_signs = signs(y[part], len(self.outcomes))[n]
+                sites = matched_sites(before.mean, before.sd**2, answer_signs)
+                observed = sites.shift / sites.precision
+                posterior = posterior.update(design, observed, weight=sites.precision)
+            fits.append(replace(fit, posterior=posterior, observed=None))
         return replace(model, fits=fits)
 
     def _keeping(self, rows: Ints) -> "BCMAC":

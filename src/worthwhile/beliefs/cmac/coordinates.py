@@ -48,17 +48,17 @@ class Spots:
 
 
 @dataclass(frozen=True, eq=False)
-class Ruler:
-    """A number, which runs from 0 to 1 by way of the `marks` at the `knots`.
+class NumericInput:
+    """A number, which runs from 0 to 1 by way of the `unit_knots` at the `knots`.
 
     With a `period` in days, it is the place of the date in the column `dates` within that period.
     """
 
     name: str
     knots: Floats
-    marks: Floats
+    unit_knots: Floats
     centre: float
-    spread: float
+    sd: float
     has_blanks: bool
     dates: str = ""
     period: float = 0.0
@@ -71,10 +71,10 @@ class Ruler:
     def unit(self, values: Floats) -> Floats:
         """A blank stays NaN if it has tiles of its own, and otherwise is the mean."""
         filled = values if self.has_blanks else np.where(np.isnan(values), self.centre, values)
-        return np.interp(filled, self.knots, self.marks)
+        return np.interp(filled, self.knots, self.unit_knots)
 
-    def size(self, values: Floats) -> Floats:
-        return np.nan_to_num(np.clip((values - self.centre) / self.spread, -FARTHEST, FARTHEST))
+    def standardised(self, values: Floats) -> Floats:
+        return np.nan_to_num(np.clip((values - self.centre) / self.sd, -FARTHEST, FARTHEST))
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,7 @@ class Levels:
         return values
 
 
-Input = Ruler | Levels
+Input = NumericInput | Levels
 
 
 class Coordinates:
@@ -109,12 +109,16 @@ class Coordinates:
         self.inputs: list[Input] = [
             _levels(name, rows.values[name])
             if kind == "category"
-            else _ruler(name, as_floats(rows.values[name]), bounds.get(name))
+            else _numeric_input(name, as_floats(rows.values[name]), bounds.get(name))
             for name, kind in rows.kinds.items()
             if kind != "text"
         ]
         self.inputs += [
-            replace(_ruler(f"{name}'s place in the {word}", phases, None), dates=name, period=days)
+            replace(
+                _numeric_input(f"{name}'s place in the {word}", phases, None),
+                dates=name,
+                period=days,
+            )
             for name, kind in rows.kinds.items()
             if kind == "date" and cycles
             for word, days in PERIODS.items()
@@ -142,11 +146,13 @@ class Coordinates:
         units = [own.unit(v) for own, v in zip(self.inputs, spots.values.T, strict=True)]
         return np.reshape(units, spots.values.T.shape)
 
-    def sizes(self, spots: Spots) -> Floats:
+    def standardised(self, spots: Spots) -> Floats:
         """The numbers in standard deviations: (rows, numbers)."""
         pairs = zip(self.inputs, spots.values.T, strict=True)
-        sizes = [own.size(values) for own, values in pairs if isinstance(own, Ruler)]
-        return np.reshape(sizes, (len(sizes), len(spots))).T
+        columns = [
+            own.standardised(values) for own, values in pairs if isinstance(own, NumericInput)
+        ]
+        return np.reshape(columns, (len(columns), len(spots))).T
 
 
 def _phases(dates: pd.Series, period: float) -> Floats:
@@ -154,19 +160,19 @@ def _phases(dates: pd.Series, period: float) -> Floats:
     return (as_floats(dates) + offset) % period
 
 
-def _ruler(name: str, values: Floats, bounds: Sequence[float] | None) -> Ruler:
+def _numeric_input(name: str, values: Floats, bounds: Sequence[float] | None) -> NumericInput:
     known, has_blanks = values[~np.isnan(values)], bool(np.isnan(values).any())
     if bounds is not None:
         low, high = bounds
-        spread = (high - low) / 12**0.5
-        return Ruler(name, np.array(bounds), np.r_[0.0, 1], (low + high) / 2, spread, has_blanks)
+        sd = (high - low) / 12**0.5
+        return NumericInput(name, np.array(bounds), np.r_[0.0, 1], (low + high) / 2, sd, has_blanks)
     if not len(known) or not np.ptp(known):
-        return Ruler(name, np.zeros(1), np.full(1, 0.5), 0, np.inf, has_blanks)
+        return NumericInput(name, np.zeros(1), np.full(1, 0.5), 0, np.inf, has_blanks)
     known = np.sort(known)
     knots = np.unique(np.quantile(known, np.linspace(0, 1, KNOTS)))
     ranks = np.searchsorted(known, knots) + np.searchsorted(known, knots, "right")
-    marks = sum((a - a[0]) / np.ptp(a) for a in (knots, ranks)) / 2
-    return Ruler(name, knots, np.asarray(marks), known.mean(), known.std(), has_blanks)
+    unit_knots = sum((a - a[0]) / np.ptp(a) for a in (knots, ranks)) / 2
+    return NumericInput(name, knots, np.asarray(unit_knots), known.mean(), known.std(), has_blanks)
 
 
 def _levels(name: str, cells: pd.Series) -> Levels:

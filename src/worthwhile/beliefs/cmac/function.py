@@ -53,7 +53,7 @@ class TiledProcesses(Processes):
         covariance = np.zeros((*self.kernel.signal.shape, len(a), len(b)))
         for n, belief in enumerate(self.beliefs if covariance.size else ()):
             x = _spots(belief, self.space, self.expert, np.vstack([a, b]))
-            covariance[n] = belief._between(x, len(a)) / self.span[n] ** 2
+            covariance[n] = belief._cross_covariance(x, len(a)) / self.span[n] ** 2
         return covariance
 
 
@@ -99,4 +99,4 @@ def _spots(belief: BCMAC, space: Space, expert: Expression | None, settings: Flo
     if expert is None:
         return spots
     offsets = expert(space.columns(settings, expert.names), (len(settings),))
-    return replace(spots, offsets=belief._expected(offsets))
+    return replace(spots, offsets=belief._checked_offsets(offsets))

@@ -13,9 +13,10 @@ import numpy as np
 from scipy import sparse
 
 from worthwhile.arrays import Floats
+from worthwhile.beliefs.cmac.constants import LEAST_GAIN
 from worthwhile.beliefs.cmac.coordinates import Levels, Spots
 from worthwhile.beliefs.cmac.tiles import Layout, Tiling
-from worthwhile.beliefs.cmac.variances import Variances, spread
+from worthwhile.beliefs.cmac.variances import Variances, variances_and_noise
 from worthwhile.beliefs.linear.gaussian import LinearGaussian
 from worthwhile.beliefs.probit import moves
 from worthwhile.beliefs.propagation import Sites, matched_sites
@@ -23,12 +24,11 @@ from worthwhile.beliefs.propagation import Sites, matched_sites
 COARSEST = 3
 ROUNDS, STEPS, LAST_STEPS = 3, 3, 10
 MOST_PAIRED = 32
-LEAST_GAIN = -0.2  # below 0, since the estimate of a gain is on the low side
 _TRIED_VARIANCES = np.array([0.003, 0.02, 0.1, 0.5])[:, None]
 
 
 @dataclass(frozen=True, eq=False)
-class Readings:
+class PseudoObservations:
     """Answers as Gaussian readings `y` of the function, with these `weights` and `ages`.
 
     If they are yes or no, `signs` says which, and the readings are expectation propagation's sites.
@@ -40,10 +40,10 @@ class Readings:
     signs: Floats | None = None
 
     @classmethod
-    def of_signs(cls, signs: Floats, ages: Floats) -> "Readings":
+    def of_signs(cls, signs: Floats, ages: Floats) -> "PseudoObservations":
         return cls(1.5 * signs, np.full(len(signs), 0.3), ages, signs)
 
-    def told(self, prior: LinearGaussian, design: sparse.csr_array) -> LinearGaussian:
+    def posterior_from(self, prior: LinearGaussian, design: sparse.csr_array) -> LinearGaussian:
         return prior.update(design, self.y, weight=self.weights, age=self.ages)
 
     def left_out(
@@ -55,7 +55,7 @@ class Readings:
         kept = np.maximum(1 - variance * precision, 1e-9)
         return (mean - variance * precision * self.y) / kept, variance / kept
 
-    def refined(self, posterior: LinearGaussian, design: sparse.csr_array) -> "Readings":
+    def refined(self, posterior: LinearGaussian, design: sparse.csr_array) -> "PseudoObservations":
         assert self.signs is not None
         matched = matched_sites(*self.left_out(posterior, design), self.signs)
         sites = Sites(self.weights, self.weights * self.y).toward(matched, 0.7)
@@ -67,12 +67,12 @@ class Fit:
     layout: Layout
     logs: Floats
     posterior: LinearGaussian
-    readings: Readings | None = None  # all that the posterior has seen, if they are kept
+    observed: PseudoObservations | None = None  # all that the posterior has seen, if they are kept
 
     def left_out(self, x: Spots) -> tuple[Floats, Floats]:
         """The function's mean and variance at each answered row `x`, given the other answers."""
-        assert self.readings is not None
-        return self.readings.left_out(self.posterior, self.layout.design(x))
+        assert self.observed is not None
+        return self.observed.left_out(self.posterior, self.layout.design(x))
 
     def tuned(self, variances: Variances, steps: int) -> "Fit":
         """With the variances that the answers in the posterior favour."""
@@ -80,11 +80,15 @@ class Fit:
         for _ in range(steps):
             if (logs := variances.step(fit.layout, fit.logs, fit.posterior)) is None:
                 break
-            fit = Fit(fit.layout, logs, fit.posterior.with_prior(*spread(fit.layout, logs)))
+            fit = Fit(
+                fit.layout, logs, fit.posterior.with_prior(*variances_and_noise(fit.layout, logs))
+            )
         return fit
 
 
-def fitted(layout: Layout, variances: Variances, x: Spots, readings: Readings, steps: int) -> Fit:
+def fitted(
+    layout: Layout, variances: Variances, x: Spots, observed: PseudoObservations, steps: int
+) -> Fit:
     """A layout with a trend grows tiles, and any other is taken as it is."""
     if layout.trend:
         singles = [_tiling(layout, (n,), COARSEST) for n in range(len(layout.coordinates.inputs))]
@@ -95,14 +99,14 @@ def fitted(layout: Layout, variances: Variances, x: Spots, readings: Readings, s
     if not len(x):
         return Fit(layout, logs, variances.prior(layout, logs))
     rounds = ROUNDS if layout.trend else 0
-    for left in range(rounds, -1, -1):
+    for rounds_left in range(rounds, -1, -1):
         design = layout.design(x)
-        fit, readings = _settled(
-            layout, logs, variances, design, readings, STEPS if left else steps
+        fit, observed = _optimised(
+            layout, logs, variances, design, observed, STEPS if rounds_left else steps
         )
-        if not left:
+        if not rounds_left:
             break
-        grown = _grown(fit, x, design, readings, left)
+        grown = _grown(fit, x, design, observed, rounds_left)
         start = dict(zip(layout.tilings, fit.logs[3:], strict=False))
         layout, logs = grown, variances.start(grown)
         if variances.total is None:
@@ -111,44 +115,48 @@ def fitted(layout: Layout, variances: Variances, x: Spots, readings: Readings, s
             ]
             logs[:3] = fit.logs[:3]
         logs[-1] = fit.logs[-1]
-    return replace(fit, readings=readings)
+    return replace(fit, observed=observed)
 
 
-def _settled(
+def _optimised(
     layout: Layout,
     logs: Floats,
     variances: Variances,
     design: sparse.csr_array,
-    readings: Readings,
+    observed: PseudoObservations,
     steps: int,
-) -> tuple[Fit, Readings]:
-    fit = Fit(layout, logs, readings.told(variances.prior(layout, logs), design))
-    if readings.signs is None:
-        return fit.tuned(variances, steps), readings
+) -> tuple[Fit, PseudoObservations]:
+    fit = Fit(layout, logs, observed.posterior_from(variances.prior(layout, logs), design))
+    if observed.signs is None:
+        return fit.tuned(variances, steps), observed
     for _ in range(steps):
-        logs, readings = fit.tuned(variances, 1).logs, readings.refined(fit.posterior, design)
-        fit = Fit(layout, logs, readings.told(variances.prior(layout, logs), design))
-    return fit, readings
+        logs, observed = fit.tuned(variances, 1).logs, observed.refined(fit.posterior, design)
+        fit = Fit(layout, logs, observed.posterior_from(variances.prior(layout, logs), design))
+    return fit, observed
 
 
-def _grown(fit: Fit, x: Spots, design: sparse.csr_array, readings: Readings, rounds: int) -> Layout:
+def _grown(
+    fit: Fit, x: Spots, design: sparse.csr_array, observed: PseudoObservations, rounds: int
+) -> Layout:
     """With this round's share of the budget spent on the most promising tilings."""
     layout, inputs = fit.layout, fit.layout.coordinates.inputs
-    mean, variance = readings.left_out(fit.posterior, design)
-    if readings.signs is None:
-        total = variance + fit.posterior.noise**2 / readings.weights
-        pulls = (readings.y - mean) / total
-        weights = 1 / total
+    mean, variance = observed.left_out(fit.posterior, design)
+    if observed.signs is None:
+        total = variance + fit.posterior.noise**2 / observed.weights
+        gradients: Floats = (observed.y - mean) / total
+        weights: Floats = 1 / total
     else:
-        pulls, weights = moves(mean, variance, readings.signs)
+        gradients, weights = moves(mean, variance, observed.signs)
     units, scale = layout.coordinates.units(x), weights.mean() ** 0.5
-    gains = {t: _gain(layout, t, units, pulls / scale, weights / scale**2) for t in _offers(fit)}
-    room, tilings = (_budget(len(x)) - sum(layout.sizes)) / rounds**0.5, list(layout.tilings)
+    gains = {
+        t: _gain(layout, t, units, gradients / scale, weights / scale**2) for t in _candidates(fit)
+    }
+    remaining, tilings = (_budget(len(x)) - sum(layout.sizes)) / rounds**0.5, list(layout.tilings)
     for tiling in sorted(gains, key=lambda t: -gains[t]):
         size = math.prod(tiling.shape(inputs))
-        if gains[tiling] >= LEAST_GAIN and size <= room:
+        if gains[tiling] >= LEAST_GAIN and size <= remaining:
             tilings.append(tiling)
-            room -= size
+            remaining -= size
     return replace(layout, tilings=tuple(tilings))
 
 
@@ -157,7 +165,7 @@ def _budget(answers: int) -> int:
     return int(min(600 + 4 * answers, max(2000, 4e9 / answers**2)))
 
 
-def _offers(fit: Fit) -> list[Tiling]:
+def _candidates(fit: Fit) -> list[Tiling]:
     """Each tiling made finer, and each with one more of the inputs that matter most."""
     layout, count = fit.layout, len(fit.layout.coordinates.inputs)
     strength = np.zeros(count)
@@ -172,15 +180,15 @@ def _offers(fit: Fit) -> list[Tiling]:
         *itertools.combinations(leading, 2),
         *((*pair, n) for pair in pairs for n in leading[:12] if n not in pair),
     ]
-    offers = [_tiling(layout, tuple(sorted(group)), COARSEST) for group in groups]
-    finest = {t.positions: t.tiles for t in [*offers[:count], *layout.tilings]}
-    offers += [
+    candidates = [_tiling(layout, tuple(sorted(group)), COARSEST) for group in groups]
+    finest = {t.positions: t.tiles for t in [*candidates[:count], *layout.tilings]}
+    candidates += [
         _tiling(layout, positions, (tiles - 1) * factor + 1)
         for positions, tiles in finest.items()
         if _has_numbers(layout, positions)
         for factor in ((2, 4, 16) if len(positions) == 1 else (2, 4))
     ]
-    return [tiling for tiling in dict.fromkeys(offers) if tiling not in layout.tilings]
+    return [tiling for tiling in dict.fromkeys(candidates) if tiling not in layout.tilings]
 
 
 def _tiling(layout: Layout, positions: tuple[int, ...], tiles: int) -> Tiling:
@@ -193,13 +201,15 @@ def _has_numbers(layout: Layout, positions: tuple[int, ...]) -> bool:
     return not all(isinstance(layout.coordinates.inputs[n], Levels) for n in positions)
 
 
-def _gain(layout: Layout, tiling: Tiling, units: Floats, pulls: Floats, weights: Floats) -> float:
+def _gain(
+    layout: Layout, tiling: Tiling, units: Floats, gradients: Floats, weights: Floats
+) -> float:
     """About how much log evidence a tiling would add: that of one layer's tiles for the errors."""
     index, _ = replace(tiling, layers=2).cells(layout.coordinates.inputs, units, None)
-    if index.max() > 2 * (len(pulls) + 100):  # more tiles than rows
+    if index.max() > 2 * (len(gradients) + 100):  # more tiles than rows
         return -np.inf
     sums, counts = (
-        np.bincount(index.ravel(), np.repeat(a, index.shape[1])) for a in (pulls, weights)
+        np.bincount(index.ravel(), np.repeat(a, index.shape[1])) for a in (gradients, weights)
     )
     shrunk = 1 + counts * _TRIED_VARIANCES
     gains = (sums**2 * _TRIED_VARIANCES / shrunk - np.log(shrunk)).sum(axis=1)

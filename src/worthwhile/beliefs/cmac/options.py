@@ -77,7 +77,7 @@ class Options(BaseModel):
         return bool(self.layers or self.tiles or self.groups)
 
     @property
-    def says(self) -> Kernel | None:
+    def kernel_function(self) -> Kernel | None:
         return self.kernel if callable(self.kernel) else {"gaussian": gaussian}.get(self.kernel)
 
     def spans(self, kinds: dict[str, Any]) -> dict[str, tuple[float, float]]:
@@ -95,7 +95,7 @@ class Options(BaseModel):
             groups = [every] if len(every) <= MOST_JOINT else [[n] for n in every]
         layers, tiles = self.layers or LAYERS, self.tiles or TILES
         tilings = tuple(Tiling(tuple(group), tiles, layers) for group in groups)
-        layout = Layout(coordinates, tilings, self.says)
+        layout = Layout(coordinates, tilings, self.kernel_function)
         if sum(layout.sizes) > MAX_WEIGHTS or layout.touched > MAX_TOUCHED:
             raise InputError(
                 f"These tiles are past the limit of {MAX_WEIGHTS:,} weights, of which a row may "

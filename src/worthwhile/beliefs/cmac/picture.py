@@ -9,7 +9,7 @@ import pandas as pd
 
 from worthwhile.arrays import Floats
 from worthwhile.beliefs.cmac.belief import BCMAC
-from worthwhile.beliefs.cmac.coordinates import Ruler
+from worthwhile.beliefs.cmac.coordinates import NumericInput
 from worthwhile.beliefs.cmac.options import position
 from worthwhile.beliefs.cmac.tiles import Layout
 from worthwhile.errors import InputError
@@ -45,10 +45,10 @@ def picture(belief: BCMAC, first: Sequence[str]) -> TilePicture:
         raise InputError("A plot needs some answers, and an input that is a number.")
     model = belief._model
     layout, weights = model.fits[0].layout, model.scale * model.fits[0].posterior.mean
-    rulers: list[Any] = layout.coordinates.inputs
-    names, design = [ruler.name for ruler in rulers], layout.design(seen)
+    inputs: list[Any] = layout.coordinates.inputs
+    names, design = [column.name for column in inputs], layout.design(seen)
     sizes = [np.std(design @ (weights * (layout.groups == n))) for n in range(len(layout.sizes))]
-    slopes = [ruler.name for ruler in rulers if layout.trend and isinstance(ruler, Ruler)]
+    slopes = [column.name for column in inputs if layout.trend and isinstance(column, NumericInput)]
     parts = {f"{_title(name)} (slope)": abs(weights[1 + n]) for n, name in enumerate(slopes)}
     strength = {name: parts.get(f"{_title(name)} (slope)", 0) ** 2 for name in names}
     for tiling, size in zip(layout.tilings, sizes[layout.trend_groups :], strict=True):
@@ -59,7 +59,7 @@ def picture(belief: BCMAC, first: Sequence[str]) -> TilePicture:
     ranked = [*dict.fromkeys([*asked, *sorted(numbers, key=lambda name: -strength[name])])]
     shown = ranked[:2] if asked else sorted(ranked[:2], key=numbers.index)
     at = [names.index(name) for name in shown]
-    grid = [np.linspace(rulers[n].knots[0], rulers[n].knots[-1], POINTS[len(at)]) for n in at]
+    grid = [np.linspace(inputs[n].knots[0], inputs[n].knots[-1], POINTS[len(at)]) for n in at]
     mesh = np.meshgrid(*grid)
     typical = {
         name: cells.median() if kinds[name] in ("number", "date") else cells.mode().get(0)
@@ -89,19 +89,19 @@ def _tiles(
     layout: Layout, weights: Floats, at: list[int], sizes: Sequence[float]
 ) -> tuple[Floats, Floats]:
     """The centres and weights of the strongest tiling over those inputs, or else over the first."""
-    rulers: list[Any] = layout.coordinates.inputs
+    inputs: list[Any] = layout.coordinates.inputs
     groups = list(enumerate(layout.tilings, start=layout.trend_groups))
     for over in (at, at[:1]):
         if own := [(sizes[n], n, t) for n, t in groups if sorted(t.positions) == sorted(over)]:
             _, group, tiling = max(own)
             real = (slice(None), *[slice(tiling.tiles)] * len(over))  # without those for blanks
-            values = weights[layout.groups == group].reshape(tiling.shape(rulers))[real]
+            values = weights[layout.groups == group].reshape(tiling.shape(inputs))[real]
             layer, *index = np.indices(values.shape)
             centres = {
                 n: np.interp(
                     (tile + 0.5 - shifts[layer]) / (tiling.tiles - 1),
-                    rulers[n].marks,
-                    rulers[n].knots,
+                    inputs[n].unit_knots,
+                    inputs[n].knots,
                 ).ravel()
                 for n, tile, shifts in zip(tiling.positions, index, tiling.shifts(), strict=False)
             }

@@ -10,13 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from worthwhile.arrays import BLOCK_CELLS, Floats, Ints, blocks
+from worthwhile.beliefs.cmac.constants import GAUSSIAN_WIDTH
 from worthwhile.beliefs.cmac.coordinates import Coordinates, Input, Levels, Spots
 from worthwhile.errors import InputError
 
 Kernel = Callable[[Floats], Floats]
 """From the distance to a tile's centre, in tiles, to that tile's say."""
 
-GAUSSIAN_WIDTH = 0.75
 REACH = 2  # tiles on each side of a row's own, beyond which a kernel is cut off
 
 
@@ -74,16 +74,18 @@ class Tiling:
             near = np.where(np.isnan(unit), side - 1, near)
             index = (index[..., None] * side + near[:, :, None]).reshape(rows, layers, -1)
             squares = (squares[..., None] + gaps[:, :, None] ** 2).reshape(rows, layers, -1)
-        says = np.ones(index.shape) if kernel is None else _says(kernel, np.sqrt(squares))
-        return index.reshape(rows, -1), says.reshape(rows, -1)
+        activations = (
+            np.ones(index.shape) if kernel is None else _activations(kernel, np.sqrt(squares))
+        )
+        return index.reshape(rows, -1), activations.reshape(rows, -1)
 
 
-def _says(kernel: Kernel, distances: Floats) -> Floats:
-    says, near = np.zeros(distances.shape), distances <= REACH + 0.5
-    says[near] = kernel(distances[near])
-    if not np.isfinite(says).all():
+def _activations(kernel: Kernel, distances: Floats) -> Floats:
+    activations, near = np.zeros(distances.shape), distances <= REACH + 0.5
+    activations[near] = kernel(distances[near])
+    if not np.isfinite(activations).all():
         raise InputError("The kernel must give a finite number for each distance.")
-    return says
+    return activations
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,13 +118,15 @@ class Layout:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     @cached_property
-    def masses(self) -> Floats:
+    def unit_variances(self) -> Floats:
         """For each group, the function's variance if each of its weights has a variance of 1."""
         inputs = self.coordinates.inputs
         middles = np.tile([0.3, 0.45, 0.6], (len(inputs), 1))
-        says = [tiling.cells(inputs, middles, self.kernel)[1] for tiling in self.tilings]
+        activations = [tiling.cells(inputs, middles, self.kernel)[1] for tiling in self.tilings]
         trend = [1, self.sizes[1], 4] if self.trend else []
-        return np.maximum([*trend, *((say**2).sum(axis=1).mean() for say in says)], 1e-100)
+        return np.maximum(
+            [*trend, *((activation**2).sum(axis=1).mean() for activation in activations)], 1e-100
+        )
 
     @property
     def touched(self) -> int:
@@ -148,13 +152,13 @@ class Layout:
             return sparse.csr_array((0, sum(self.sizes)))
         parts = []
         if self.trend:
-            line = np.column_stack([np.ones(rows), self.coordinates.sizes(spots)])
+            line = np.column_stack([np.ones(rows), self.coordinates.standardised(spots)])
             parts = [sparse.csr_array(line), spots.terms]
         if self.tilings:
             units, starts = self.coordinates.units(spots), np.cumsum([0, *self.sizes[first:]])
             cells = [tiling.cells(inputs, units, self.kernel) for tiling in self.tilings]
             index = np.hstack([own + start for (own, _), start in zip(cells, starts, strict=False)])
-            entries = np.hstack([says for _, says in cells]).ravel(), index.ravel()
+            entries = np.hstack([activations for _, activations in cells]).ravel(), index.ravel()
             ends = np.arange(rows + 1) * index.shape[1]
             parts.append(sparse.csr_array((*entries, ends), shape=(rows, starts[-1])))
             parts[-1].eliminate_zeros()

@@ -9,15 +9,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from worthwhile.arrays import Floats
+from worthwhile.beliefs.cmac.constants import (
+    FAMILY_SD,
+    FINER_SHARE,
+    INPUT_SD,
+    NOISE_SD,
+    NOISE_SHARE,
+    OWN_SD,
+    SHARED_SD,
+    SLOPES_SHARE,
+    TEXT_SHARE,
+    TILINGS_SHARES,
+)
 from worthwhile.beliefs.cmac.tiles import Layout
 from worthwhile.beliefs.linear.gaussian import LinearGaussian
 
-# The shares that are expected: of the slopes, of text, and of all tilings of 1, 2 and 3 inputs.
-SLOPES, TEXT, TILED = 0.4, 0.3, (0.3, 0.15, 0.05)
-FINER = 0.4  # of a tiling's share goes to the one with twice its tiles
-NOISE = 0.15
-# Standard deviations of the logs: shared by all, by those of one size, by those of one input, own.
-SHARED_SD, FAMILY_SD, INPUT_SD, OWN_SD, NOISE_SD = 0.7, 1.0, 1.0, 1.0, 1.2
 LARGEST_STEP, SETTLED = 2.0, 0.05
 LOWEST, HIGHEST = np.log(1e-7), np.log(1e6)
 
@@ -37,18 +43,22 @@ class Variances:
     def start(self, layout: Layout) -> Floats:
         shares, inputs = np.ones(len(layout.sizes)), max(1, len(layout.coordinates.inputs))
         if layout.trend:
-            shares[1:3] = SLOPES, TEXT
+            shares[1:3] = SLOPES_SHARE, TEXT_SHARE
             for n, tiling in enumerate(layout.tilings, start=3):
                 order = len(tiling.positions)
-                shares[n] = TILED[order - 1] / inputs * FINER ** np.log2((tiling.tiles - 1) / 2)
+                shares[n] = (
+                    TILINGS_SHARES[order - 1]
+                    / inputs
+                    * FINER_SHARE ** np.log2((tiling.tiles - 1) / 2)
+                )
         used = np.array(layout.sizes) > 0
         if self.total is not None or not layout.trend:
             shares *= (self.total or 1) / shares[used].sum()
-        own = shares * self.scale if self.each is None else self.each * layout.masses
-        return np.log([*own, self.noise or NOISE])
+        own = shares * self.scale if self.each is None else self.each * layout.unit_variances
+        return np.log([*own, self.noise or NOISE_SHARE])
 
     def prior(self, layout: Layout, logs: Floats) -> LinearGaussian:
-        return LinearGaussian(self.mean, *spread(layout, logs))
+        return LinearGaussian(self.mean, *variances_and_noise(layout, logs))
 
     def step(self, layout: Layout, logs: Floats, posterior: LinearGaussian) -> Floats | None:
         """One Newton step toward the most probable logs, or None if they are there."""
@@ -71,9 +81,9 @@ class Variances:
         return moved if abs(gradient @ (moved - logs)[free]) > SETTLED else None
 
 
-def spread(layout: Layout, logs: Floats) -> tuple[Floats, float]:
+def variances_and_noise(layout: Layout, logs: Floats) -> tuple[Floats, float]:
     """Each weight's prior variance, and the noise's standard deviation."""
-    return (np.exp(logs[:-1]) / layout.masses)[layout.groups], float(np.exp(logs[-1] / 2))
+    return (np.exp(logs[:-1]) / layout.unit_variances)[layout.groups], float(np.exp(logs[-1] / 2))
 
 
 def _covariance(layout: Layout) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from worthwhile.arrays import Floats, Ints
-from worthwhile.beliefs.finite.domain import Domain, Names, Places, probabilities
+from worthwhile.beliefs.finite.domain import Domain, EncodedInputs, Names, probabilities
 from worthwhile.core.belief import Categorical, Diagnostics, Observations, likelihoods_of
 from worthwhile.errors import InputError
 from worthwhile.io.cells import text
@@ -39,9 +39,9 @@ class Finite(ABC):
     def outcomes(self) -> tuple[str, ...]:
         return tuple(map(text, self._domain.outcomes.names))
 
-    def encode(self, frame: Any) -> Places:
+    def encode(self, frame: Any) -> EncodedInputs:
         """Rows in the form that the other methods work on. They also take the rows themselves."""
-        return self._domain.places(frame, self._column)
+        return self._domain.encode(frame, self._column)
 
     def update(self, observations: Observations) -> Self:
         """The belief after these further answers, each one step of time after the last."""
@@ -52,7 +52,7 @@ class Finite(ABC):
             state, y = updated._state[None], np.flatnonzero(own)
             if len(y) > 1 and (chances := own * self._forecasts(state)[0, at]).any():
                 y = np.flatnonzero(chances)
-            states = self._told(state.repeat(len(y), axis=0), np.full(len(y), at), y)
+            states = self._conditioned(state.repeat(len(y), axis=0), np.full(len(y), at), y)
             shares = chances[y] / chances.sum() if len(y) > 1 else None
             updated._state = states[0] if shares is None else self._mixed(states, shares)
         return updated
@@ -75,10 +75,10 @@ class Finite(ABC):
         """(states, inputs, outcomes)."""
 
     @abstractmethod
-    def _told(self, states: Floats, x: Ints, y: Ints) -> Floats:
+    def _conditioned(self, states: Floats, x: Ints, y: Ints) -> Floats:
         """Each state after its own answer."""
 
-    def _waited(self, states: Floats) -> Floats:
+    def _drifted(self, states: Floats) -> Floats:
         """Each state after a step with no answer."""
         return states
 
@@ -141,15 +141,15 @@ class FunctionSet(Finite):
         return self._tables[:, self.encode(x).positions]
 
     def _forecasts(self, states: Floats) -> Floats:
-        return np.tensordot(np.exp(self._waited(states)), self._tables, 1)
+        return np.tensordot(np.exp(self._drifted(states)), self._tables, 1)
 
-    def _told(self, states: Floats, x: Ints, y: Ints) -> Floats:
-        logs = self._waited(states) + _log(self._tables).transpose(1, 2, 0)[x, y]
+    def _conditioned(self, states: Floats, x: Ints, y: Ints) -> Floats:
+        logs = self._drifted(states) + _log(self._tables).transpose(1, 2, 0)[x, y]
         if np.isneginf(logs.max(axis=1)).any():
             raise InputError(_IMPOSSIBLE)
         return logs - logsumexp(logs, axis=1, keepdims=True)
 
-    def _waited(self, states: Floats) -> Floats:
+    def _drifted(self, states: Floats) -> Floats:
         return _log(np.exp(states) @ self._transition) if self._drifts else states
 
     def _mixed(self, states: Floats, shares: Floats) -> Floats:
@@ -184,10 +184,10 @@ class Dirichlets(Finite):
         counts = states.reshape(len(states), len(self._domain.inputs), len(self._domain.outcomes))
         return counts / np.einsum("sio->si", counts)[..., None]
 
-    def _told(self, states: Floats, x: Ints, y: Ints) -> Floats:
-        told = states.copy()
-        told[np.arange(len(told)), x * len(self._domain.outcomes) + y] += 1
-        return told
+    def _conditioned(self, states: Floats, x: Ints, y: Ints) -> Floats:
+        updated = states.copy()
+        updated[np.arange(len(updated)), x * len(self._domain.outcomes) + y] += 1
+        return updated
 
 
 def _named(noun: str, given: Any) -> Names:

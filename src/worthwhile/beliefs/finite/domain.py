@@ -70,7 +70,7 @@ class Names:
 
 
 @dataclass(frozen=True, eq=False)
-class Places:
+class EncodedInputs:
     """Rows as a finite belief takes them."""
 
     positions: Ints
@@ -78,11 +78,11 @@ class Places:
     def __len__(self) -> int:
         return len(self.positions)
 
-    def take(self, rows: Any) -> "Places":
-        return Places(self.positions[rows])
+    def take(self, rows: Any) -> "EncodedInputs":
+        return EncodedInputs(self.positions[rows])
 
-    def plus(self, more: "Places") -> "Places":
-        return Places(np.append(self.positions, more.positions))
+    def plus(self, more: "EncodedInputs") -> "EncodedInputs":
+        return EncodedInputs(np.append(self.positions, more.positions))
 
 
 @dataclass(frozen=True)
@@ -90,14 +90,16 @@ class Domain:
     inputs: Names
     outcomes: Names
 
-    def places(self, rows: Any, column: str | None) -> Places:
+    def encode(self, rows: Any, column: str | None) -> EncodedInputs:
         """From a list of inputs, or a table's `column` of them, by default its only one."""
         if isinstance(rows, pd.DataFrame):
             found = [name for name in rows if column is None or key(name) == key(column)]
             if len(found) != 1:
                 raise InputError(f"Name the `column` of inputs. There are {listed(rows.columns)}.")
             rows = rows[found[0]].tolist()
-        return rows if isinstance(rows, Places) else Places(self.inputs.positions(rows))
+        return (
+            rows if isinstance(rows, EncodedInputs) else EncodedInputs(self.inputs.positions(rows))
+        )
 
     def table(self, given: Any, what: str) -> Floats:
         """(inputs, outcomes), from a number, a number for each input, such a table, or a function

@@ -36,9 +36,9 @@ class LinearGaussian:
             raise InputError(
                 "Give a finite mean and a variance of 0 or more for each weight, and noise above 0."
             )
-        self._centre, self._spreads, self.noise = centre, np.sqrt(variances), float(noise)
+        self._prior_mean, self._spreads, self.noise = centre, np.sqrt(variances), float(noise)
         self._seen: Rows | Sums = Rows(sparse.csr_array((0, len(centre))), *np.empty((2, 0)))
-        self._widening = 0.0
+        self._log_noise_factors = 0.0
 
     def update(
         self, design: Any, y: ArrayLike, *, weight: ArrayLike = 1.0, age: ArrayLike = 0.0
@@ -58,9 +58,11 @@ class LinearGaussian:
         if ages.any():
             self._rows()
         roots = np.sqrt(weights)
-        rows = Rows(sparse.diags_array(roots) @ design, roots * (y - design @ self._centre), ages)
-        widening = self._widening - float(np.log(roots).sum())
-        return self._with(_seen=self._seen.plus(rows), _widening=widening)
+        rows = Rows(
+            sparse.diags_array(roots) @ design, roots * (y - design @ self._prior_mean), ages
+        )
+        log_noise_factors = self._log_noise_factors - float(np.log(roots).sum())
+        return self._with(_seen=self._seen.plus(rows), _log_noise_factors=log_noise_factors)
 
     def aged(self, half_lives: float) -> "LinearGaussian":
         """The Kalman filter's step in time, with G = 2^−half_lives about the prior mean, and the
@@ -73,19 +75,19 @@ class LinearGaussian:
 
     def with_prior(self, variance: ArrayLike, noise: float) -> "LinearGaussian":
         """The same answers under other prior variances and noise."""
-        other = LinearGaussian(self._centre, variance, noise)
+        other = LinearGaussian(self._prior_mean, variance, noise)
         return self._with(_spreads=other._spreads, noise=other.noise)
 
     @cached_property
     def mean(self) -> Floats:
         """Of each weight."""
-        return self._centre + self._spreads * self._solver.mean
+        return self._prior_mean + self._spreads * self._solver.mean
 
     @property
     def log_evidence(self) -> float:
         """The log density of the answers under the prior."""
         constant = len(self._seen) * np.log(2 * np.pi * self.noise**2) / 2
-        return float(self._solver.log_evidence() - constant - self._widening)
+        return float(self._solver.log_evidence() - constant - self._log_noise_factors)
 
     def predict(self, design: Any, *, noisy: bool = True) -> Normal:
         """Of a new answer at each row (Eq. 8.1) or, if not `noisy`, of the function there."""
@@ -94,7 +96,9 @@ class LinearGaussian:
         for part in blocks(len(variance), min(design.shape[1], MOST_ROWS) // 2):
             rows = scaled(design[part], self._spreads)
             variance[part] = self._variance(rows, self._solver.factor(rows))
-        return Normal(design @ self.mean, np.sqrt(variance + noisy * self.noise**2))
+        if noisy:
+            variance += self.noise**2
+        return Normal(design @ self.mean, np.sqrt(variance))
 
     def sample(self, count: int = 1, seed: Any = 0) -> Floats:
         """Draws of the weights: (count, weights)."""
@@ -121,16 +125,16 @@ class LinearGaussian:
             found = self.predict(design, noisy=False)
             return found.mean, found.sd**2
         (mean, variance), noise = self._solver.fitted(), self.noise / np.sqrt(weights)
-        return design @ self._centre + noise * mean, noise**2 * np.maximum(variance, 0)
+        return design @ self._prior_mean + noise * mean, noise**2 * np.maximum(variance, 0)
 
     def _score(self, groups: Ints) -> tuple[Floats, Floats]:
         """See `Solver.score`."""
-        with threads_for(min(len(self._seen), len(self._centre))):
+        with threads_for(min(len(self._seen), len(self._prior_mean))):
             return self._solver.score(groups)
 
     @cached_property
     def _solver(self) -> Solver:
-        with threads_for(min(len(self._seen), len(self._centre))):
+        with threads_for(min(len(self._seen), len(self._prior_mean))):
             return solver_for(self._seen, self._spreads, self.noise)
 
     def _variance(self, rows: sparse.csr_array, factor: Floats) -> Floats:
@@ -144,8 +148,10 @@ class LinearGaussian:
 
     def _matrix(self, design: Any) -> sparse.csr_array:
         matrix = sparse.csr_array(design, dtype=float)
-        if matrix.shape[1:] != self._centre.shape or not np.isfinite(matrix.data).all():
-            raise InputError(f"A design is a matrix of finite numbers, {len(self._centre):,} wide.")
+        if matrix.shape[1:] != self._prior_mean.shape or not np.isfinite(matrix.data).all():
+            raise InputError(
+                f"A design is a matrix of finite numbers, {len(self._prior_mean):,} wide."
+            )
         return matrix
 
     def _with(self, **changes: Any) -> "LinearGaussian":

@@ -13,20 +13,19 @@ from scipy.special import logsumexp, softmax
 
 from worthwhile.arrays import Floats
 from worthwhile.beliefs.gp.regression.hyperparameters import gaps, matern
+from worthwhile.beliefs.linear.constants import (
+    AMPLITUDES,
+    DISPERSIONS,
+    DRIFTS,
+    LENGTHS,
+    LEVEL_SD,
+    NOISES,
+    SLOPE_SD,
+)
 from worthwhile.core.belief import Observations
 from worthwhile.io.spaces import Space
 
-# Standard deviations, as shares of the plausible range of the latent.
-LEVEL, SLOPE, BENDS, DRIFTS, NOISES = (
-    0.25,
-    0.5,
-    (0.04, 0.12, 0.3),
-    (0.06, 0.15, 0.4),
-    (0.02, 0.06, 0.18),
-)
-LENGTHS = (0.35, 0.9)
-DISPERSIONS = (0.0, 0.12, 0.35)  # of a count's logarithm, beyond Poisson's
-LANDMARKS, MOST_WAVES = 200, 48
+LANDMARKS, MOST_EIGENFUNCTIONS = 200, 48
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 
 
@@ -36,25 +35,31 @@ class Features:
 
     space: Space
     landmarks: Floats
-    waves: Floats  # (lengths, landmarks, waves)
+    eigenfunctions: Floats  # (lengths, landmarks, eigenfunctions)
 
     @classmethod
     def of(cls, space: Space) -> "Features":
         landmarks = space.unit(space.sample(LANDMARKS, np.random.default_rng(0)))
-        rates, modes = np.linalg.eigh(_correlations(space, landmarks, landmarks))
+        eigenvalues, eigenvectors = np.linalg.eigh(_correlations(space, landmarks, landmarks))
         levels = sum(np.ptp(landmarks, axis=0)[space.is_category] + 1)
-        kept = slice(-int(min(MOST_WAVES, (4 + 8 * len(space.axes)) * max(1, levels / 2))), None)
-        return cls(space, landmarks, (modes / np.sqrt(rates.clip(1e-9))[:, None])[..., kept])
+        kept = slice(
+            -int(min(MOST_EIGENFUNCTIONS, (4 + 8 * len(space.axes)) * max(1, levels / 2))), None
+        )
+        return cls(
+            space, landmarks, (eigenvectors / np.sqrt(eigenvalues.clip(1e-9))[:, None])[..., kept]
+        )
 
-    def __call__(self, settings: Floats, length: Floats, bend: Floats) -> Floats:
+    def __call__(self, settings: Floats, length: Floats, amplitude: Floats) -> Floats:
         """(filters, settings, features), given each filter's position in `LENGTHS` and its bend."""
         unit = self.space.unit(settings)
         line = np.column_stack(
-            [np.full(len(unit), LEVEL), SLOPE * (unit[:, ~self.space.is_category] - 0.5)]
+            [np.full(len(unit), LEVEL_SD), SLOPE_SD * (unit[:, ~self.space.is_category] - 0.5)]
         )
-        waves = (_correlations(self.space, unit, self.landmarks) @ self.waves)[length.astype(int)]
-        lines = np.broadcast_to(line, (len(bend), *line.shape))
-        return np.concatenate([lines, bend[:, None, None] * waves], axis=2)
+        eigenfunctions = (_correlations(self.space, unit, self.landmarks) @ self.eigenfunctions)[
+            length.astype(int)
+        ]
+        lines = np.broadcast_to(line, (len(amplitude), *line.shape))
+        return np.concatenate([lines, amplitude[:, None, None] * eigenfunctions], axis=2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +74,7 @@ class KalmanBank:
     span: float
     keeps: float
     bank: Floats
-    logs: Floats
+    log_weights: Floats
     mean: Floats
     covariance: Floats
 
@@ -80,7 +85,7 @@ class KalmanBank:
         if counts:
             low, high = np.log(max(low, high / 50)), np.log(high)
         noises = DISPERSIONS if counts else np.multiply(NOISES, high - low)
-        choices = range(len(LENGTHS)), BENDS, noises, DRIFTS if half_life else (0,)
+        choices = range(len(LENGTHS)), AMPLITUDES, noises, DRIFTS if half_life else (0,)
         bank, features = np.transpose(list(itertools.product(*choices))), Features.of(space)
         size = features(space.sample(1, np.random.default_rng(0)), *bank[:2]).shape[2]
         if half_life:
@@ -92,7 +97,7 @@ class KalmanBank:
 
     @property
     def chances(self) -> Floats:
-        return softmax(self.logs)
+        return softmax(self.log_weights)
 
     @property
     def noise(self) -> float:
@@ -101,19 +106,22 @@ class KalmanBank:
 
     def update(self, observations: Observations) -> "KalmanBank":
         """After these answers, each a trial later than the one before."""
-        logs, mean, covariance = self.logs, self.mean, self.covariance
-        fade = np.repeat([1, self.keeps], mean.shape[1] // 2) if self._drifts else np.ones(1)
+        log_weights, mean, covariance = self.log_weights, self.mean, self.covariance
+        decay = np.repeat([1, self.keeps], mean.shape[1] // 2) if self._drifts else np.ones(1)
         for setting, answer in zip(observations.x, observations.y[:, 0], strict=True):
             row = self._rows(setting[None])[:, 0]
-            along = np.einsum("fij,fj->fi", covariance, row)
+            cross = np.einsum("fij,fj->fi", covariance, row)
             before = self.centre + (row * mean).sum(axis=1)
-            variance = (row * along).sum(axis=1) + self.bank[2] ** 2
-            step, shrink, fit = (_count if self.counts else _reading)(before, variance, answer)
-            logs, mean = logs + fit, (mean + along * step[:, None]) * fade
-            covariance = covariance - shrink[:, None, None] * along[:, :, None] * along[:, None]
+            variance = (row * cross).sum(axis=1) + self.bank[2] ** 2
+            update = _poisson_update if self.counts else _normal_update
+            step, shrink, log_evidence = update(before, variance, answer)
+            log_weights, mean = log_weights + log_evidence, (mean + cross * step[:, None]) * decay
+            covariance = covariance - shrink[:, None, None] * cross[:, :, None] * cross[:, None]
             if self._drifts:
-                covariance = covariance * np.outer(fade, fade) + np.diag(1 - fade**2)
-        return replace(self, logs=logs - logs.max(), mean=mean, covariance=covariance)
+                covariance = covariance * np.outer(decay, decay) + np.diag(1 - decay**2)
+        return replace(
+            self, log_weights=log_weights - log_weights.max(), mean=mean, covariance=covariance
+        )
 
     def marginals(self, settings: Floats) -> tuple[Floats, Floats]:
         """The latent's mean and variance at the next trial."""
@@ -124,7 +132,10 @@ class KalmanBank:
 
     def draws(self, settings: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Of the whole latent: (count, settings)."""
-        filters, rows = rng.choice(len(self.logs), count, p=self.chances), self._rows(settings)
+        filters, rows = (
+            rng.choice(len(self.log_weights), count, p=self.chances),
+            self._rows(settings),
+        )
         found = np.empty((count, len(settings)))
         for n in np.unique(filters):
             root = np.linalg.cholesky(self.covariance[n] + 1e-9 * np.eye(self.mean.shape[1]))
@@ -141,11 +152,11 @@ class KalmanBank:
         is_drift = np.arange(rows.shape[2]) >= lasting
         rows = np.concatenate([rows * ~is_drift, rows * is_drift], axis=1)
         means = np.einsum("fsi,fi->fs", rows, self.mean)
-        apart = means - (mean := self.chances @ means)
+        deviations = means - (mean := self.chances @ means)
         within = np.tensordot(self.chances, rows @ self.covariance @ rows.swapaxes(1, 2), 1)
         prior = np.tensordot(self.chances, rows[:, count:] @ rows[:, count:].swapaxes(1, 2), 1)
         mean[:count] += self.centre
-        return mean, within + apart.T * self.chances @ apart, prior
+        return mean, within + deviations.T * self.chances @ deviations, prior
 
     @property
     def _drifts(self) -> bool:
@@ -163,22 +174,32 @@ def _correlations(space: Space, a: Floats, b: Floats) -> Floats:
     return matern(squares / np.square(LENGTHS)[:, None, None])
 
 
-def _reading(mean: Floats, variance: Floats, y: float) -> tuple[Floats, Floats, Floats]:
+def _normal_update(mean: Floats, variance: Floats, y: float) -> tuple[Floats, Floats, Floats]:
     """The step, the shrink and the log evidence of an answer that is the noisy latent itself."""
     return (y - mean) / variance, 1 / variance, -((y - mean) ** 2 / variance + np.log(variance)) / 2
 
 
-def _count(mean: Floats, variance: Floats, y: float) -> tuple[Floats, Floats, Floats]:
+def _poisson_update(mean: Floats, variance: Floats, y: float) -> tuple[Floats, Floats, Floats]:
     """Likewise for a Poisson count, by matching moments with nodes about the posterior's mode."""
     mode = np.maximum(mean, np.log(y + 0.5))  # Newton's method is safe from above
     for _ in range(30):
         mode = mode + (y - np.exp(mode) - (mode - mean) / variance) / (np.exp(mode) + 1 / variance)
     width = (np.exp(mode) + 1 / variance) ** -0.5
-    away = width * _NODES[:, None]
-    logs = y * away - np.exp(mode) * np.expm1(away) - (mode + away - mean) ** 2 / (2 * variance)
-    logs += (np.log(_WEIGHTS) + _NODES**2 / 2)[:, None]
-    shares = softmax(logs, axis=0)
-    shift = (shares * away).sum(axis=0)
-    after = (shares * (away - shift) ** 2).sum(axis=0)
-    fit = logsumexp(logs, axis=0) + y * mode - np.exp(mode) + np.log(width / np.sqrt(variance))
-    return (mode + shift - mean) / variance, np.maximum(1 - after / variance, 0) / variance, fit
+    offsets = width * _NODES[:, None]
+    log_weights = (
+        y * offsets
+        - np.exp(mode) * np.expm1(offsets)
+        - (mode + offsets - mean) ** 2 / (2 * variance)
+    )
+    log_weights += (np.log(_WEIGHTS) + _NODES**2 / 2)[:, None]
+    shares = softmax(log_weights, axis=0)
+    shift = (shares * offsets).sum(axis=0)
+    after = (shares * (offsets - shift) ** 2).sum(axis=0)
+    log_evidence = (
+        logsumexp(log_weights, axis=0) + y * mode - np.exp(mode) + np.log(width / np.sqrt(variance))
+    )
+    return (
+        (mode + shift - mean) / variance,
+        np.maximum(1 - after / variance, 0) / variance,
+        log_evidence,
+    )

@@ -46,10 +46,10 @@ class Solver(ABC):
         """
 
 
-def solver_for(seen: Rows | Sums, spreads: Floats, noise: float) -> Solver:
+def solver_for(seen: Rows | Sums, prior_sds: Floats, noise: float) -> Solver:
     if isinstance(seen, Rows):
-        return ByRows(seen, spreads, noise)
-    return (ByWeights if seen.probes is None else ByIteration)(seen, spreads, noise)
+        return ByRows(seen, prior_sds, noise)
+    return (ByWeights if seen.probes is None else ByIteration)(seen, prior_sds, noise)
 
 
 class ByRows(Solver):
@@ -59,74 +59,84 @@ class ByRows(Solver):
 
     subtracts = True
 
-    def __init__(self, rows: Rows, spreads: Floats, noise: float) -> None:
-        self._design, self._y = scaled(rows.design, spreads / noise), rows.y / noise
-        self._fade = 0.5**rows.ages
-        self._ties = (
+    def __init__(self, rows: Rows, prior_sds: Floats, noise: float) -> None:
+        self._design, self._y = scaled(rows.design, prior_sds / noise), rows.y / noise
+        self._decay = 0.5**rows.ages
+        self._correlations = (
             0.5 ** np.abs(rows.ages[:, None] - rows.ages) if np.ptp([0, *rows.ages]) else None
         )
         self._signal = product(self._design, self._design)
-        if self._ties is not None:
-            self._signal *= self._ties
+        if self._correlations is not None:
+            self._signal *= self._correlations
         self._whitener = _whitener(self._signal.copy())
-        self._pull = self._whitener.T @ (self._whitener @ self._y)
-        self.mean = self._design.T @ (self._fade * self._pull)
+        self._dual = self._whitener.T @ (self._whitener @ self._y)
+        self.mean = self._design.T @ (self._decay * self._dual)
 
     def factor(self, design: sparse.csr_array) -> Floats:
         if self._design.shape[0] * self._design.shape[1] <= _SMALL:
-            return times(design, self._explaining)
-        return product(design, self._design) * self._fade @ self._whitener.T
+            return times(design, self._whitened_design)
+        return product(design, self._design) * self._decay @ self._whitener.T
 
     def fitted(self) -> tuple[Floats, Floats]:
         """The scaled function's mean and variance at each answer, when it was given."""
-        return self._y - self._pull, 1 - np.einsum("ij,ij->j", self._whitener, self._whitener)
+        return self._y - self._dual, 1 - np.einsum("ij,ij->j", self._whitener, self._whitener)
 
     def deviations(self, count: int, rng: np.random.Generator) -> Floats:
         """Matheron's rule: a draw from the prior, corrected by what it would have been told."""
         prior = rng.normal(size=(len(self.mean), count))
-        told = self._fade[:, None] * (self._design @ prior)
-        rest = self._signal - np.outer(self._fade, self._fade) * product(self._design, self._design)
-        told += np.linalg.cholesky(rest + np.eye(len(told))) @ rng.normal(size=told.shape)
-        pull = self._whitener.T @ (self._whitener @ told)
-        return prior - self._design.T @ (self._fade[:, None] * pull)
+        simulated = self._decay[:, None] * (self._design @ prior)
+        rest = self._signal - np.outer(self._decay, self._decay) * product(
+            self._design, self._design
+        )
+        simulated += np.linalg.cholesky(rest + np.eye(len(simulated))) @ rng.normal(
+            size=simulated.shape
+        )
+        dual = self._whitener.T @ (self._whitener @ simulated)
+        return prior - self._design.T @ (self._decay[:, None] * dual)
 
     def log_evidence(self) -> float:
-        return float(np.log(self._whitener.diagonal()).sum() - self._y @ self._pull / 2)
+        return float(np.log(self._whitener.diagonal()).sum() - self._y @ self._dual / 2)
 
     def score(self, groups: Ints) -> tuple[Floats, Floats]:
-        member, pull = _membership(groups), self._pull
+        member, dual = _membership(groups), self._dual
         inverse = self._whitener.T @ self._whitener
-        faded = inverse if self._ties is None else inverse * self._ties
-        parts, traces = np.zeros((len(pull), member.shape[1])), np.zeros(member.shape[1])
+        decayed = inverse if self._correlations is None else inverse * self._correlations
+        parts, traces = np.zeros((len(dual), member.shape[1])), np.zeros(member.shape[1])
         touched, columns = np.unique(self._design.indices), self._design.tocsc()
-        for part in blocks(len(touched), len(pull)):
+        for part in blocks(len(touched), len(dual)):
             block, owners = columns[:, touched[part]].toarray(), member[touched[part]]
-            means = pull @ block if self._ties is None else self._ties @ (block * pull[:, None])
+            means = (
+                dual @ block
+                if self._correlations is None
+                else self._correlations @ (block * dual[:, None])
+            )
             parts += (block * means) @ owners
-            traces += np.einsum("ij,ij->j", block, faded @ block) @ owners
-        parts, traces = np.column_stack([parts, pull]), np.append(traces, inverse.trace())
-        return (pull @ parts - traces) / 2, parts.T @ inverse @ parts / 2
+            traces += np.einsum("ij,ij->j", block, decayed @ block) @ owners
+        parts, traces = np.column_stack([parts, dual]), np.append(traces, inverse.trace())
+        return (dual @ parts - traces) / 2, parts.T @ inverse @ parts / 2
 
     @cached_property
-    def _explaining(self) -> Floats:
-        return times(self._design.T.tocsr(), (self._whitener * self._fade).T)
+    def _whitened_design(self) -> Floats:
+        return times(self._design.T.tocsr(), (self._whitener * self._decay).T)
 
 
 class _BySums(Solver):
-    def __init__(self, sums: Sums, spreads: Floats, noise: float) -> None:
-        self._sums, self._scale = sums, spreads / noise
+    def __init__(self, sums: Sums, prior_sds: Floats, noise: float) -> None:
+        self._sums, self._scale = sums, prior_sds / noise
         self._moments, self._squares = self._scale * sums.moments / noise, sums.squares / noise**2
 
     def score(self, groups: Ints) -> tuple[Floats, Floats]:
         z, member = self.mean, _membership(groups)
         parts = member.toarray() * z[:, None]
         kept, learned = self._covariance_times(parts), self._learned() @ member
-        misfit = max(float(self._squares - self._moments @ z - z @ z), 0.0)
+        residual_squares = max(float(self._squares - self._moments @ z - z @ z), 0.0)
         shared = z @ kept
         information = np.block(
-            [[parts.T @ (parts - kept), shared[:, None]], [shared, misfit - shared.sum()]]
+            [[parts.T @ (parts - kept), shared[:, None]], [shared, residual_squares - shared.sum()]]
         )
-        gradient = np.append(z @ parts - learned, misfit - len(self._sums) + learned.sum())
+        gradient = np.append(
+            z @ parts - learned, residual_squares - len(self._sums) + learned.sum()
+        )
         return gradient / 2, information / 2
 
     @abstractmethod
@@ -140,8 +150,8 @@ class _BySums(Solver):
 class ByWeights(_BySums):
     """One Cholesky factor of the weights' precision."""
 
-    def __init__(self, sums: Sums, spreads: Floats, noise: float) -> None:
-        super().__init__(sums, spreads, noise)
+    def __init__(self, sums: Sums, prior_sds: Floats, noise: float) -> None:
+        super().__init__(sums, prior_sds, noise)
         self._whitener = _whitener(sums.gram * self._scale * self._scale[:, None])
         self.mean = self._covariance_times(self._moments)
 
@@ -152,8 +162,8 @@ class ByWeights(_BySums):
         return self._whitener.T @ rng.normal(size=(len(self.mean), count))
 
     def log_evidence(self) -> float:
-        misfit = self._squares - self._moments @ self.mean
-        return float(np.log(self._whitener.diagonal()).sum() - misfit / 2)
+        residual_squares = self._squares - self._moments @ self.mean
+        return float(np.log(self._whitener.diagonal()).sum() - residual_squares / 2)
 
     def _covariance_times(self, columns: Floats) -> Floats:
         return self._whitener.T @ (self._whitener @ columns)
@@ -167,10 +177,10 @@ class ByIteration(_BySums):
     variances are estimated from `PROBES` draws: each is S (Φᵀε + η), whose covariance is S.
     """
 
-    def __init__(self, sums: Sums, spreads: Floats, noise: float) -> None:
-        super().__init__(sums, spreads, noise)
+    def __init__(self, sums: Sums, prior_sds: Floats, noise: float) -> None:
+        super().__init__(sums, prior_sds, noise)
         scale = sparse.diags_array(self._scale)
-        self._precision = (scale @ sums.gram @ scale + sparse.eye_array(len(spreads))).tocsr()
+        self._precision = (scale @ sums.gram @ scale + sparse.eye_array(len(prior_sds))).tocsr()
 
     @cached_property
     def mean(self) -> Floats:  # type: ignore[override]

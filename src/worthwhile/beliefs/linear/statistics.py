@@ -61,18 +61,20 @@ class Sums:
         return self.count
 
     def plus(self, more: Rows) -> "Sums":
-        turned, probes = more.design.T.tocsr(), self.probes
+        transposed, probes = more.design.T.tocsr(), self.probes
         if probes is None:
             gram = self.gram.copy()
             for part in blocks(len(more), len(self.moments) // 4):
                 block = more.design[part].T.tocsr()
                 gram += product(block, block)
         else:
-            gram = self.gram + turned @ more.design
+            gram = self.gram + transposed @ more.design
             signs = np.random.default_rng(self.count).choice([-1.0, 1.0], (len(more), PROBES))
-            probes = probes + turned @ signs
+            probes = probes + transposed @ signs
         squares = self.squares + float(more.y @ more.y)
-        return Sums(gram, self.moments + turned @ more.y, squares, len(self) + len(more), probes)
+        return Sums(
+            gram, self.moments + transposed @ more.y, squares, len(self) + len(more), probes
+        )
 
 
 def product(a: sparse.csr_array, b: sparse.csr_array) -> Floats:

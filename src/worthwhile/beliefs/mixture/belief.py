@@ -13,6 +13,7 @@ import pandas as pd
 from worthwhile.arrays import Floats, blocks, threads_for
 from worthwhile.beliefs.cmac.coordinates import Coordinates, Levels
 from worthwhile.beliefs.columns import Columns
+from worthwhile.beliefs.mixture.constants import ANSWERS_FOR_A_CHECK, MOST_STRAY
 from worthwhile.beliefs.mixture.gibbs import Draws, Sample, Sampler
 from worthwhile.beliefs.mixture.transform import PowerPCA
 from worthwhile.core.belief import Categorical, Diagnostics, Observations, likelihoods_of
@@ -21,8 +22,6 @@ from worthwhile.io.columns import Kind
 
 MOST_ROWS = 20_000
 MAX_COMPONENTS = 100
-ANSWERS_FOR_A_CHECK = 10
-MOST_STRAY = 0.3
 
 
 class Mixture:
@@ -74,7 +73,7 @@ class Mixture:
         if isinstance(frame, Sample):
             return frame
         spots = self._coordinates(self._columns(frame), np.zeros(len(frame)))
-        numbers, levels = self._coordinates.sizes(spots), [np.empty((len(spots), 0))]
+        numbers, levels = self._coordinates.standardised(spots), [np.empty((len(spots), 0))]
         for own, codes in zip(self._coordinates.inputs, spots.values.T, strict=True):
             if isinstance(own, Levels):
                 levels.append(np.eye(len(own.levels) + 1, dtype=np.float32)[codes.astype(int)])
@@ -84,10 +83,10 @@ class Mixture:
         """The belief after these further answers. The fit waits until it is needed."""
         x = self.encode(observations.x)
         y = likelihoods_of(observations, len(x), len(self.outcomes))
-        told, kept = Counter(_keys(x)), []
+        answered, kept = Counter(_keys(x)), []
         for row, key in enumerate(_keys(self._unlabelled)):
-            told[key] -= 1
-            if told[key] < 0:
+            answered[key] -= 1
+            if answered[key] < 0:
                 kept.append(row)
         updated = copy.copy(self)
         updated.__dict__.pop("_draws", None)
@@ -135,10 +134,10 @@ class Mixture:
         sizes = [len(own.levels) + 1 for own in inputs if isinstance(own, Levels)]
         columns = np.repeat(np.arange(len(sizes)), sizes)
         steps = [np.diff(np.unique(column)) for column in rows.numbers.T]
-        grain = np.array([step.min() ** 2 / 12 if len(step) else 1 for step in steps])
+        rounding = np.array([step.min() ** 2 / 12 if len(step) else 1 for step in steps])
         rng, classes = np.random.default_rng([self._seed, len(self._y)]), len(self.outcomes)
         with threads_for(0):
-            return Sampler(rows, self._y, classes, self._components, columns, grain, rng).draws()
+            return Sampler(rows, self._y, classes, self._components, columns, rounding, rng).draws()
 
 
 def _keys(rows: Sample) -> list[bytes]:

@@ -29,15 +29,16 @@ class PowerPCA:
         if judged.size and len(judged) > 5 * components:
             with warnings.catch_warnings(action="ignore"):
                 power = _power(judged)
-                evened = power.transform(judged)
-                slopes = (power.transform(judged + 1e-6) - evened) / 1e-6
-                stretch = np.log(np.maximum(slopes, 1e-9)).sum(axis=1).mean()
-                if _height(evened, components) + stretch > _height(judged, components):
+                transformed = power.transform(judged)
+                derivatives = (power.transform(judged + 1e-6) - transformed) / 1e-6
+                log_jacobian = np.log(np.maximum(derivatives, 1e-9)).sum(axis=1).mean()
+                with_power = _log_likelihood(transformed, components) + log_jacobian
+                if with_power > _log_likelihood(judged, components):
                     powers = _power(numbers)
         if numbers.shape[1] <= MOST_NUMBERS:
             return cls(powers)
-        evened = cls(powers)(numbers)
-        return cls(powers, np.linalg.eigh(evened.T @ evened)[1][:, -MOST_NUMBERS:])
+        transformed = cls(powers)(numbers)
+        return cls(powers, np.linalg.eigh(transformed.T @ transformed)[1][:, -MOST_NUMBERS:])
 
     def __call__(self, numbers: Floats) -> Floats:
         if self.powers is not None and len(numbers):
@@ -51,8 +52,8 @@ def _power(numbers: Floats) -> Any:
     return PowerTransformer().set_output(transform="default").fit(numbers)
 
 
-def _height(numbers: Floats, components: int) -> float:
+def _log_likelihood(numbers: Floats, components: int) -> float:
     from sklearn.mixture import GaussianMixture
 
-    clouds = GaussianMixture(components, covariance_type="tied", reg_covar=1e-3, random_state=0)
-    return float(clouds.fit(numbers).score(numbers))
+    mixture = GaussianMixture(components, covariance_type="tied", reg_covar=1e-3, random_state=0)
+    return float(mixture.fit(numbers).score(numbers))

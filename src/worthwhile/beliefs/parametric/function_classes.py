@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import chdtrc, softmax
 
 from worthwhile.arrays import Floats, blocks
+from worthwhile.beliefs.parametric.constants import CONTRADICTED_BELOW, LEAST_NOISE
 from worthwhile.beliefs.parametric.priors import Prior
 from worthwhile.beliefs.parametric.smc import resample, temper
 from worthwhile.core.belief import Diagnostics, Observations
@@ -23,8 +24,6 @@ PARTICLES = 4096
 FEWEST_KEPT = 32
 NEGLIGIBLE = 1e-6
 PLAUSIBLE_CASES = 64
-CONTRADICTED_BELOW = 1e-3
-LEAST_NOISE = 1e-4  # of the outcomes' spread: exact answers would have no likelihood to temper
 
 
 @dataclass(frozen=True)
@@ -66,45 +65,49 @@ class Hypotheses:
     """Functions with `weights`. `floors` is each outcome's least noise."""
 
     space: Space
-    clouds: Sequence[_Particles]
+    particle_sets: Sequence[_Particles]
     weights: Floats
     floors: Floats
 
     def means(self, settings: Floats) -> Floats:
         """Each function's outcomes without noise: (outcomes, hypotheses, settings)."""
-        return self._checked([cloud.declared.means for cloud in self.clouds], settings, -np.inf)
+        return self._checked(
+            [particles.declared.means for particles in self.particle_sets], settings, -np.inf
+        )
 
     def noises(self, settings: Floats) -> Floats:
         """The standard deviations of a measurement, in the same shape."""
-        noises = self._checked([cloud.declared.noises for cloud in self.clouds], settings, 0)
+        noises = self._checked(
+            [particles.declared.noises for particles in self.particle_sets], settings, 0
+        )
         return np.maximum(noises, self.floors[:, None, None])
 
     def thinned(self, count: int, rng: np.random.Generator) -> "Hypotheses":
         """About `count` of them, spread evenly along each class's widest direction."""
-        clouds, weights = [], []
-        shares = self.weights.reshape(len(self.clouds), -1).sum(axis=1)
-        for cloud, share in zip(self.clouds, shares, strict=True):
-            draws = cloud.draws - cloud.draws.mean(axis=0)
+        particle_sets, weights = [], []
+        shares = self.weights.reshape(len(self.particle_sets), -1).sum(axis=1)
+        for particles, share in zip(self.particle_sets, shares, strict=True):
+            draws = particles.draws - particles.draws.mean(axis=0)
             widest = np.linalg.eigh(draws.T @ draws)[1][:, -1:]
             order = np.argsort((draws @ widest).sum(axis=1))
             size = max(FEWEST_KEPT, round(count * share))
             kept = order[resample(np.ones(len(order)), size, rng)]
-            clouds.append(replace(cloud, draws=cloud.draws[kept]))
+            particle_sets.append(replace(particles, draws=particles.draws[kept]))
             weights.append(np.full(size, share / size))
-        return replace(self, clouds=clouds, weights=np.concatenate(weights))
+        return replace(self, particle_sets=particle_sets, weights=np.concatenate(weights))
 
     def _checked(
         self, formulas: list[Sequence[Expression]], settings: Floats, least: float
     ) -> Floats:
         parts = []
-        for cloud, each in zip(self.clouds, formulas, strict=True):
-            parts.append(cloud.evaluate(each, self.space, settings))
+        for particles, each in zip(self.particle_sets, formulas, strict=True):
+            parts.append(particles.evaluate(each, self.space, settings))
             if (parts[-1].size and not -1e150 < parts[-1].min() >= least) or not np.all(
                 parts[-1] < 1e150
             ):
                 wrong = ~((np.abs(parts[-1]) < 1e150) & (parts[-1] >= least))
                 outcome, particle, row = np.argwhere(wrong)[0]
-                drawn = cloud.declared.parameters(cloud.draws[[particle]])
+                drawn = particles.declared.parameters(particles.draws[[particle]])
                 values = "".join(f", {name}={value.item():.4g}" for name, value in drawn.items())
                 bound = " of 0 or more" if least == 0 else ""
                 raise InputError(
@@ -175,8 +178,10 @@ class FunctionClasses:
         if not self.y.size:
             return 1.0
         chances = []
-        for cloud, _ in self._fits:
-            gaps, _ = self._residuals(replace(cloud, draws=cloud.draws[:: PARTICLES // 256]))
+        for particles, _ in self._fits:
+            gaps, _ = self._residuals(
+                replace(particles, draws=particles.draws[:: PARTICLES // 256])
+            )
             chances.append(np.nan_to_num(chdtrc(self.y.size, gaps)).mean())
         return float(max(chances))
 
@@ -186,25 +191,25 @@ class FunctionClasses:
         for position, declared in enumerate(self.classes):
 
             def log_likelihood(draws: Floats, declared: FunctionClass = declared) -> Floats:
-                squares, widths = self._residuals(_Particles(declared, draws))
-                return -squares / 2 - widths
+                squares, log_noises = self._residuals(_Particles(declared, draws))
+                return -squares / 2 - log_noises
 
             rng = np.random.default_rng([self.seed, len(self.settings), position])
             draws, evidence = temper(log_likelihood, len(declared.priors), PARTICLES, rng)
             fits.append((_Particles(declared, draws), float(np.fmax(evidence, -1e250))))
         return fits
 
-    def _residuals(self, cloud: _Particles) -> tuple[Floats, Floats]:
+    def _residuals(self, particles: _Particles) -> tuple[Floats, Floats]:
         """For each particle, the sum of squared standardised residuals and of the log noises."""
-        squares, widths = np.zeros((2, len(cloud.draws)))
-        for part in blocks(len(self.settings), len(cloud.draws) * 8):
-            means = cloud.evaluate(cloud.declared.means, self.space, self.settings[part])
-            noises = cloud.evaluate(cloud.declared.noises, self.space, self.settings[part])
+        squares, log_noises = np.zeros((2, len(particles.draws)))
+        for part in blocks(len(self.settings), len(particles.draws) * 8):
+            means = particles.evaluate(particles.declared.means, self.space, self.settings[part])
+            noises = particles.evaluate(particles.declared.noises, self.space, self.settings[part])
             noises = np.maximum(noises, self._floors[:, None, None])
             with np.errstate(all="ignore"):
                 squares += (((self.y[:, None, part] - means) / noises) ** 2).sum(axis=(0, 2))
-                widths += np.log(noises).sum(axis=(0, 2))
-        return squares, widths
+                log_noises += np.log(noises).sum(axis=(0, 2))
+        return squares, log_noises
 
     @cached_property
     def _floors(self) -> Floats:
@@ -212,8 +217,8 @@ class FunctionClasses:
         rng = np.random.default_rng(0)
         settings, spreads = self.space.sample(64, rng), []
         for declared in self.classes:
-            cloud = _Particles(declared, rng.normal(size=(64, len(declared.priors))))
-            means = np.nan_to_num(cloud.evaluate(declared.means, self.space, settings))
+            particles = _Particles(declared, rng.normal(size=(64, len(declared.priors))))
+            means = np.nan_to_num(particles.evaluate(declared.means, self.space, settings))
             low, first, third, high = np.quantile(means, [0, 0.25, 0.75, 1], axis=(1, 2))
             spreads.append(np.where(third > first, third - first, high - low))
         return LEAST_NOISE * np.maximum(np.min(spreads, axis=0), 1e-100)

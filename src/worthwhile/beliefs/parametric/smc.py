@@ -26,20 +26,22 @@ def temper(
     if not size:
         return np.zeros((count, 0)), float(log_likelihood(np.zeros((1, 0)))[0])
 
-    def fit_of(particles: Floats) -> Floats:
+    def evaluate(particles: Floats) -> Floats:
         return np.fmax(log_likelihood(particles), _IMPOSSIBLE)
 
     particles = ndtri(np.clip(qmc.Sobol(size, seed=rng).random(count), 1e-12, 1 - 1e-12))
-    fits, left, evidence = fit_of(particles), 1.0, 0.0
+    log_likelihoods, remaining, evidence = evaluate(particles), 1.0, 0.0
     for stage in range(1, MOST_STAGES + 1):
-        if not np.ptp(fits):
-            return particles, evidence + left * float(fits[0])
-        climb = left if stage == MOST_STAGES else _climb(fits, left)
-        evidence += float(logsumexp(climb * fits) - np.log(count))
-        kept = resample(np.exp(climb * (fits - fits.max())), count, rng)
-        left -= climb
-        particles, fits = _move(particles[kept], fits[kept], fit_of, max(1 - left, climb), rng)
-        if left <= 0:
+        if not np.ptp(log_likelihoods):
+            return particles, evidence + remaining * float(log_likelihoods[0])
+        increment = remaining if stage == MOST_STAGES else _increment(log_likelihoods, remaining)
+        evidence += float(logsumexp(increment * log_likelihoods) - np.log(count))
+        kept = resample(np.exp(increment * (log_likelihoods - log_likelihoods.max())), count, rng)
+        remaining -= increment
+        particles, log_likelihoods = _move(
+            particles[kept], log_likelihoods[kept], evaluate, max(1 - remaining, increment), rng
+        )
+        if remaining <= 0:
             break
     return particles, evidence
 
@@ -51,17 +53,17 @@ def resample(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
     return np.minimum(drawn, len(weights) - 1)
 
 
-def _climb(fits: Floats, left: float) -> float:
-    """The largest rise in the power, up to `left`, that keeps half of the possible particles."""
-    gaps = fits[fits > _IMPOSSIBLE] - fits.max()
+def _increment(log_likelihoods: Floats, remaining: float) -> float:
+    """The largest rise in the power, up to `remaining`, that keeps half the sample size."""
+    gaps = log_likelihoods[log_likelihoods > _IMPOSSIBLE] - log_likelihoods.max()
 
-    def survives(climb: float) -> bool:
-        weights = np.exp(climb * gaps)
+    def survives(increment: float) -> bool:
+        weights = np.exp(increment * gaps)
         return bool(weights.sum() ** 2 >= len(gaps) / 2 * (weights @ weights))
 
-    if survives(left):
-        return left
-    low, high = -460.0, np.log(left)
+    if survives(remaining):
+        return remaining
+    low, high = -460.0, np.log(remaining)
     for _ in range(16):
         middle = (low + high) / 2
         low, high = (middle, high) if survives(np.exp(middle)) else (low, middle)
@@ -70,8 +72,8 @@ def _climb(fits: Floats, left: float) -> float:
 
 def _move(
     particles: Floats,
-    fits: Floats,
-    fit_of: Callable[[Floats], Floats],
+    log_likelihoods: Floats,
+    evaluate: Callable[[Floats], Floats],
     power: float,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
@@ -85,13 +87,13 @@ def _move(
         scales = rng.choice([1, 1.7 / size**0.5, 1 / size**0.5, 0.3 / size**0.5, 0.05], (count, 1))
         some = (rng.random((count, 1)) < 0.7) | (rng.random((count, size)) < 0.5)
         jitter = 1e-3 * particles.std(axis=0) * rng.normal(size=(count, size))
-        offers = particles + some * scales * gaps + jitter
-        offered = fit_of(offers)
-        odds = power * (offered - fits) + (particles**2 - offers**2).sum(axis=1) / 2
-        taken = -rng.exponential(size=count) < odds
-        particles = np.where(taken[:, None], offers, particles)
-        fits = np.where(taken, offered, fits)
-        moves += taken.mean()
+        proposals = particles + some * scales * gaps + jitter
+        proposed = evaluate(proposals)
+        odds = power * (proposed - log_likelihoods) + (particles**2 - proposals**2).sum(axis=1) / 2
+        accepted = -rng.exponential(size=count) < odds
+        particles = np.where(accepted[:, None], proposals, particles)
+        log_likelihoods = np.where(accepted, proposed, log_likelihoods)
+        moves += accepted.mean()
         if moves > 1.5 + size:
             break
-    return particles, fits
+    return particles, log_likelihoods

@@ -1,8 +1,8 @@
 """Each word's tag, from the tagger's guess and fallible annotators' votes (§9.7).
 
 An annotator is right at their own rate. A wrong tag is drawn half from those that the tagger finds
-plausible and half by frequency. Some words are hard: where one annotator errs, the next is `HARD`
-times as likely to, and then often gives the same tag.
+plausible and half by frequency. Some words are hard: where one annotator errs, the next is
+`ERROR_RATIO` times as likely to, and then often gives the same tag.
 """
 
 from dataclasses import dataclass
@@ -11,10 +11,16 @@ import numpy as np
 
 from worthwhile.arrays import Flags, Floats, Ints
 from worthwhile.beliefs.annotators.confusion import with_intervals
+from worthwhile.beliefs.tagging.constants import (
+    ABILITY_VOTES,
+    ERROR_RATIO,
+    REPEAT_CHANCE,
+    USUAL_ACCURACY,
+)
 from worthwhile.beliefs.tagging.loops import BEAM
 from worthwhile.beliefs.tagging.tagger import Tagging
 
-USUAL_ACCURACY, ABILITY_VOTES, HARD, ECHO, PASSES = 0.95, 20, 3.0, 0.3, 8
+PASSES = 8
 _TINY = 1e-9
 
 
@@ -28,69 +34,84 @@ class TagVotes:
 
 @dataclass(frozen=True, eq=False)
 class TagPosterior:
-    """The `posterior`, and its tags' `lures`: the chance, per error, that the next vote is that tag
-    though it is wrong. `rest` is the lure of all other tags.
+    """The `posterior`, and its tags' `confusions`: the chance, per error, that the next vote is
+    that tag though it is wrong. `rest` is that chance for all other tags together.
     """
 
     posterior: Tagging
-    lures: Floats
+    confusions: Floats
     rest: Floats
 
     @classmethod
     def unvoted(cls, guess: Tagging, frequencies: Floats) -> "TagPosterior":
-        lures = _lures(guess.chances, frequencies[guess.tags] * (guess.chances > 0))
-        return cls(guess, lures, np.maximum(1 - lures.sum(axis=1), 0.01))
+        confusions = _confusions(guess.chances, frequencies[guess.tags] * (guess.chances > 0))
+        return cls(guess, confusions, np.maximum(1 - confusions.sum(axis=1), 0.01))
 
     def gains(self, accuracy: float) -> Floats:
         """The errors that one more vote is expected to avoid on each word: its exact EVSI."""
         chances = self.posterior.chances
         first, top = chances.argmax(axis=1)[:, None], chances.max(axis=1)
-        slips = (
-            top * (1 - accuracy) / (1 - np.take_along_axis(self.lures, first, 1)[:, 0]).clip(0.1)
+        error_chances = (
+            top
+            * (1 - accuracy)
+            / (1 - np.take_along_axis(self.confusions, first, 1)[:, 0]).clip(0.1)
         )
-        each = np.maximum(accuracy * chances - slips[:, None] * self.lures, 0)
+        each = np.maximum(accuracy * chances - error_chances[:, None] * self.confusions, 0)
         np.put_along_axis(each, first, 0, 1)
         return each.sum(axis=1) + np.maximum(
-            accuracy * (1 - chances.sum(axis=1)) - slips * self.rest, 0
+            accuracy * (1 - chances.sum(axis=1)) - error_chances * self.rest, 0
         )
 
 
-def weigh(
+def aggregate_votes(
     votes: TagVotes, guess: Tagging, frequencies: Floats, accuracies: Floats, is_learned: Flags
 ) -> tuple[TagPosterior, Floats]:
     """Also each source's accuracy, with its 90% interval: (sources, 3). The `guess` was made
     without these votes. Of votes that are always right, there is at most one on a word.
     """
-    tags, priors, lures = _candidates(votes, guess, frequencies)
-    is_cast, says = votes.sources >= 0, tags[:, None] == votes.tags[..., None]
-    says &= is_cast[..., None] & (priors > 0)[:, None]
-    told = (says * lures[:, None]).sum(axis=2)
-    is_echo = (says.cumsum(axis=1) * says).sum(axis=2) > 1
-    slips = np.where(is_echo, ECHO + (1 - ECHO) * told, told)
-    says, priors = np.pad(says, [(0, 0), (0, 0), (0, 1)]), np.column_stack([priors, _rest(priors)])
-    is_wrong = is_cast[..., None] & ~says
-    errors = np.where(
-        is_wrong, slips[..., None] / (1 - np.pad(lures, [(0, 0), (0, 1)]))[:, None].clip(0.1), 1
+    tags, priors, confusions = _candidates(votes, guess, frequencies)
+    is_cast, matches = votes.sources >= 0, tags[:, None] == votes.tags[..., None]
+    matches &= is_cast[..., None] & (priors > 0)[:, None]
+    vote_confusions = (matches * confusions[:, None]).sum(axis=2)
+    is_repeat = (matches.cumsum(axis=1) * matches).sum(axis=2) > 1
+    error_chances = np.where(
+        is_repeat, REPEAT_CHANCE + (1 - REPEAT_CHANCE) * vote_confusions, vote_confusions
     )
-    priors = priors * errors.prod(axis=1) * HARD ** (is_wrong.sum(axis=1) - 1.0).clip(0)
+    matches, priors = (
+        np.pad(matches, [(0, 0), (0, 0), (0, 1)]),
+        np.column_stack([priors, _rest(priors)]),
+    )
+    is_wrong = is_cast[..., None] & ~matches
+    errors = np.where(
+        is_wrong,
+        error_chances[..., None] / (1 - np.pad(confusions, [(0, 0), (0, 1)]))[:, None].clip(0.1),
+        1,
+    )
+    priors = priors * errors.prod(axis=1) * ERROR_RATIO ** (is_wrong.sum(axis=1) - 1.0).clip(0)
     sources, count = votes.sources[is_cast], len(accuracies)
     for _ in range(PASSES if is_learned.any() else 1):
         right = accuracies[votes.sources][..., None]
-        joint = priors * np.where(says, right, np.where(is_wrong, 1 - right, 1)).prod(axis=1)
+        joint = priors * np.where(matches, right, np.where(is_wrong, 1 - right, 1)).prod(axis=1)
         posterior = joint / joint.sum(axis=1, keepdims=True).clip(1e-300)
-        hits = (says * posterior[:, None]).sum(axis=2)[is_cast]
+        hits = (matches * posterior[:, None]).sum(axis=2)[is_cast]
         learned = np.bincount(sources, hits, count) + ABILITY_VOTES * USUAL_ACCURACY
         learned /= np.bincount(sources, minlength=count) + ABILITY_VOTES
         accuracies = np.where(is_learned, learned, accuracies)
     information = np.bincount(sources, (hits - accuracies[sources]) ** 2, count)
-    doubts = is_learned / (information + ABILITY_VOTES * USUAL_ACCURACY * (1 - USUAL_ACCURACY))
+    ability_variances = is_learned / (
+        information + ABILITY_VOTES * USUAL_ACCURACY * (1 - USUAL_ACCURACY)
+    )
     kept = np.argsort(-posterior[:, :-1], axis=1, kind="stable")[:, :BEAM]
-    lures = np.where(says[..., :-1].any(axis=1), HARD * (ECHO + (1 - ECHO) * lures), lures)
-    lures[np.arange(len(kept)), kept[:, 0]] = 0
+    confusions = np.where(
+        matches[..., :-1].any(axis=1),
+        ERROR_RATIO * (REPEAT_CHANCE + (1 - REPEAT_CHANCE) * confusions),
+        confusions,
+    )
+    confusions[np.arange(len(kept)), kept[:, 0]] = 0
     word = np.arange(len(kept))[:, None]
     best = Tagging(tags[word, kept], posterior[word, kept])
-    tag_posterior = TagPosterior(best, lures[word, kept], np.full(len(kept), 0.3))
-    return tag_posterior, with_intervals(accuracies, doubts)
+    tag_posterior = TagPosterior(best, confusions[word, kept], np.full(len(kept), 0.3))
+    return tag_posterior, with_intervals(accuracies, ability_variances)
 
 
 def _candidates(
@@ -108,10 +129,14 @@ def _candidates(
     unforeseen = (
         common * (guessed == 0) / (1 - (common * (guessed > 0)).sum(axis=1))[:, None].clip(0.05)
     )
-    return tags, guessed + _rest(guessed)[:, None] * unforeseen.clip(0, 1), _lures(guessed, common)
+    return (
+        tags,
+        guessed + _rest(guessed)[:, None] * unforeseen.clip(0, 1),
+        _confusions(guessed, common),
+    )
 
 
-def _lures(chances: Floats, frequencies: Floats) -> Floats:
+def _confusions(chances: Floats, frequencies: Floats) -> Floats:
     roots = np.sqrt(chances)
     return (roots / roots.sum(axis=1, keepdims=True).clip(_TINY) + frequencies) / 2
 

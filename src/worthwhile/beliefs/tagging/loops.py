@@ -13,7 +13,7 @@ from worthwhile.compiling import compiled
 _OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
 _f = np.float32
 BEAM = 10  # tags kept for each word
-_FAINT, _FAR, _SETTLED = 1e-4, 9.0, 2e-3
+_LEAST_MASS, _BEAM_MARGIN, _LEAST_GRADIENT = 1e-4, 9.0, 2e-3
 
 
 @compiled(inline="always", **_OPTIONS)
@@ -60,23 +60,23 @@ def descend(
     squares: Floats,
     parts: Ints,
     size: int,
-    rules: tuple[float, float, float, int],
+    settings: tuple[float, float, float, int],
 ) -> None:
     """Adagrad on the words in `order`, toward the `chances` of their `tags`.
 
-    The `rules` are the rate, the chance that a feature is dropped, and the chance that the first
+    The `settings` are the rate, the chance that a feature is dropped, and the chance that the first
     so many are dropped together, as if the word had never been seen.
     """
-    rate, dropout, forgetting, lexical = rules
-    count, scale, luck = parts.shape[1], _f(1 / (1 - dropout)), np.uint64(len(order))
+    rate, dropout, word_dropout, lexical = settings
+    count, scale, state = parts.shape[1], _f(1 / (1 - dropout)), np.uint64(len(order))
     sums, kept = np.empty(size, _f), np.empty(features.shape[1], np.int64)
     for word in order:
         sums[:], used, is_new = 0, 0, False
         for n in range(-1, features.shape[1]):
-            luck = luck * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            draw = (luck >> np.uint64(40)) / 2**24
+            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            draw = (state >> np.uint64(40)) / 2**24
             if n < 0:
-                is_new = bool(draw < forgetting)
+                is_new = bool(draw < word_dropout)
             elif features[word, n] >= 0 and draw >= dropout and not (is_new and n < lexical):
                 kept[used], used = features[word, n], used + 1
                 _add(features[word, n], scale, rows, outputs, weights, sums)
@@ -97,24 +97,26 @@ def descend(
             if sums[tag] != 0:
                 for own in parts:
                     sums[own[tag]] += sums[tag]
-        if worst > _SETTLED:
+        if worst > _LEAST_GRADIENT:
             for feature in kept[:used]:
                 for at in range(np.uint64(rows[feature]), np.uint64(rows[feature + 1])):
-                    slope = sums[outputs[at]]
-                    squares[at] += slope * slope
-                    weights[at] -= _f(rate) * slope / np.sqrt(squares[at])
+                    gradient = sums[outputs[at]]
+                    squares[at] += gradient * gradient
+                    weights[at] -= _f(rate) * gradient / np.sqrt(squares[at])
 
 
 @compiled(inline="always", **_OPTIONS)
-def _shortlist(guide: Floats, kept: Ints) -> int:
+def _shortlist(beam_scores: Floats, kept: Ints) -> int:
     """Put the best tags first in `kept`, and say how many there are."""
     top, count = _f(-1e30), 0
-    for tag in range(len(guide)):
-        top = max(top, guide[tag])
-    for tag in range(len(guide)):
-        if guide[tag] > top - _FAR and (count < BEAM or guide[tag] > guide[kept[BEAM - 1]]):
+    for tag in range(len(beam_scores)):
+        top = max(top, beam_scores[tag])
+    for tag in range(len(beam_scores)):
+        if beam_scores[tag] > top - _BEAM_MARGIN and (
+            count < BEAM or beam_scores[tag] > beam_scores[kept[BEAM - 1]]
+        ):
             n, count = min(count, BEAM - 1), min(count + 1, BEAM)
-            while n and guide[kept[n - 1]] < guide[tag]:
+            while n and beam_scores[kept[n - 1]] < beam_scores[tag]:
                 kept[n], n = kept[n - 1], n - 1
             kept[n] = tag
     return count
@@ -135,26 +137,26 @@ def decode(
     path, chances = np.empty(words, np.int16), np.ones(len(starts) - 1)
     back, start = np.zeros((words, BEAM, BEAM), np.int8), np.full(BEAM, count, np.int16)
     mass, best = np.zeros((2, BEAM, BEAM)), np.zeros((2, BEAM, BEAM))
-    guide, step = np.empty(count, _f), np.empty(BEAM, _f)
+    beam_scores, step = np.empty(count, _f), np.empty(BEAM, _f)
     for sentence in range(len(chances)):
         older, last, olders, lasts, now = start, start, 1, 1, 0
         mass[1, 0, 0] = best[1, 0, 0] = 1
         for word in range(starts[sentence], starts[sentence + 1]):
             for tag in range(count):
-                guide[tag] = own[word, tag] + second[older[0], tag]
+                beam_scores[tag] = own[word, tag] + second[older[0], tag]
             for b in range(lasts):
                 share = marginals[word - 1, b] if word > starts[sentence] else _f(1)
                 if share > 0.02:
                     for tag in range(count):
-                        guide[tag] += share * first[last[b], tag]
+                        beam_scores[tag] += share * first[last[b], tag]
             kept = tags[word]
-            size, whole, peak = _shortlist(guide, kept), 0.0, 0.0
+            size, whole, peak = _shortlist(beam_scores, kept), 0.0, 0.0
             for b in range(lasts):
                 for c in range(size):
                     mass[now, b, c] = best[now, b, c] = 0
             for a in range(olders):
                 for b in range(lasts):
-                    if mass[1 - now, a, b] < _FAINT and best[1 - now, a, b] < 0.01:
+                    if mass[1 - now, a, b] < _LEAST_MASS and best[1 - now, a, b] < 0.01:
                         continue
                     pair, top, total = pairs[older[a], last[b]], _f(-1e30), _f(0)
                     for c in range(size):
@@ -165,12 +167,12 @@ def decode(
                     for c in range(size):
                         step[c] = np.exp(step[c] - top)
                         total += step[c]
-                    came, led = mass[1 - now, a, b] / total, best[1 - now, a, b] / total
-                    whole, peak = whole + came * total, max(peak, led)
+                    path_mass, path_best = mass[1 - now, a, b] / total, best[1 - now, a, b] / total
+                    whole, peak = whole + path_mass * total, max(peak, path_best)
                     for c in range(size):
-                        mass[now, b, c] += came * step[c]
-                        if led * step[c] > best[now, b, c]:
-                            best[now, b, c], back[word, b, c] = led * step[c], a
+                        mass[now, b, c] += path_mass * step[c]
+                        if path_best * step[c] > best[now, b, c]:
+                            best[now, b, c], back[word, b, c] = path_best * step[c], a
             for c in range(size):
                 for b in range(lasts):
                     mass[now, b, c] /= whole

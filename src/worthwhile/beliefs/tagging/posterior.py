@@ -14,7 +14,12 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Flags, Floats, Ints, last_milestone
-from worthwhile.beliefs.tagging.annotators import USUAL_ACCURACY, TagPosterior, TagVotes, weigh
+from worthwhile.beliefs.tagging.annotators import (
+    USUAL_ACCURACY,
+    TagPosterior,
+    TagVotes,
+    aggregate_votes,
+)
 from worthwhile.beliefs.tagging.calibration import Calibration
 from worthwhile.beliefs.tagging.features import WORD, Text
 from worthwhile.beliefs.tagging.loops import BEAM
@@ -76,11 +81,11 @@ class WordVotes:
         votes = self.votes.sources, self.votes.tags
         return *text, *sources, *votes, np.array(self.names, str), self.frequencies
 
-    def weighed(self, guess: Tagging | None = None) -> tuple[TagPosterior, Floats]:
+    def aggregated(self, guess: Tagging | None = None) -> tuple[TagPosterior, Floats]:
         """With no `guess`, by the votes alone, which cannot show who is right."""
         is_learned = self.is_learned & (guess is not None)
         guess = guess or _blank(len(self.words))
-        return weigh(self.votes, guess, self.frequencies, self.accuracies, is_learned)
+        return aggregate_votes(self.votes, guess, self.frequencies, self.accuracies, is_learned)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +116,7 @@ class TaggerPosterior:
         self.is_voted = np.zeros(len(text.types), bool)
         self.is_voted[self.voted.words] = True
         if earlier and earlier.text is text and earlier._first == self._first:
-            is_computed = "_checkpoint" in earlier.__dict__
+            is_computed = "_checkpoint" in earlier.__dict__  # reading it would train the taggers
             if is_computed:
                 self._checkpoint = earlier._checkpoint
 
@@ -125,7 +130,7 @@ class TaggerPosterior:
         if not self.answers:
             return _blank(len(self.text.types))
         found = self._calibrated(self.reading, self.text)
-        return _with(found, self.voted.words, self._unseen or self._weighed[0].posterior)
+        return _with(found, self.voted.words, self._unseen or self._aggregated[0].posterior)
 
     @cached_property
     def tag_posterior(self) -> TagPosterior:
@@ -134,13 +139,15 @@ class TaggerPosterior:
         found, words = TagPosterior.unvoted(self.guesses, frequencies), self.voted.words
         if not self.answers:
             return found
-        voted = self._weighed[0]
-        found.lures[words], found.rest[words] = voted.lures, voted.rest
-        return TagPosterior(_with(found.posterior, words, voted.posterior), found.lures, found.rest)
+        voted = self._aggregated[0]
+        found.confusions[words], found.rest[words] = voted.confusions, voted.rest
+        return TagPosterior(
+            _with(found.posterior, words, voted.posterior), found.confusions, found.rest
+        )
 
     @property
     def abilities(self) -> dict[str, list[float]]:
-        named = zip(self.voted.sources, self._weighed[1].tolist(), strict=True)
+        named = zip(self.voted.sources, self._aggregated[1].tolist(), strict=True)
         return {name: own for name, own in named if name is not None}
 
     @cached_property
@@ -149,7 +156,7 @@ class TaggerPosterior:
 
     @cached_property
     def tagger(self) -> Tagger:
-        start, labels = self._checkpoint.tagger, self._weighed[0].posterior
+        start, labels = self._checkpoint.tagger, self._aggregated[0].posterior
         return Tagger(self.names, self.voted.text, _for_training(labels), start, self._seed)
 
     def guesses_at(self, text: Text) -> Tagging:
@@ -157,7 +164,7 @@ class TaggerPosterior:
 
     def committee(self, members: int, rng: np.random.Generator) -> list[Ints]:
         """The tags of taggers that were each trained on a resample of the annotated sentences."""
-        text, labels = self.voted.text, _for_training(self._weighed[0].posterior)
+        text, labels = self.voted.text, _for_training(self._aggregated[0].posterior)
         samples = rng.integers(len(text.lengths), size=(members, len(text.lengths)))
         trained = (
             Tagger(self.names, text.take(own), labels.take(text.words_of(own))) for own in samples
@@ -168,8 +175,8 @@ class TaggerPosterior:
         return self._checkpoint.calibration(reading.marginals, _are_new(text, self.voted.text))
 
     @cached_property
-    def _weighed(self) -> tuple[TagPosterior, Floats]:
-        return self.voted.weighed(self._unseen or (None if self.answers else _blank(0)))
+    def _aggregated(self) -> tuple[TagPosterior, Floats]:
+        return self.voted.aggregated(self._unseen or (None if self.answers else _blank(0)))
 
     @cached_property
     def _unseen(self) -> Tagging | None:
@@ -197,7 +204,7 @@ class TaggerPosterior:
 
 def _held_out(voted: WordVotes, seed: int) -> Arrays:
     """The calibration's terms, the guesses, and the first tagger's sentences and weights."""
-    text, labels = voted.text, _for_training(voted.weighed()[0].posterior)
+    text, labels = voted.text, _for_training(voted.aggregated()[0].posterior)
     found = _blank(len(text.types))
     is_new: np.ndarray = np.ones(len(text.types), bool)
     folds = np.arange(len(text.lengths)) % FOLDS
@@ -208,7 +215,9 @@ def _held_out(voted: WordVotes, seed: int) -> Arrays:
         own, words = text.take(kept), text.words_of(held)
         tagger = Tagger(voted.names, own, labels.take(text.words_of(kept)), None, seed)
         found = _with(found, words, tagger.read(text.take(held)).marginals)
-        is_new[words], first = _are_new(text, own)[words], first or (kept, *tagger.arrays())
+        is_new[words] = _are_new(text, own)[words]
+        if not first:
+            first = (kept, *tagger.arrays())
     is_held = found.chances.sum(axis=1, keepdims=True) > 0
     word, column = np.nonzero((voted.votes.sources >= 0) & is_held)
     source, tags = voted.votes.sources[word, column], voted.votes.tags[word, column]

@@ -13,6 +13,12 @@ import pandas as pd
 
 from worthwhile.arrays import Floats, Ints, on_cores
 from worthwhile.beliefs.tagging import loops
+from worthwhile.beliefs.tagging.constants import (
+    DROPOUT,
+    INITIAL_ACCUMULATOR,
+    LEARNING_RATE,
+    WORD_DROPOUT,
+)
 from worthwhile.beliefs.tagging.features import BITS, LEXICAL, TEMPLATES, Text, hashed
 from worthwhile.errors import InputError
 from worthwhile.storage.cache import Arrays
@@ -20,7 +26,6 @@ from worthwhile.storage.cache import Arrays
 MAX_TAGS, MOST_PARTS = 4000, 12
 MOST_WHOLE = 24  # a feature seen with more tags than this weighs only their parts
 PASSES, WARM_PASSES, LEAST_STEPS = 10, 3, 20_000
-RATE, DROPOUT, FORGETTING, INERTIA = 0.17, 0.35, 0.25, 1.0
 _OUTPUT_BITS, _BLOCK_CELLS, _LIKELY = 20, 2**22, 0.1
 
 
@@ -97,7 +102,7 @@ class Tagger:
             self._squares,
             self._parts,
             len(self._titles),
-            (RATE, DROPOUT, FORGETTING, LEXICAL),
+            (LEARNING_RATE, DROPOUT, WORD_DROPOUT, LEXICAL),
         )
 
     @classmethod
@@ -127,9 +132,11 @@ class Tagger:
         return Reading(Tagging(tags, marginals), path, chances)
 
     def __getstate__(self) -> dict[str, object]:
-        return {
-            name: own for name, own in vars(self).items() if name not in ("_rows", "_transitions")
-        }
+        """Pickle without the cached tables, which are large and can be rebuilt."""
+        state = self.__dict__.copy()
+        state.pop("_rows", None)
+        state.pop("_transitions", None)
+        return state
 
     def _name_outputs(self) -> None:
         split = [name.split("|")[:MOST_PARTS] for name in self.names]
@@ -177,7 +184,7 @@ class Tagger:
         self._keys = every[np.append(True, every[1:] > every[:-1])]
         self._outputs = (self._keys & (1 << _OUTPUT_BITS) - 1).astype(np.uint32)
         self._weights = np.zeros(len(self._keys), np.float32)
-        self._squares = np.full(len(self._keys), INERTIA, np.float32)
+        self._squares = np.full(len(self._keys), INITIAL_ACCUMULATOR, np.float32)
         if start is not None:
             at = np.searchsorted(self._keys, old)
             self._weights[at], self._squares[at] = start._weights, start._squares

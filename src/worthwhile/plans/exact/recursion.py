@@ -58,22 +58,24 @@ class Problem:
 
     def solve(self) -> list[Layer]:
         domain = self.belief._domain
-        offers, uses = self.queries._start(domain.inputs), self.use._start(domain)
-        start = _States(self.belief._state[None], offers[None], uses[None], np.zeros(1, np.uint64))
+        query_states, use_states = self.queries._start(domain.inputs), self.use._start(domain)
+        start = _States(
+            self.belief._state[None], query_states[None], use_states[None], np.zeros(1, np.uint64)
+        )
         return self._layers(0, start)
 
     def _layers(self, step: int, states: "_States") -> list[Layer]:
         belief, queries, use, domain = self.belief, self.queries, self.use, self.belief._domain
-        beliefs, offers, uses, _ = states
+        beliefs, query_states, use_states, _ = states
         believed = true = belief._forecasts(beliefs)
         if self.truth is not None:
             true = np.broadcast_to(self.truth, believed.shape)
-        stop, never = use._final(domain, uses, believed, true), np.full((1, 1), -np.inf)
+        stop, never = use._final(domain, use_states, believed, true), np.full((1, 1), -np.inf)
         never = np.broadcast_to(never, true.shape[:2])
         nowhere = np.broadcast_to(-1, true.shape)
         if step == self.horizon:
             return [Layer(stop, stop, never, never, true, nowhere, nowhere[:, 0, 0], None)]
-        is_open = np.broadcast_to(queries._open(domain.inputs, offers, step), never.shape)
+        is_open = np.broadcast_to(queries._open(domain.inputs, query_states, step), never.shape)
         state, x, y = np.nonzero(is_open[..., None] & (true > 0))
         if not len(state):
             return [Layer(stop, stop, never, never, true, nowhere, nowhere[:, 0, 0], None)]
@@ -82,19 +84,19 @@ class Problem:
 
         children = nowhere.astype(np.int32)
         children[state, x, y], waited, skip = child[: len(state)], child[len(state) :], never
-        earned = use._asked(domain, uses, believed, in_time=queries._may_pass) - self.costs
+        earned = use._asked(domain, use_states, believed, in_time=queries._may_pass) - self.costs
         ask = np.where(is_open, (true * (earned + later[0].value[children])).sum(axis=2), -np.inf)
         if queries._may_pass:
             skip = (true * use._passed(domain, believed)).sum(axis=2) + later[0].value[waited, None]
         arrivals = queries._arrivals(domain.inputs, step)
         if arrivals is None:
-            going = ask.max(axis=1)
+            continuation = ask.max(axis=1)
         else:
-            going = np.maximum(ask, skip)[:, arrivals > 0] @ arrivals[arrivals > 0]
+            continuation = np.maximum(ask, skip)[:, arrivals > 0] @ arrivals[arrivals > 0]
         # A stream cannot be stopped, only passed over.
-        may_stop = (self.stopping and not queries._may_pass) | np.isneginf(going)
+        may_stop = (self.stopping and not queries._may_pass) | np.isneginf(continuation)
         stop = np.where(may_stop, stop, -np.inf)
-        value = np.maximum(going, stop)
+        value = np.maximum(continuation, stop)
         return [Layer(value, stop, ask, skip, true, children, waited, arrivals), *later]
 
     def _successors(
@@ -104,21 +106,21 @@ class Problem:
         can be one; and the position among them of each of those.
         """
         belief, domain = self.belief, self.belief._domain
-        marks = _marks(len(domain.inputs) * len(domain.outcomes))[x * len(domain.outcomes) + y]
-        tallies = states.tallies[parent] + marks
+        keys = _hash_keys(len(domain.inputs) * len(domain.outcomes))[x * len(domain.outcomes) + y]
+        answer_digests = states.answer_digests[parent] + keys
         child: Ints = np.arange(len(parent))
         if not belief._drifts:  # order does not matter, so most need not even be worked out
-            kept, child = _merged(tallies)
-            parent, x, y, tallies = parent[kept], x[kept], y[kept], tallies[kept]
+            kept, child = _merged(answer_digests)
+            parent, x, y, answer_digests = parent[kept], x[kept], y[kept], answer_digests[kept]
         after = _States(
-            belief._told(states.beliefs[parent], x, y),
-            self.queries._after(states.offers[parent], x),
-            self.use._after(states.uses[parent], x),
-            tallies,
+            belief._conditioned(states.beliefs[parent], x, y),
+            self.queries._after(states.query_states[parent], x),
+            self.use._after(states.use_states[parent], x),
+            answer_digests,
         )
         if self.queries._may_pass:
-            waited = states._replace(beliefs=belief._waited(states.beliefs))
-            child = np.append(child, len(parent) + np.arange(len(states.tallies)))
+            waited = states._replace(beliefs=belief._drifted(states.beliefs))
+            child = np.append(child, len(parent) + np.arange(len(states.answer_digests)))
             after = _States(*map(np.concatenate, zip(after, waited, strict=True)))
         elif belief._is_noisy and not belief._drifts:
             return after, child
@@ -130,9 +132,9 @@ class _States(NamedTuple):
     """A row for each. A tally is a 64-bit digest of the answers so far, whatever their order."""
 
     beliefs: Any
-    offers: Any
-    uses: Any
-    tallies: Any
+    query_states: Any
+    use_states: Any
+    answer_digests: Any
 
 
 def _merged(digests: np.ndarray) -> tuple[Ints, Ints]:
@@ -146,9 +148,9 @@ def _merged(digests: np.ndarray) -> tuple[Ints, Ints]:
 def _digests(rows: Floats) -> np.ndarray:
     """Of each row's numbers, to nine decimals."""
     bits = (np.round(rows * _DIGITS) + 0.0).view(np.uint64)
-    return (bits ^ bits >> np.uint64(32)) @ _marks(rows.shape[1])
+    return (bits ^ bits >> np.uint64(32)) @ _hash_keys(rows.shape[1])
 
 
 @cache
-def _marks(count: int) -> np.ndarray:
+def _hash_keys(count: int) -> np.ndarray:
     return np.random.default_rng(0).integers(2**63, size=count, dtype=np.uint64) * 2 + 1

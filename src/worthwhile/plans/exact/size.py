@@ -49,6 +49,8 @@ def _counts(problem: Problem, has_extras: bool) -> Iterator[tuple[float, float]]
         unordered = ways[0 if queries._may_pass or is_sure else step : step + 1].sum()
         branches = 0.0
         if step < problem.horizon:
-            branches = sizes @ queries._open(inputs, start, step).ravel() + queries._may_pass
+            branches = sizes @ queries._open(inputs, start, step).ravel()
+            if queries._may_pass:
+                branches += 1
         yield paths if belief._drifts else min(paths, unordered), branches
         paths = min(paths * float(branches), 1e140)

@@ -22,10 +22,10 @@ class Basis:
     def __init__(self, kernel: Kernel, basis: Points, x: Points) -> None:
         covariance = kernel(basis, basis).astype(float)
         covariance.flat[:: len(basis) + 1] *= 1 + JITTER
-        self._unmix = _inverse_root(covariance)
+        self._whitener = _inverse_root(covariance)
         self._features = np.empty((len(x), len(basis)), np.float32)
         for rows in blocks(len(x), len(basis)):
-            self._features[rows] = kernel(x.take(rows), basis) @ self._unmix.T
+            self._features[rows] = kernel(x.take(rows), basis) @ self._whitener.T
         kept = np.einsum("ij,ij->i", self._features, self._features)
         self._noise = np.maximum(kernel.diagonal(x) - kept, 0)
 
@@ -36,21 +36,23 @@ class Basis:
         for _ in range(MAX_PASSES):
             scaled = features * np.sqrt(sites.precision, dtype=np.float32)[:, None]
             root = _inverse_root(identity + scaled.T @ scaled)
-            pull = (sites.shift - sites.precision * mean).astype(np.float32) @ features
-            weights = root.T @ (root @ pull)
-            spread = np.matmul(features, root.T.astype(np.float32), out=scaled)
-            variance = np.maximum(np.einsum("ij,ij->i", spread, spread), 1e-9)
+            information = (sites.shift - sites.precision * mean).astype(np.float32) @ features
+            weights = root.T @ (root @ information)
+            whitened = np.matmul(features, root.T.astype(np.float32), out=scaled)
+            variance = np.maximum(np.einsum("ij,ij->i", whitened, whitened), 1e-9)
             centre = mean + features @ weights.astype(np.float32)
-            others = 1 / np.maximum(1 / variance - sites.precision, 1e-6)
-            left_out = others * (centre / variance - sites.shift)
-            sites = sites.toward(matched_sites(left_out, others, sign, self._noise), DAMPING)
-            last, scores = scores, left_out / np.sqrt(1 + others + self._noise)
+            cavity_variance = 1 / np.maximum(1 / variance - sites.precision, 1e-6)
+            cavity_mean = cavity_variance * (centre / variance - sites.shift)
+            sites = sites.toward(
+                matched_sites(cavity_mean, cavity_variance, sign, self._noise), DAMPING
+            )
+            last, scores = scores, cavity_mean / np.sqrt(1 + cavity_variance + self._noise)
             if np.sqrt(np.mean((scores - last) ** 2)) < TOLERANCE:
                 break
         shares, directions = linalg.eigh(identity - root.T @ root)
-        whitener = np.sqrt(np.maximum(shares, 0))[:, None] * directions.T @ self._unmix
-        forecasts = np.array([left_out, others + self._noise])
-        return Posterior(sites, weights @ self._unmix, whitener, forecasts)
+        whitener = np.sqrt(np.maximum(shares, 0))[:, None] * directions.T @ self._whitener
+        forecasts = np.array([cavity_mean, cavity_variance + self._noise])
+        return Posterior(sites, weights @ self._whitener, whitener, forecasts)
 
 
 def _inverse_root(matrix: Floats) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 
 from worthwhile.arrays import BLOCK_CELLS, Floats, Ints, blocks, on_cores, threads_for
+from worthwhile.beliefs.gp.classification.constants import FORECAST_DECAY
 from worthwhile.beliefs.gp.classification.fitc import Basis
 from worthwhile.beliefs.gp.classification.geometry import Points
 from worthwhile.beliefs.gp.classification.kernel import Kernel
@@ -15,7 +16,6 @@ from worthwhile.storage.cache import Arrays
 
 EXACT_ANSWERS = 2000  # for one latent; fewer for more, so that the work stays the same
 RECENT_ANSWERS = 400
-FORECAST_DECAY = 0.99
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,20 +86,20 @@ def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) 
 
     `y` is their likelihoods, (answers, classes).
     """
-    told, mean = signs(y, classes), prior_mean(kernel, classes)
+    answer_signs, mean = signs(y, classes), prior_mean(kernel, classes)
     if not len(y):
         return Fit(
             kernel,
-            fit_link(np.array([told, told]), y, np.empty(0), classes),
+            fit_link(np.array([answer_signs, answer_signs]), y, np.empty(0), classes),
             x,
-            told,
-            np.empty((len(told), 0, 0)),
-            np.array([told, told]),
+            answer_signs,
+            np.empty((len(answer_signs), 0, 0)),
+            np.array([answer_signs, answer_signs]),
             np.arange(0),
         )
     # A given answer is as old as the first chosen one.
     counts = FORECAST_DECAY ** np.minimum(np.arange(len(y))[::-1], len(y) - given)
-    most = int(EXACT_ANSWERS / len(told) ** (1 / 3))
+    most = int(EXACT_ANSWERS / len(answer_signs) ** (1 / 3))
     rows: Ints = np.arange(len(y))
     # Below 3,000 answers threads gain a fit nothing, and on a busy machine slow it many times over.
     with threads_for(len(y) // 5):
@@ -107,13 +107,13 @@ def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) 
             basis, older = x, max(given, len(y) - RECENT_ANSWERS)
             covariance = kernel(x, x).astype(float)
             posteriors, scored = zip(
-                *(_exact(covariance, mean, s, older) for s in told), strict=True
+                *(_exact(covariance, mean, s, older) for s in answer_signs), strict=True
             )
             counts[given:older] = 0  # leaving one out is unfair: later choices depended on it
         else:
             basis = x.take(rows := _basis_rows(kernel, x, y, classes, size=most * 2 // 3))
             features = Basis(kernel, basis, x)
-            posteriors = tuple(features.posterior(mean, sign) for sign in told)
+            posteriors = tuple(features.posterior(mean, sign) for sign in answer_signs)
             scored = tuple(posterior.forecasts for posterior in posteriors)
     return Fit(
         kernel,

@@ -5,20 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from worthwhile.arrays import Floats
+from worthwhile.beliefs.gp.classification.constants import PRIOR
 from worthwhile.beliefs.gp.classification.geometry import Points
 
-# Each parameter's log-normal prior: its median, and the standard deviation of its logarithm.
-PRIOR = {
-    "constant": (1.0, 0.5),
-    "linear": (2.0, 1.2),
-    "smooth": (3.0, 1.2),
-    "main directions": (2.0, 1.0),
-    "all directions": (1.5, 1.2),
-    "clusters": (3.0, 1.0),
-    "length": (1.0, 0.4),
-}
 PRIOR_MEAN = np.log([median for median, _ in PRIOR.values()])
-PRIOR_SPREAD = np.array([spread for _, spread in PRIOR.values()])
+PRIOR_SD = np.array([sd for _, sd in PRIOR.values()])
 
 
 @dataclass(frozen=True, eq=False)

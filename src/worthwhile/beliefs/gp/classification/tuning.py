@@ -4,15 +4,20 @@ import numpy as np
 from scipy.special import ndtri, softmax
 
 from worthwhile.arrays import Floats, blocks
+from worthwhile.beliefs.gp.classification.constants import (
+    CLEAN_SHARPNESS,
+    CONTRASTING_ANSWERS,
+    NOISE_POWER,
+    NOISE_SD,
+    SHARPNESS_MEDIAN,
+    SHARPNESS_SD,
+)
 from worthwhile.beliefs.gp.classification.geometry import Points
-from worthwhile.beliefs.gp.classification.kernel import PRIOR_MEAN, PRIOR_SPREAD, Kernel
+from worthwhile.beliefs.gp.classification.kernel import PRIOR_MEAN, PRIOR_SD, Kernel
 from worthwhile.beliefs.probit import ProbitLink, class_probabilities, signs
 from worthwhile.beliefs.propagation import filter_in_order, propagate
 
 STEPS = 14
-CONTRASTING_ANSWERS = 4
-SHARPNESS_MEDIAN, SHARPNESS_SPREAD = 1.1, 0.6  # of its log-normal prior
-CLEAN_SHARPNESS, NOISE_POWER, NOISE_SPREAD = 1.8, 1.5, 0.25  # see `fit_link`
 _LOG_SHARPNESS, _SCORES = np.linspace(-2, 2.8, 41), np.linspace(-4, 4, 17)
 
 
@@ -26,25 +31,28 @@ def fit_kernel(profiles: Floats, x: Points, y: Floats, classes: int) -> Kernel:
     kernel = Kernel(profiles, PRIOR_MEAN)
     if not len(y):
         return kernel
-    told = signs(y, classes)
+    answer_signs = signs(y, classes)
     start = kernel(x, x).astype(float), np.full(len(y), prior_mean(kernel, classes))
-    sites = [filter_in_order(*start, sign)[1] for sign in told]
-    stride, last = PRIOR_SPREAD / 4, np.zeros_like(PRIOR_MEAN)
+    sites = [filter_in_order(*start, sign)[1] for sign in answer_signs]
+    step_size, last = PRIOR_SD / 4, np.zeros_like(PRIOR_MEAN)
     for _ in range(STEPS):
         covariance, mean = kernel(x, x).astype(float), prior_mean(kernel, classes)
         fits = [
-            propagate(covariance, mean, *both, passes=2) for both in zip(told, sites, strict=True)
+            propagate(covariance, mean, *both, passes=2)
+            for both in zip(answer_signs, sites, strict=True)
         ]
         sites = [fit.sites for fit in fits]
         by_covariance = sum(
             np.outer(f.weights, f.weights) - f.whitener.T @ f.whitener for f in fits
         )
-        slope = kernel.slopes(x, np.asarray(by_covariance / 2))
+        gradient = kernel.slopes(x, np.asarray(by_covariance / 2))
         by_mean = sum(fit.weights.sum() for fit in fits)
-        slope[:-1] += by_mean * mean * kernel.amplitudes / (2 + 2 * kernel.amplitudes.sum())
-        direction = np.sign(slope - (kernel.logs - PRIOR_MEAN) / PRIOR_SPREAD**2)
-        stride = stride * np.select([direction * last > 0, direction * last < 0], [1.2, 0.5], 1)
-        kernel, last = Kernel(profiles, kernel.logs + direction * stride), direction
+        gradient[:-1] += by_mean * mean * kernel.amplitudes / (2 + 2 * kernel.amplitudes.sum())
+        direction = np.sign(gradient - (kernel.logs - PRIOR_MEAN) / PRIOR_SD**2)
+        step_size = step_size * np.select(
+            [direction * last > 0, direction * last < 0], [1.2, 0.5], 1
+        )
+        kernel, last = Kernel(profiles, kernel.logs + direction * step_size), direction
     return kernel
 
 
@@ -70,17 +78,17 @@ def fit_link(
         fit = -0.5 * scores**2
         floor, factor = (np.reshape(np.exp(2 * own), (-1, 1, 1)) for own in (noise, -sharpness))
         for part in blocks(len(y), len(scores) * len(mean)):
-            spread = np.sqrt(floor + factor * variance[:, part])
-            chances = class_probabilities(mean[:, part] / spread)
+            sd = np.sqrt(floor + factor * variance[:, part])
+            chances = class_probabilities(mean[:, part] / sd)
             fit += np.log((chances * y[part]).sum(axis=2)) @ weights[part]
         return softmax(fit)
 
-    scores = (_LOG_SHARPNESS - np.log(SHARPNESS_MEDIAN)) / SHARPNESS_SPREAD
+    scores = (_LOG_SHARPNESS - np.log(SHARPNESS_MEDIAN)) / SHARPNESS_SD
     found = posterior(scores, _LOG_SHARPNESS, 0.0)
     centre = float(found @ _LOG_SHARPNESS)
-    doubt = float(np.sqrt(found @ (_LOG_SHARPNESS - centre) ** 2))
-    proof = chosen * max(0.0, 1 - (doubt / SHARPNESS_SPREAD) ** 2)
-    if noise := NOISE_POWER * proof * max(0.0, float(np.log(CLEAN_SHARPNESS)) - centre):
-        logs = noise + NOISE_SPREAD * _SCORES
+    sharpness_sd = float(np.sqrt(found @ (_LOG_SHARPNESS - centre) ** 2))
+    certainty = chosen * max(0.0, 1 - (sharpness_sd / SHARPNESS_SD) ** 2)
+    if noise := NOISE_POWER * certainty * max(0.0, float(np.log(CLEAN_SHARPNESS)) - centre):
+        logs = noise + NOISE_SD * _SCORES
         noise = float(np.clip(posterior(_SCORES, centre, logs) @ logs, 0, noise))
-    return ProbitLink(classes, float(np.exp(centre)), doubt, float(np.exp(noise)))
+    return ProbitLink(classes, float(np.exp(centre)), sharpness_sd, float(np.exp(noise)))

@@ -36,7 +36,7 @@ PAST_THE_RANGE = 0.25  # a step past a declared range counts this much of one in
 class Processes:
     """Processes that know the `latents`, (outcomes, draws, answers), at the unit rows `x`.
 
-    An outcome is `low + span × to_outcome(latent)`. Those, and `beyond`, are (outcomes,).
+    An outcome is `low + span × to_outcome(latent)`. Those, and `tail_slopes`, are (outcomes,).
     """
 
     space: Space
@@ -45,7 +45,7 @@ class Processes:
     latents: Floats
     low: Floats
     span: Floats
-    beyond: Floats
+    tail_slopes: Floats
 
     def marginals(self, settings: Floats) -> tuple[Floats, Floats]:
         """The latent's mean and variance: each (outcomes, draws, settings)."""
@@ -54,22 +54,24 @@ class Processes:
         for part in blocks(
             len(unit), 8 * len(self.x) * max(self.kernel.signal.size, unit.shape[1])
         ):
-            mean[..., part], prior, seen = self._projected(unit[part])
-            variance[..., part] = prior - np.einsum("...i,...i->...", seen, seen)
+            mean[..., part], prior, cross = self._projected(unit[part])
+            variance[..., part] = prior - np.einsum("...i,...i->...", cross, cross)
         return mean, np.maximum(variance, 0)
 
     def joint(self, settings: Floats) -> tuple[Floats, Floats]:
         """The latent's mean, and its covariance: (outcomes, draws, settings, settings)."""
         unit = self._rows(settings)
-        mean, _, seen = self._projected(unit)
-        return mean, self._prior(unit, unit) - seen @ seen.swapaxes(-1, -2)
+        mean, _, cross = self._projected(unit)
+        return mean, self._prior(unit, unit) - cross @ cross.swapaxes(-1, -2)
 
     def outcomes(self, latents: Floats) -> Floats:
         """The outcomes for latents of shape (outcomes, draws, ...)."""
         tail = (1,) * (latents.ndim - 2)
-        low, span, beyond = (a.reshape(-1, 1, *tail) for a in (self.low, self.span, self.beyond))
+        low, span, tail_slopes = (
+            a.reshape(-1, 1, *tail) for a in (self.low, self.span, self.tail_slopes)
+        )
         skew = self.kernel.skew.reshape(*self.kernel.skew.shape, *tail)
-        return low + span * to_outcome(latents, skew, beyond)
+        return low + span * to_outcome(latents, skew, tail_slopes)
 
     def draw(self, settings: Floats, each: int, noisy: bool, rng: np.random.Generator) -> Floats:
         """Joint draws of the latent, or of its measurements: (outcomes, draws, settings, each)."""
@@ -104,8 +106,8 @@ class Processes:
     def _projected(self, unit: Floats) -> tuple[Floats, Floats, Floats]:
         """The mean, the prior's variance, and the covariance with the whitened answers."""
         (whitener, residuals), (mean, variance) = self._whitened, self._moments(unit)
-        seen = self._prior(unit, self.x) @ whitener
-        return mean + (seen @ residuals[..., None])[..., 0], variance, seen
+        cross = self._prior(unit, self.x) @ whitener
+        return mean + (cross @ residuals[..., None])[..., 0], variance, cross
 
     @cached_property
     def _whitened(self) -> tuple[Floats, Floats]:
@@ -181,8 +183,8 @@ class GaussianProcess:
             [to_latent(y, skew)[0] for skew in skews]
             for y, skews in zip(scaled, kernel.skew, strict=True)
         ]
-        beyond = np.where(np.isnan(self.ranges[:, 0]), 1, PAST_THE_RANGE)
-        return Processes(self.space, kernel, x, np.array(latents), low, span, beyond)
+        tail_slopes = np.where(np.isnan(self.ranges[:, 0]), 1, PAST_THE_RANGE)
+        return Processes(self.space, kernel, x, np.array(latents), low, span, tail_slopes)
 
 
 def outcome_scale(declared: Floats, y: Floats) -> tuple[float, float]:

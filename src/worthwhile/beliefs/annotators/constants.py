@@ -1,0 +1,36 @@
+"""The priors about how sources err and how long annotators take.
+
+Each note says what its constants were fitted on. Where it says "data not recorded", all that is
+known is in docs/figures.md: defaults in general were chosen on the benchmarks' data, with other
+seeds or other parts of the corpora than the figures use. Limits on size and iterations, and
+numerical tolerances, stay beside the code that uses them.
+"""
+
+import numpy as np
+
+# The priors of the confusion model. Data not recorded.
+USUAL_ACCURACY = 0.8  # a source's accuracy before it has voted
+ABILITY_VOTES = 8  # the votes that the prior on a source's accuracy counts as
+PATTERN_VOTES = 30  # the same for the shared pattern of errors, per class and row of the matrix
+CLASS_ITEMS = 50  # the items that the even prior on the classes' frequency counts as
+
+# Grids that are searched on each study's own votes, starting from the first entry. For the grids
+# themselves: data not recorded.
+SHRINKAGES = (30, 12, 80, 5, 300, 2)  # votes that a row of a confusion matrix is shrunk by
+OVERLAPS = (0.1, 0.05, 0.15, 0.02, 0.2, 0, 0.3, 0.4, 0.5, 0.7)  # correlations of sources' errors
+
+# The chosen overlap is multiplied by this, because votes show how far sources share errors, but not
+# the errors that all of them make. Data not recorded.
+OVERLAP_INFLATION = 1.3
+
+# The seconds that a word, a correction and a sentence take. Not fitted here: they are those of
+# the dissertation's §9.6.
+USUAL = np.array([3.795, 5.387, 12.57])
+
+# Standard deviations in the time model, all of logarithms. Data not recorded.
+SPEED_SD = 0.8  # of an annotator's overall speed
+PART_SD = 0.5  # of each coefficient, given that speed
+LOG_TIME_SD = 0.4  # the scale of one recorded time about the model
+
+# A time this many times the expected one is taken for a break. Data not recorded.
+BREAK = 10
