@@ -1,4 +1,4 @@
-"""What is believed. A belief is a value that learns from answers and never sees a payoff."""
+"""Beliefs: immutable Bayesian models that learn from answers and never see a payoff."""
 
 from worthwhile.beliefs.cmac.belief import BCMAC
 from worthwhile.beliefs.finite.belief import Dirichlets, FunctionSet

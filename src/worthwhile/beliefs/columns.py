@@ -11,11 +11,13 @@ from worthwhile.io.tables import as_table
 
 @dataclass(frozen=True)
 class Columns:
+    """The name and kind of each input column. Calling it reads a frame as those typed columns."""
+
     kinds: dict[str, Kind]
 
     @classmethod
     def of(cls, rows: pd.DataFrame, kinds: Mapping[str, Kind] | None) -> tuple["Columns", Typed]:
-        """Also the `rows`, typed. `kinds` overrides what a column is taken for."""
+        """The columns of `rows`, and those rows typed. `kinds` overrides inferred kinds."""
         table = spread_vectors(as_table(rows))
         typed = type_columns(table, {name: (kinds or {}).get(name) for name in table.cells})
         return cls(typed.kinds), typed

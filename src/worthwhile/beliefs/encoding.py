@@ -1,4 +1,4 @@
-"""Turn typed columns into vectors in which every column has a comparable say."""
+"""Turn typed columns into feature vectors in which every column has a comparable scale."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -56,7 +56,10 @@ class Vectors:
 
 
 class Encoder:
-    """Fitted on unlabelled rows, so that no answer ever changes a row's vector."""
+    """Maps typed columns to feature vectors.
+
+    It is fitted on unlabelled rows, so that no answer ever changes a row's vector.
+    """
 
     def __init__(self, rows: Typed) -> None:
         fitters: dict[str, Callable[..., Iterator[Transform]]] = {
@@ -86,7 +89,10 @@ class Encoder:
 
 @dataclass(frozen=True, eq=False)
 class _Scores:
-    """Half a number's rank, which tames skew, and half its clipped size. A blank is the mean."""
+    """Encodes a number as half its rank, which tames skew, and half its clipped standard score.
+
+    A blank is encoded as the mean.
+    """
 
     points: Floats
     scores: Floats
@@ -97,7 +103,7 @@ class _Scores:
 
 @dataclass(frozen=True)
 class _Cycle:
-    """Where in the day, the week or the year a moment falls."""
+    """Encodes a moment as the sine and cosine of its phase in a period of so many `days`."""
 
     days: float
 
@@ -108,6 +114,8 @@ class _Cycle:
 
 @dataclass(frozen=True, eq=False)
 class _OneHot:
+    """Encodes a category as one indicator for each of the `levels`."""
+
     levels: pd.Index
 
     def __call__(self, cells: pd.Series) -> Block:
@@ -119,6 +127,8 @@ class _OneHot:
 
 @dataclass(frozen=True, eq=False)
 class _Terms:
+    """Encodes a text as the TF-IDF weights of its character n-grams."""
+
     weigh: Callable[[pd.Series], sparse.csr_matrix]
 
     def __call__(self, cells: pd.Series) -> Block:

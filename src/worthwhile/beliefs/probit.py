@@ -29,9 +29,11 @@ def signs(y: Floats | Ints, classes: int) -> Floats:
 
 
 def moves(mean: Floats, variance: Floats, sign: Floats | float) -> tuple[Floats, Floats]:
-    """The `step` and `shrink` that match the posterior's moments after a latent is told `sign`.
+    """The moment-matching update of a latent N(mean, variance) by a probit answer of this `sign`.
 
-    A doubtful answer that surprises would widen the posterior. It is left as wide as it was.
+    Returns `step` and `shrink`: a latent whose covariance with this one is c gains c × step in mean
+    and loses c² × shrink in variance. An uncertain answer that surprises would widen the posterior,
+    so `shrink` is kept at 0 or more.
     """
     sd, side, confidence = np.sqrt(1 + variance), np.sign(sign), np.abs(sign)
     z = side * mean / sd
@@ -54,9 +56,10 @@ def class_probabilities(scores: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class ProbitLink:
-    """Forecasts Φ(mean / √(noise² + variance / sharpness²)), where the fit itself takes both for 1.
+    """A tempered probit link, which forecasts Φ(mean / √(noise² + variance / sharpness²)).
 
-    `sharpness_sd` is the standard deviation of the logarithm of `sharpness`.
+    `sharpness` is an inverse temperature, and `sharpness_sd` is the standard deviation of its
+    logarithm. Expectation propagation itself takes the sharpness and the noise to be 1.
     """
 
     classes: int

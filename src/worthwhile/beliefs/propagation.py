@@ -1,8 +1,8 @@
 """Expectation propagation for one probit latent (Minka 2001), with all sites updated at once.
 
-Each answer is stood in for by a Gaussian reading of its latent, a *site*. Given the sites the
-posterior is that of ordinary regression. Each site is then set so that the posterior has the mean
-and variance it would have with that one answer's true likelihood in its place.
+Each answer is replaced by a Gaussian pseudo-observation of its latent, a *site*. Given the sites
+the posterior is that of ordinary regression. Each site is then set so that the posterior has the
+mean and variance it would have with that one answer's true likelihood in its place.
 """
 
 import math
@@ -23,17 +23,18 @@ DAMPING = 0.8
 
 @dataclass(frozen=True, eq=False)
 class Sites:
-    """Each site's precision, and its precision times its reading: (answers,) each."""
+    """The sites' natural parameters, (answers,) each. `shift` is the precision times the mean."""
 
     precision: Floats
     shift: Floats
 
     @staticmethod
     def vague(sign: Floats) -> "Sites":
-        """Somewhere to start."""
+        """Weak sites on the side of each answer, from which propagation can start."""
         return Sites(np.full(len(sign), 0.1), 0.2 * sign)
 
     def toward(self, other: "Sites", share: float) -> "Sites":
+        """A damped update, which moves the sites by this `share` of the way to `other`."""
         return Sites(
             self.precision + share * (other.precision - self.precision),
             self.shift + share * (other.shift - self.shift),
@@ -42,9 +43,11 @@ class Sites:
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """With k a row's prior covariance to the answers, its mean gains weights·k and its variance
-    loses |whitener·k|². `forecasts` (2, answers) holds each answered latent's mean and variance
-    without its own answer.
+    """The Gaussian posterior that expectation propagation gives for one latent.
+
+    With k a row's prior covariance to the answers, its mean gains weights·k and its variance loses
+    |whitener·k|². `forecasts`, (2, answers), holds the cavity distributions: each answered latent's
+    mean and variance without its own answer.
     """
 
     sites: Sites
@@ -79,14 +82,20 @@ def propagate(
 def matched_sites(
     centre: Floats, variance: Floats, sign: Floats, noise: Floats | float = 0
 ) -> Sites:
-    """The sites that do to each N(centre, variance) what its answer does, under extra `noise`."""
+    """The sites that match the moments of each cavity N(centre, variance) times its likelihood.
+
+    `noise` is a variance that is added to the probit link's own.
+    """
     step, shrink = moves(centre, variance + noise, sign)
     precision = np.maximum(shrink / (1 - shrink * variance), MIN_PRECISION)
     return Sites(precision, step * (1 + precision * variance) + precision * centre)
 
 
 def filter_in_order(covariance: Floats, mean: Floats, sign: Floats) -> tuple[Floats, Sites]:
-    """Take the answers one by one. Returns each one's forecast mean and variance, and its site."""
+    """Assumed density filtering: condition on the answers one by one, in order.
+
+    Returns each latent's mean and variance given the earlier answers, (2, answers), and the sites.
+    """
     forecasts, precision, shift = _filter(np.ascontiguousarray(covariance), mean, sign)
     return forecasts, Sites(precision, shift)
 

@@ -1,8 +1,9 @@
-"""Fallible sources (§9.7): their confusions and the true classes, learned together from votes.
+"""A Dawid–Skene model of fallible sources (§9.7), fitted by expectation maximisation.
 
-A source's confusion is shrunk toward its one ability times the pattern of errors that all share.
-Each vote is read under a confusion that was learned without it. Sources err on the same hard items,
-so n votes on one item count as n / (1 + overlap × (n − 1)) independent ones.
+The sources' confusion matrices and the items' true classes are learned together from votes. A
+source's matrix is shrunk toward its one ability times the pattern of errors that all share. Each
+vote's likelihood comes from a matrix that was learned without it. Sources err on the same hard
+items, so n votes on one item count as n / (1 + overlap × (n − 1)) independent ones.
 """
 
 from collections.abc import Sequence
@@ -29,7 +30,10 @@ PASSES, FLOOR, Z90 = 15, 1e-12, 1.6449
 
 @dataclass(frozen=True, eq=False)
 class Votes:
-    """Positions, (votes,) each, among so many `items`."""
+    """Each vote's `item`, `source` and `label`, as positions: (votes,) each.
+
+    `items` is the number of items, including those with no vote.
+    """
 
     item: Ints
     source: Ints
@@ -63,7 +67,7 @@ class ConfusionModel:
     base: Floats
 
     def weights(self, sources: Ints, others: Ints) -> Floats:
-        """What a vote counts for, beside so many others on its item."""
+        """The weight of a vote by each of the `sources`, given so many `others` on its item."""
         return 1 / (1 + self.overlap * self.shares[sources] * np.maximum(others, 0))
 
     def evidence(self, more: int = 0) -> Floats:
@@ -71,7 +75,7 @@ class ConfusionModel:
         return self.votes.by_item @ self._logs(more)
 
     def chances(self, priors: Floats) -> Floats:
-        """Each item's posterior. A prior of NaN stands for the classes' frequency."""
+        """Each item's posterior, (items, classes). A prior of NaN stands for `base`."""
         return softmax(self.log_priors(priors) + self.evidence(), axis=1)
 
     def log_priors(self, priors: Floats) -> Floats:
@@ -91,7 +95,7 @@ class ConfusionModel:
 
     @cached_property
     def gradients(self) -> Floats:
-        """Of the confusions, by each source's log odds of being right."""
+        """The derivatives of the `confusions` in each source's log odds of being right."""
         right = np.einsum("sll->sl", self.confusions)[..., None]
         return self.confusions * (np.eye(len(self.base)) - right)
 
@@ -102,17 +106,20 @@ class ConfusionModel:
 
 
 def with_intervals(accuracies: Floats, ability_variances: Floats) -> Floats:
-    """Each, and the ends of its 90% interval, from the variance of its log odds: (sources, 3)."""
+    """Each accuracy and the ends of its 90% interval, normal in the log odds: (sources, 3)."""
     return expit(logit(accuracies)[:, None] + np.sqrt(ability_variances)[:, None] * [0, -Z90, Z90])
 
 
 def even_confusion(accuracy: float, classes: int) -> Floats:
+    """The confusion matrix of a source whose errors fall evenly on the other classes."""
     return np.where(np.eye(classes), accuracy, (1 - accuracy) / (classes - 1))
 
 
 def fit_confusions(votes: Votes, given: Sequence[Floats | None], priors: Floats) -> ConfusionModel:
-    """`given` is each source's confusion, or None to learn it. `priors`, (items, classes), is what
-    else is known of each item, or NaN.
+    """Fit the confusion matrices, their shrinkage and the overlap by expectation maximisation.
+
+    `given` is each source's confusion matrix, or None to learn it. `priors`, (items, classes), is
+    what else is known of each item, or NaN.
     """
     classes, is_learned = priors.shape[1], np.array([own is None for own in given], bool)
     usual = even_confusion(USUAL_ACCURACY, classes)
@@ -145,7 +152,10 @@ def fit_confusions(votes: Votes, given: Sequence[Floats | None], priors: Floats)
 
 
 class _ExpectedCounts:
-    """How often each source gave each answer to each class, by each vote's `chances`."""
+    """The E-step's expected counts of each source's answers to each true class.
+
+    `chances`, (votes, classes), is the posterior of each vote's item.
+    """
 
     def __init__(self, model: ConfusionModel, chances: Floats, is_learned: np.ndarray) -> None:
         self._model, self._is_learned, votes = model, is_learned, model.votes
@@ -163,6 +173,7 @@ class _ExpectedCounts:
         self._expected = expected / expected.sum(axis=2, keepdims=True)
 
     def model(self, shrinkage: float) -> ConfusionModel:
+        """The M-step: the model whose matrices are these counts, shrunk by so many votes."""
         model, votes = self._model, self._model.votes
         counts = np.where(
             self._is_learned[:, None, None],
@@ -181,20 +192,20 @@ class _ExpectedCounts:
 
 
 def _shares(confusions: Floats, base: Floats, votes: Votes) -> Floats:
-    """All but a source that errs far less than the others."""
+    """How far each source shares the others' errors: 1, unless it errs far less than they do."""
     errors = 1 - np.einsum("sll,l->s", confusions, base).clip(0, 1)
     usual = errors[votes.source].mean() if len(votes.source) else errors.mean()
     return np.minimum(1, 3 * errors / max(usual, 1e-6))
 
 
 def _score(model: ConfusionModel, priors: Floats) -> float:
-    """How well each vote is foretold by the others, with a mild prior on the overlap."""
+    """The votes' leave-one-out log likelihood, plus a mild log prior on the overlap."""
     fit = np.log((model.without_own(priors) * model.readings).sum(axis=1)).sum()
     return float(fit - 8 * (np.sqrt(model.overlap) - np.sqrt(OVERLAPS[0])) ** 2)
 
 
 def _information(model: ConfusionModel, priors: Floats) -> Floats:
-    """What each source's votes say about its log odds. A lone vote says little."""
+    """The Fisher information in each source's votes about its log odds of being right."""
     chances, found = model.without_own(priors), np.zeros(len(model.confusions))
     order = np.argsort(model.votes.source, kind="stable")
     sources, starts = np.unique(model.votes.source[order], return_index=True)
@@ -206,5 +217,6 @@ def _information(model: ConfusionModel, priors: Floats) -> Floats:
 
 
 def _sums(groups: Ints, count: int) -> sparse.csr_array:
+    """The sparse matrix, (count, members), that sums members within their `groups`."""
     shape = count, len(groups)
     return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), shape=shape)

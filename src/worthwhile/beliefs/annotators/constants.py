@@ -11,7 +11,7 @@ import numpy as np
 # The priors of the confusion model. Data not recorded.
 USUAL_ACCURACY = 0.8  # a source's accuracy before it has voted
 ABILITY_VOTES = 8  # the votes that the prior on a source's accuracy counts as
-PATTERN_VOTES = 30  # the same for the shared pattern of errors, per class and row of the matrix
+PATTERN_VOTES = 30  # the same, per cell of the matrix, for the shared pattern of errors
 CLASS_ITEMS = 50  # the items that the even prior on the classes' frequency counts as
 
 # Grids that are searched on each study's own votes, starting from the first entry. For the grids

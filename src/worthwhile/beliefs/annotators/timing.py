@@ -1,4 +1,4 @@
-"""How long an annotator takes over a sentence: §9.6's model, learned from recorded times."""
+"""The annotation time model (§9.6): seconds are linear in a sentence's words and corrections."""
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -8,8 +8,10 @@ from worthwhile.beliefs.annotators.constants import BREAK, LOG_TIME_SD, PART_SD,
 
 
 def fit_time_model(words: Floats, corrections: Floats, seconds: Floats) -> Floats:
-    """The three coefficients. Times scatter by a factor, with tails so heavy (Student's, on three
-    degrees of freedom) that a break of an hour counts for next to nothing.
+    """The seconds that a word, a correction and a sentence take, by robust regression.
+
+    Log times scatter about the model by Student's t on three degrees of freedom, so that a break of
+    an hour counts for next to nothing. The prior is log-normal about `USUAL`.
     """
     is_timed = seconds > 0
     if not is_timed.any():

@@ -1,1 +1,1 @@
-"""The CMAC and its Bayesian forms (ch. 8)."""
+"""The CMAC (cerebellar model articulation controller, or tile coding), made Bayesian (ch. 8)."""

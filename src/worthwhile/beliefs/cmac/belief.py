@@ -35,7 +35,10 @@ RESIDUAL_VARIANCES = np.geomspace(1e-3, 2, 40)  # as shares of the outcome's var
 
 @dataclass(frozen=True, eq=False)
 class _Model:
-    """An outcome is the expert's offset + `centre` + `scale` × the first fit's function."""
+    """The fitted functions: one for a number or for two classes, and otherwise one for each class.
+
+    A numeric outcome is the expert's offset + `centre` + `scale` × the first fit's function.
+    """
 
     fits: list[Fit]
     variances: Variances
@@ -44,7 +47,7 @@ class _Model:
 
 
 class BCMAC:
-    """A belief with no answers yet: about a number or, with `outcomes`, about a class.
+    """A Bayesian CMAC with no answers yet, about a number or, with `outcomes`, about a class.
 
     `rows` are unlabelled examples, which fix how columns are read and where tiles lie. `options`
     are the parameters of `estimators.BCMACRegressor`, and `range`: the plausible outcomes.
@@ -179,7 +182,7 @@ class BCMAC:
         return Diagnostics(has_scale=False, warnings=[warning])
 
     def gaussian_shift(self, x: Any) -> GaussianShift:
-        """The preview that the value layer sweeps. Its form is internal."""
+        """The latents' joint posterior at `x`, for valuing queries. Its form is internal."""
         x, model = self.encode(x), self._model
         means, variances, covariances = zip(
             *(fit.posterior._joint(fit.layout.design(x)) for fit in model.fits), strict=True
@@ -221,7 +224,7 @@ class BCMAC:
 
     @property
     def _inflation(self) -> float:
-        """Variances that were learned from few answers are unsure, which widens every forecast."""
+        """The factor on each forecast's sd that allows for variances learned from few answers."""
         options = self._options
         is_learned = options.prior == "evidence" and not (options.noise or options.expert_sd)
         is_unsure = is_learned and len(self._y) and self._summed is None
@@ -238,7 +241,7 @@ class BCMAC:
         return (self._inflation * self._model.scale) ** 2 * covariance(rows[first:])(rows[:first])
 
     def _means(self, x: Any) -> Floats:
-        """The forecasts' means alone, which are much quicker."""
+        """The forecasts' means alone, which are much quicker to compute than their variances."""
         x, model = self.encode(x), self._model
         fit, mean = model.fits[0], np.empty(len(x))
         for part, design in fit.layout.designs(x):
@@ -284,7 +287,7 @@ class BCMAC:
     def _weighted(
         self, observed: PseudoObservations, errors: Floats, variances: Variances
     ) -> PseudoObservations:
-        """The readings, each weighted by the share of its noise that is not measurement error.
+        """Weight each observation by the share of its noise that is not measurement error.
 
         That needs the residual variance, which a rough fit's leave-one-out errors show.
         """
@@ -297,7 +300,7 @@ class BCMAC:
         return replace(observed, weights=residual / (residual + errors))
 
     def _centre_and_scale(self) -> tuple[float, float]:
-        """The outcomes' centre and spread. A declared range counts as two answers."""
+        """The outcomes' mean and standard deviation. A declared range counts as two answers."""
         options, y = self._options, self._y
         if self.outcomes:
             return 0.0, 1.0
@@ -312,7 +315,11 @@ class BCMAC:
         return centre, sd if sd > 1e-13 * abs(centre) else abs(centre) or 1.0
 
     def _absorbed(self, model: _Model, x: Spots, y: Floats, errors: Floats) -> _Model:
-        """One pass. A class is read against the belief that the blocks before it have left."""
+        """Add answers to the model in one pass, without changing its tiles or keeping the rows.
+
+        For classes this is assumed density filtering: each block's sites are matched to the
+        posterior after the blocks before it.
+        """
         fits = []
         for n, fit in enumerate(model.fits):
             posterior = fit.posterior

@@ -22,8 +22,10 @@ FARTHEST = 6  # standard deviations, beyond which a slope stops
 
 @dataclass(frozen=True, eq=False)
 class Spots:
-    """Rows as a CMAC takes them. `values`, (rows, inputs), holds numbers and the codes of levels,
-    `terms` the text, and `offsets` what an expert expects.
+    """Rows encoded for a CMAC.
+
+    `values`, (rows, inputs), holds numbers and the codes of levels, `terms` the text's TF-IDF
+    weights, and `offsets` the outcomes that an expert expects.
     """
 
     values: Floats
@@ -49,9 +51,9 @@ class Spots:
 
 @dataclass(frozen=True, eq=False)
 class NumericInput:
-    """A number, which runs from 0 to 1 by way of the `unit_knots` at the `knots`.
+    """A numeric input, mapped to [0, 1] by linear interpolation from `knots` to `unit_knots`.
 
-    With a `period` in days, it is the place of the date in the column `dates` within that period.
+    With a `period` in days, the input is the phase of the date in the column `dates`.
     """
 
     name: str
@@ -69,17 +71,18 @@ class NumericInput:
         return as_floats(values[self.name])
 
     def unit(self, values: Floats) -> Floats:
-        """A blank stays NaN if it has tiles of its own, and otherwise is the mean."""
+        """Map values to [0, 1]. A blank stays NaN if blanks have tiles, or else is the mean."""
         filled = values if self.has_blanks else np.where(np.isnan(values), self.centre, values)
         return np.interp(filled, self.knots, self.unit_knots)
 
     def standardised(self, values: Floats) -> Floats:
+        """The values as clipped standard scores. A blank is 0."""
         return np.nan_to_num(np.clip((values - self.centre) / self.sd, -FARTHEST, FARTHEST))
 
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """A category. Rare and new levels share the code after the last."""
+    """A categorical input. Rare and new levels share the code after the last."""
 
     name: str
     levels: pd.Index
@@ -95,9 +98,11 @@ Input = NumericInput | Levels
 
 
 class Coordinates:
-    """Fitted on unlabelled rows. A number with `bounds` is tiled evenly between them. Any other is
-    tiled half evenly and half by rank, so that a long tail does not take most of the tiles. With
-    `cycles`, a date also gives its place in the day, the week and the year.
+    """Encodes typed columns as a CMAC's inputs. It is fitted on unlabelled rows.
+
+    A number with `bounds` is tiled evenly between them. Any other is tiled half evenly and half by
+    rank, so that a long tail does not take most of the tiles. With `cycles`, a date also gives its
+    place in the day, the week and the year.
     """
 
     def __init__(
@@ -142,12 +147,12 @@ class Coordinates:
         )
 
     def units(self, spots: Spots) -> Floats:
-        """(inputs, rows)."""
+        """Each number mapped to [0, 1], and each category's code: (inputs, rows)."""
         units = [own.unit(v) for own, v in zip(self.inputs, spots.values.T, strict=True)]
         return np.reshape(units, spots.values.T.shape)
 
     def standardised(self, spots: Spots) -> Floats:
-        """The numbers in standard deviations: (rows, numbers)."""
+        """The numeric inputs as standard scores: (rows, numbers)."""
         pairs = zip(self.inputs, spots.values.T, strict=True)
         columns = [
             own.standardised(values) for own, values in pairs if isinstance(own, NumericInput)

@@ -26,9 +26,10 @@ from worthwhile.io.spaces import Space
 
 @dataclass(frozen=True, eq=False)
 class TiledProcesses(Processes):
-    """Copies of each outcome's posterior stand as the prior, so `x` holds imagined answers only.
+    """The `Processes` interface over Bayesian CMACs, one for each outcome.
 
-    An outcome is `low + span × latent`.
+    Each CMAC's posterior serves as the prior of every draw, so `x` holds only imagined answers. An
+    outcome is `low + span × latent`.
     """
 
     beliefs: tuple[BCMAC, ...] = ()
@@ -59,7 +60,10 @@ class TiledProcesses(Processes):
 
 @dataclass(frozen=True, eq=False)
 class TiledFunction(GaussianProcess):
-    """`options` are those of `BCMAC`. Tiles lie evenly over each input, on its own scale."""
+    """An optimize study's belief, with a Bayesian CMAC for each outcome.
+
+    `options` are those of `BCMAC`. Tiles lie evenly over each input, on its own scale.
+    """
 
     options: Mapping[str, Any] = field(default_factory=dict)
     expert: Expression | None = None

@@ -1,4 +1,4 @@
-"""Fit one function: choose its tiles, and their variances.
+"""Fit one function: choose its tilings by greedy forward selection, and variances by evidence.
 
 Tiling all the inputs together is hopeless past three or four. So the fit starts from a slope and
 coarse tiles for each input. In a few rounds it adds the finer tilings, pairs and triples that best
@@ -29,9 +29,10 @@ _TRIED_VARIANCES = np.array([0.003, 0.02, 0.1, 0.5])[:, None]
 
 @dataclass(frozen=True, eq=False)
 class PseudoObservations:
-    """Answers as Gaussian readings `y` of the function, with these `weights` and `ages`.
+    """Answers as Gaussian observations `y` of the function, with these `weights` and `ages`.
 
-    If they are yes or no, `signs` says which, and the readings are expectation propagation's sites.
+    For answers of yes or no, `signs` says which, and the observations are the sites of expectation
+    propagation.
     """
 
     y: Floats
@@ -56,6 +57,7 @@ class PseudoObservations:
         return (mean - variance * precision * self.y) / kept, variance / kept
 
     def refined(self, posterior: LinearGaussian, design: sparse.csr_array) -> "PseudoObservations":
+        """The sites after one damped pass of expectation propagation."""
         assert self.signs is not None
         matched = matched_sites(*self.left_out(posterior, design), self.signs)
         sites = Sites(self.weights, self.weights * self.y).toward(matched, 0.7)
@@ -64,6 +66,8 @@ class PseudoObservations:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """One function's tiles, its log variances (see `variances.py`), and its weights' posterior."""
+
     layout: Layout
     logs: Floats
     posterior: LinearGaussian
@@ -75,7 +79,7 @@ class Fit:
         return self.observed.left_out(self.posterior, self.layout.design(x))
 
     def tuned(self, variances: Variances, steps: int) -> "Fit":
-        """With the variances that the answers in the posterior favour."""
+        """The fit after at most `steps` Newton steps toward the most probable variances."""
         fit = self
         for _ in range(steps):
             if (logs := variances.step(fit.layout, fit.logs, fit.posterior)) is None:
@@ -89,7 +93,7 @@ class Fit:
 def fitted(
     layout: Layout, variances: Variances, x: Spots, observed: PseudoObservations, steps: int
 ) -> Fit:
-    """A layout with a trend grows tiles, and any other is taken as it is."""
+    """Fit one function. A layout with a trend gains tilings, and any other is used as it is."""
     if layout.trend:
         singles = [_tiling(layout, (n,), COARSEST) for n in range(len(layout.coordinates.inputs))]
         if len(singles) > MOST_PAIRED:
@@ -126,6 +130,7 @@ def _optimised(
     observed: PseudoObservations,
     steps: int,
 ) -> tuple[Fit, PseudoObservations]:
+    """Fit the variances of a fixed layout and, for classes, the sites in turn with them."""
     fit = Fit(layout, logs, observed.posterior_from(variances.prior(layout, logs), design))
     if observed.signs is None:
         return fit.tuned(variances, steps), observed
@@ -138,7 +143,7 @@ def _optimised(
 def _grown(
     fit: Fit, x: Spots, design: sparse.csr_array, observed: PseudoObservations, rounds: int
 ) -> Layout:
-    """With this round's share of the budget spent on the most promising tilings."""
+    """The layout with the most promising tilings added, within this round's share of the budget."""
     layout, inputs = fit.layout, fit.layout.coordinates.inputs
     mean, variance = observed.left_out(fit.posterior, design)
     if observed.signs is None:
@@ -161,12 +166,15 @@ def _grown(
 
 
 def _budget(answers: int) -> int:
-    """A fit takes time in the weights times the square of the lesser of weights and answers."""
+    """The most weights that a fit to so many answers may have.
+
+    A fit takes time in the weights times the square of the lesser of weights and answers.
+    """
     return int(min(600 + 4 * answers, max(2000, 4e9 / answers**2)))
 
 
 def _candidates(fit: Fit) -> list[Tiling]:
-    """Each tiling made finer, and each with one more of the inputs that matter most."""
+    """The tilings that could be added: finer ones, and pairs and triples of strong inputs."""
     layout, count = fit.layout, len(fit.layout.coordinates.inputs)
     strength = np.zeros(count)
     slopes = [n for n in range(count) if _has_numbers(layout, (n,))]
@@ -192,7 +200,7 @@ def _candidates(fit: Fit) -> list[Tiling]:
 
 
 def _tiling(layout: Layout, positions: tuple[int, ...], tiles: int) -> Tiling:
-    """Tiles need layers to be smooth, and a kernel is smooth by itself."""
+    """A tiling with enough layers to be smooth. With a kernel, one layer is enough."""
     layers = 16 if len(positions) == 1 and tiles < 10 else 8
     return Tiling(positions, tiles, layers if layout.kernel is None else 1)
 
@@ -204,7 +212,11 @@ def _has_numbers(layout: Layout, positions: tuple[int, ...]) -> bool:
 def _gain(
     layout: Layout, tiling: Tiling, units: Floats, gradients: Floats, weights: Floats
 ) -> float:
-    """About how much log evidence a tiling would add: that of one layer's tiles for the errors."""
+    """Estimate the log evidence that a tiling would add, from the leave-one-out errors.
+
+    `gradients` and `weights` are the first and the negated second derivatives of each answer's
+    held-out log likelihood in the function. The estimate is the mean gain of one layer's tiles.
+    """
     index, _ = replace(tiling, layers=2).cells(layout.coordinates.inputs, units, None)
     if index.max() > 2 * (len(gradients) + 100):  # more tiles than rows
         return -np.inf

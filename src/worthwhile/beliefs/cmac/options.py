@@ -1,4 +1,4 @@
-"""What a user may say about a CMAC, checked, and the tiles that it asks for."""
+"""The validated options of a Bayesian CMAC, and the layout of tiles that they ask for."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
@@ -38,7 +38,7 @@ _FORMS = {
 
 
 class Options(BaseModel):
-    """See `BCMAC`."""
+    """The keyword options of `BCMAC`, described in `estimators.BCMACRegressor`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -87,7 +87,10 @@ class Options(BaseModel):
         return {names[position(n, names)]: pair for n, pair in (self.bounds or {}).items()}
 
     def layout(self, coordinates: Coordinates) -> Layout:
-        """With no `groups`, up to three inputs are tiled together, and more each by itself."""
+        """The tiles that the user has asked for.
+
+        With no `groups`, up to three inputs are tiled together, and more are each tiled alone.
+        """
         names = [own.name for own in coordinates.inputs]
         groups = [sorted({position(name, names) for name in group}) for group in self.groups or []]
         if not groups:

@@ -1,4 +1,4 @@
-"""A cut through a numeric Bayesian CMAC, for plots."""
+"""A slice of a numeric Bayesian CMAC along one or two inputs, for plots."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class TilePicture:
 
 
 def picture(belief: BCMAC, first: Sequence[str]) -> TilePicture:
-    """Over the inputs named `first`, and then the numbers that matter most."""
+    """Slice the belief along the inputs named `first`, and then the numbers that matter most."""
     seen, kinds = belief._x, belief._columns.kinds
     numbers = [name for name, kind in kinds.items() if kind == "number"]
     if not numbers or not len(seen):

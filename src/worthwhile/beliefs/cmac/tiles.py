@@ -15,7 +15,7 @@ from worthwhile.beliefs.cmac.coordinates import Coordinates, Input, Levels, Spot
 from worthwhile.errors import InputError
 
 Kernel = Callable[[Floats], Floats]
-"""From the distance to a tile's centre, in tiles, to that tile's say."""
+"""Maps the distance to a tile's centre, in tiles, to that tile's activation."""
 
 REACH = 2  # tiles on each side of a row's own, beyond which a kernel is cut off
 
@@ -53,7 +53,7 @@ class Tiling:
     def cells(
         self, inputs: Sequence[Input], units: Floats, kernel: Kernel | None
     ) -> tuple[Ints, Floats]:
-        """The tiles that each row touches, and their say: each (rows, touched)."""
+        """The tiles that each row touches, and their activations: each (rows, touched)."""
         layers, *sides = self.shape(inputs)
         rows = units.shape[1]
         index = np.broadcast_to(np.arange(layers)[:, None], (rows, layers, 1))
@@ -90,8 +90,10 @@ def _activations(kernel: Kernel, distances: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The columns of H, in groups. With a `trend` the first three groups are a constant, a slope
-    for each number, and a weight for each of the text's `terms`. The others are the `tilings`.
+    """The columns of the design matrix H, in groups that share a prior variance.
+
+    With a `trend` the first three groups are a constant, a slope for each number, and a weight for
+    each of the text's `terms`. The others are the `tilings`.
     """
 
     coordinates: Coordinates
@@ -146,7 +148,7 @@ class Layout:
             yield part, self.design(spots.take(part))
 
     def design(self, spots: Spots) -> sparse.csr_array:
-        """(rows, weights)."""
+        """The sparse design matrix H at these rows: (rows, weights)."""
         inputs, rows, first = self.coordinates.inputs, len(spots), self.trend_groups
         if not rows:
             return sparse.csr_array((0, sum(self.sizes)))

@@ -30,8 +30,10 @@ LOWEST, HIGHEST = np.log(1e-7), np.log(1e6)
 
 @dataclass(frozen=True)
 class Variances:
-    """If given, the function's variance is `total`, each weight's is `each` and the noise's is
-    `noise`. `scale` is the function's expected variance. `mean` is each weight's.
+    """The hyperprior on a CMAC's variances, and those of them that the user has fixed.
+
+    If given, the function's variance is `total`, each weight's is `each` and the noise's is
+    `noise`. `scale` is the function's expected variance, and `mean` is each weight's prior mean.
     """
 
     total: float | None = None
@@ -41,6 +43,7 @@ class Variances:
     mean: float = 0.0
 
     def start(self, layout: Layout) -> Floats:
+        """The hyperprior's mean of the log variances, from which the search starts."""
         shares, inputs = np.ones(len(layout.sizes)), max(1, len(layout.coordinates.inputs))
         if layout.trend:
             shares[1:3] = SLOPES_SHARE, TEXT_SHARE
@@ -61,7 +64,7 @@ class Variances:
         return LinearGaussian(self.mean, *variances_and_noise(layout, logs))
 
     def step(self, layout: Layout, logs: Floats, posterior: LinearGaussian) -> Floats | None:
-        """One Newton step toward the most probable logs, or None if they are there."""
+        """The log variances after one Newton step toward their mode, or None once converged."""
         free = np.append(np.array(layout.sizes) > 0, self.noise is None)
         free[:-1] &= self.total is None and self.each is None
         free[0] &= not layout.trend  # the outcome's mean was taken out, so it would seem known
@@ -87,7 +90,10 @@ def variances_and_noise(layout: Layout, logs: Floats) -> tuple[Floats, float]:
 
 
 def _covariance(layout: Layout) -> Floats:
-    """Of the logs. What one tiling shows of an input, or of its kind, carries over to others."""
+    """The hyperprior's covariance of the log variances.
+
+    Tilings over the same input, or of the same size, are correlated.
+    """
     first, size = layout.trend_groups, len(layout.sizes)
     inputs = np.zeros((size, len(layout.coordinates.inputs)))
     families = -1.0 - np.arange(size)

@@ -1,6 +1,7 @@
 """Beliefs over a few inputs and outcomes, which are small enough to plan on exactly.
 
-Each is a vector, its state, and moves many states at once: that is all the exact planner needs.
+A belief's state is one vector. Its private methods forecast and update many states at once, which
+is all that the exact planner needs.
 """
 
 import copy
@@ -24,7 +25,10 @@ _IMPOSSIBLE = (
 
 
 class Finite(ABC):
-    """Rows are a list of inputs, or a DataFrame with a `column` of them."""
+    """A belief over finitely many inputs and outcomes.
+
+    Rows are given as a list of inputs, or as a DataFrame with a `column` of them.
+    """
 
     _domain: Domain
     _column: str | None
@@ -72,18 +76,18 @@ class Finite(ABC):
 
     @abstractmethod
     def _forecasts(self, states: Floats) -> Floats:
-        """(states, inputs, outcomes)."""
+        """Each state's distribution of the next answer: (states, inputs, outcomes)."""
 
     @abstractmethod
     def _conditioned(self, states: Floats, x: Ints, y: Ints) -> Floats:
-        """Each state after its own answer."""
+        """Each state after its own answer `y` at its own input `x`."""
 
     def _drifted(self, states: Floats) -> Floats:
         """Each state after a step with no answer."""
         return states
 
     def _mixed(self, states: Floats, shares: Floats) -> Floats:
-        """The state after an answer that may have been any of several."""
+        """The state after an uncertain answer: the possible `states`, mixed by their `shares`."""
         return shares @ states
 
     @property

@@ -18,14 +18,17 @@ SUM_TOLERANCE = 1e-6
 
 @dataclass(frozen=True)
 class Names:
-    """Things of one `noun`, found by name in any letter case."""
+    """The names of the inputs or of the outcomes, looked up in any letter case.
+
+    `noun` is what error messages call one of them.
+    """
 
     noun: str
     names: tuple[Any, ...]
 
     @classmethod
     def of(cls, noun: str, given: Iterable[Any] | None, count: int) -> "Names":
-        """By default they are numbered from 0."""
+        """Check that `count` distinct names are `given`. By default they are numbered from 0."""
         names = cls(noun, tuple(range(count) if given is None else given))
         if not count or len(names) != count or len(names._positions) != count:
             raise InputError(f"Give {count or 'some'} {noun}s, each with a name of its own.")
@@ -44,14 +47,14 @@ class Names:
         return np.array([*map(self.position, names)], dtype=int)
 
     def counts(self, names: Iterable[Any] | None) -> Ints:
-        """How often each is listed, or mapped to. None stands for each once."""
+        """How often each name is in a list, or its count in a mapping. None means once each."""
         found = np.zeros(len(self), int)
         for name, count in Counter(self.names if names is None else names).items():
             found[self.position(name)] += count
         return found
 
     def chances(self, given: Any, what: str) -> Floats:
-        """From a probability for each, listed or by name. None stands for equal ones."""
+        """Read a probability for each name, from a list or a mapping. None means equal ones."""
         if isinstance(given, Mapping):
             found = dict(zip(self.positions(given).tolist(), given.values(), strict=True))
             given = [found.get(n, 0) for n in range(len(self))]
@@ -59,7 +62,7 @@ class Names:
         return probabilities(even if given is None else given, (len(self),), what)
 
     def guess(self, said: Any) -> Floats:
-        """From one name, or from probabilities."""
+        """Read a learner's guess, which is one name or probabilities, as probabilities."""
         if isinstance(said, Mapping) or np.ndim(said):
             return self.chances(said, "A learner's probabilities")
         return self.counts([said]).astype(float)
@@ -71,7 +74,7 @@ class Names:
 
 @dataclass(frozen=True, eq=False)
 class EncodedInputs:
-    """Rows as a finite belief takes them."""
+    """Rows encoded for a finite belief, as `positions` among its inputs."""
 
     positions: Ints
 
@@ -87,11 +90,13 @@ class EncodedInputs:
 
 @dataclass(frozen=True)
 class Domain:
+    """The inputs and the outcomes of a finite problem."""
+
     inputs: Names
     outcomes: Names
 
     def encode(self, rows: Any, column: str | None) -> EncodedInputs:
-        """From a list of inputs, or a table's `column` of them, by default its only one."""
+        """Encode a list of inputs, or a table's `column` of them, by default its only one."""
         if isinstance(rows, pd.DataFrame):
             found = [name for name in rows if column is None or key(name) == key(column)]
             if len(found) != 1:
@@ -102,8 +107,10 @@ class Domain:
         )
 
     def table(self, given: Any, what: str) -> Floats:
-        """(inputs, outcomes), from a number, a number for each input, such a table, or a function
-        of the input and the outcome. Any level can be a mapping by name.
+        """Read a number for each input and outcome: (inputs, outcomes).
+
+        `given` is a number, a number for each input, such a table, or a function of the input and
+        the outcome. Any level can be a mapping by name.
         """
         if callable(given):
             given = [[given(x, y) for y in self.outcomes.names] for x in self.inputs.names]
@@ -118,7 +125,7 @@ class Domain:
 
 
 def probabilities(given: Any, shape: Sequence[int] | None, what: str) -> Floats:
-    """An array of this shape whose last axis adds up to 1."""
+    """Check that `given` has this `shape` and adds up to 1 along its last axis, and return it."""
     try:
         chances = np.array(given, dtype=float)
     except (TypeError, ValueError):

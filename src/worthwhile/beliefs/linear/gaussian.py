@@ -1,4 +1,4 @@
-"""The linear-Gaussian belief (§8.3): y = H w + noise, for any design matrix H."""
+"""Bayesian linear regression (§8.3): y = H w + noise, for any design matrix H."""
 
 import copy
 from dataclasses import replace
@@ -18,8 +18,10 @@ from worthwhile.errors import InputError
 
 
 class LinearGaussian:
-    """Weights with independent normal priors of these `mean`s and `variance`s, one of which gives
-    their number. `noise` is the standard deviation of an answer about its row of H w.
+    """Bayesian linear regression, with independent normal priors on the weights.
+
+    The priors have these `mean`s and `variance`s, one of which gives the number of weights. `noise`
+    is the standard deviation of an answer about its row of H w.
 
     It is a value, so a posterior serves as the next prior. A design is a dense or sparse matrix
     with a column for each weight. Memory does not grow with the rows past the number of weights.
@@ -65,8 +67,10 @@ class LinearGaussian:
         return self._with(_seen=self._seen.plus(rows), _log_noise_factors=log_noise_factors)
 
     def aged(self, half_lives: float) -> "LinearGaussian":
-        """The Kalman filter's step in time, with G = 2^−half_lives about the prior mean, and the
-        noise that keeps the prior as it is. A belief that drifts keeps its latest 4,000 answers.
+        """The belief so many half-lives later, by the Kalman filter's prediction step.
+
+        The weights decay toward the prior mean by G = 2^−half_lives, and gain the noise that keeps
+        the prior as it is. A belief that drifts keeps its latest 4,000 answers.
         """
         if not 0 <= half_lives < np.inf:
             raise InputError("A belief can age only by a finite time of 0 or more.")
@@ -80,7 +84,7 @@ class LinearGaussian:
 
     @cached_property
     def mean(self) -> Floats:
-        """Of each weight."""
+        """The posterior mean of each weight."""
         return self._prior_mean + self._spreads * self._solver.mean
 
     @property
@@ -90,7 +94,10 @@ class LinearGaussian:
         return float(self._solver.log_evidence() - constant - self._log_noise_factors)
 
     def predict(self, design: Any, *, noisy: bool = True) -> Normal:
-        """Of a new answer at each row (Eq. 8.1) or, if not `noisy`, of the function there."""
+        """The distribution of a new answer at each row (Eq. 8.1).
+
+        If not `noisy`, it is that of the function there.
+        """
         design = self._matrix(design)
         variance = np.empty(design.shape[0])
         for part in blocks(len(variance), min(design.shape[1], MOST_ROWS) // 2):

@@ -31,7 +31,10 @@ _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A constant, a slope for each number, and the main waves of a Matérn process."""
+    """A constant, a slope for each number, and a Matérn kernel's leading eigenfunctions.
+
+    The eigenfunctions are Nyström approximations on the `landmarks`.
+    """
 
     space: Space
     landmarks: Floats
@@ -50,7 +53,10 @@ class Features:
         )
 
     def __call__(self, settings: Floats, length: Floats, amplitude: Floats) -> Floats:
-        """(filters, settings, features), given each filter's position in `LENGTHS` and its bend."""
+        """The features at `settings` for each filter: (filters, settings, features).
+
+        `length` is each filter's position in `LENGTHS`, and `amplitude` scales its eigenfunctions.
+        """
         unit = self.space.unit(settings)
         line = np.column_stack(
             [np.full(len(unit), LEVEL_SD), SLOPE_SD * (unit[:, ~self.space.is_category] - 0.5)]
@@ -64,8 +70,11 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class KalmanBank:
-    """`bank` has a row each for the filters' length, bend, noise and drift. `mean` and `covariance`
-    are of their weights at the next trial, in which the drifting part `keeps` so much of itself.
+    """A Bayesian model average of Kalman filters, with these unnormalised `log_weights`.
+
+    `bank`, (4, filters), holds each filter's length, amplitude, noise and drift. `mean` and
+    `covariance` are those of its weights at the next trial. From one trial to the next, the
+    drifting weights are multiplied by `keeps`.
     """
 
     features: Features
@@ -97,6 +106,7 @@ class KalmanBank:
 
     @property
     def chances(self) -> Floats:
+        """Each filter's posterior probability."""
         return softmax(self.log_weights)
 
     @property
@@ -105,7 +115,7 @@ class KalmanBank:
         return float(self.chances @ self.bank[2] ** 2)
 
     def update(self, observations: Observations) -> "KalmanBank":
-        """After these answers, each a trial later than the one before."""
+        """The belief after these answers, each a trial later than the one before."""
         log_weights, mean, covariance = self.log_weights, self.mean, self.covariance
         decay = np.repeat([1, self.keeps], mean.shape[1] // 2) if self._drifts else np.ones(1)
         for setting, answer in zip(observations.x, observations.y[:, 0], strict=True):
@@ -131,7 +141,7 @@ class KalmanBank:
         return mean, self.chances @ (own + (means - mean) ** 2)
 
     def draws(self, settings: Floats, count: int, rng: np.random.Generator) -> Floats:
-        """Of the whole latent: (count, settings)."""
+        """Joint posterior draws of the latent at the next trial: (count, settings)."""
         filters, rows = (
             rng.choice(len(self.log_weights), count, p=self.chances),
             self._rows(settings),
@@ -144,8 +154,9 @@ class KalmanBank:
         return self.centre + found
 
     def parts(self, settings: Floats) -> tuple[Floats, Floats, Floats]:
-        """The bank as one normal belief about the lasting parts and then the drifting ones: their
-        mean and covariance, and the covariance that drift tends to.
+        """The moment-matched normal belief about the lasting parts and then the drifting ones.
+
+        Returns their mean and covariance at `settings`, and the stationary covariance of the drift.
         """
         rows, count = self._rows(settings), len(settings)
         lasting = rows.shape[2] // 2 if self._drifts else rows.shape[2]
@@ -175,12 +186,15 @@ def _correlations(space: Space, a: Floats, b: Floats) -> Floats:
 
 
 def _normal_update(mean: Floats, variance: Floats, y: float) -> tuple[Floats, Floats, Floats]:
-    """The step, the shrink and the log evidence of an answer that is the noisy latent itself."""
+    """The step, shrink (see `shift.py`) and log evidence of a normal answer `y`."""
     return (y - mean) / variance, 1 / variance, -((y - mean) ** 2 / variance + np.log(variance)) / 2
 
 
 def _poisson_update(mean: Floats, variance: Floats, y: float) -> tuple[Floats, Floats, Floats]:
-    """Likewise for a Poisson count, by matching moments with nodes about the posterior's mode."""
+    """The step, shrink and log evidence of a Poisson count `y`, whose log mean is the latent.
+
+    Moments are matched by Gauss–Hermite quadrature about the posterior's mode.
+    """
     mode = np.maximum(mean, np.log(y + 0.5))  # Newton's method is safe from above
     for _ in range(30):
         mode = mode + (y - np.exp(mode) - (mode - mean) / variance) / (np.exp(mode) + 1 / variance)

@@ -21,7 +21,9 @@ _SMALL = 2**24
 
 
 class Solver(ABC):
-    """For a scaled design A, the function's covariance is F Fᵀ with F = `factor(A)`, or, if
+    """The posterior of the whitened weights, computed by one of the three routes.
+
+    For a scaled design A, the function's covariance is F Fᵀ with F = `factor(A)`, or, if
     `subtracts`, A Aᵀ − F Fᵀ.
     """
 
@@ -37,12 +39,14 @@ class Solver(ABC):
 
     @abstractmethod
     def log_evidence(self) -> float:
-        """Of the scaled answers, without the constant."""
+        """The log marginal likelihood of the scaled answers, without its constant."""
 
     @abstractmethod
     def score(self, groups: Ints) -> tuple[Floats, Floats]:
-        """The gradient of the log evidence in the log variance of each group of weights, and last
-        of the noise; and the average information (Gilmour, Thompson and Cullis 1995).
+        """The gradient of the log evidence, and the average information matrix.
+
+        Both are in the log variance of each group of weights, and last of the noise (Gilmour,
+        Thompson and Cullis 1995).
         """
 
 
@@ -53,8 +57,10 @@ def solver_for(seen: Rows | Sums, prior_sds: Floats, noise: float) -> Solver:
 
 
 class ByRows(Solver):
-    """For fewer rows than weights. Under drift the covariance of two answers halves with each
-    half-life between them, which is what the Kalman filter works out step by step.
+    """Solves the dual form by a Cholesky factor over the answers, for fewer rows than weights.
+
+    Under drift the covariance of two answers halves with each half-life between them, which is what
+    the Kalman filter works out step by step.
     """
 
     subtracts = True
@@ -82,7 +88,7 @@ class ByRows(Solver):
         return self._y - self._dual, 1 - np.einsum("ij,ij->j", self._whitener, self._whitener)
 
     def deviations(self, count: int, rng: np.random.Generator) -> Floats:
-        """Matheron's rule: a draw from the prior, corrected by what it would have been told."""
+        """Draw by Matheron's rule: a prior draw, corrected by answers simulated from it."""
         prior = rng.normal(size=(len(self.mean), count))
         simulated = self._decay[:, None] * (self._design @ prior)
         rest = self._signal - np.outer(self._decay, self._decay) * product(
@@ -121,6 +127,8 @@ class ByRows(Solver):
 
 
 class _BySums(Solver):
+    """What the two solvers that work from sufficient statistics share."""
+
     def __init__(self, sums: Sums, prior_sds: Floats, noise: float) -> None:
         self._sums, self._scale = sums, prior_sds / noise
         self._moments, self._squares = self._scale * sums.moments / noise, sums.squares / noise**2
@@ -148,7 +156,7 @@ class _BySums(Solver):
 
 
 class ByWeights(_BySums):
-    """One Cholesky factor of the weights' precision."""
+    """Solves the primal form by one Cholesky factor of the weights' precision."""
 
     def __init__(self, sums: Sums, prior_sds: Floats, noise: float) -> None:
         super().__init__(sums, prior_sds, noise)
@@ -173,8 +181,10 @@ class ByWeights(_BySums):
 
 
 class ByIteration(_BySums):
-    """Conjugate gradients on the sparse precision. The mean is exact to rounding in practice, and
-    variances are estimated from `PROBES` draws: each is S (Φᵀε + η), whose covariance is S.
+    """Solves the primal form by conjugate gradients on the sparse precision.
+
+    The mean is exact to rounding in practice. Variances are estimated from `PROBES` draws: each is
+    S (Φᵀε + η), whose covariance is S.
     """
 
     def __init__(self, sums: Sums, prior_sds: Floats, noise: float) -> None:
@@ -190,7 +200,7 @@ class ByIteration(_BySums):
         return design @ self._draws / np.sqrt(PROBES)
 
     def deviations(self, count: int, rng: np.random.Generator) -> Floats:
-        """Mixtures of the draws in hand, so more than a few are not independent."""
+        """Random combinations of the `PROBES` draws, so more than a few are not independent."""
         return self._draws @ rng.normal(size=(PROBES, count)) / np.sqrt(PROBES)
 
     def log_evidence(self) -> float:
@@ -229,5 +239,5 @@ def _whitener(signal: Floats) -> Floats:
 
 
 def _membership(groups: Ints) -> sparse.csr_array:
-    """(weights, groups)."""
+    """The indicator matrix of each weight's group: (weights, groups)."""
     return sparse.csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))

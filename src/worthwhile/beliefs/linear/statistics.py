@@ -18,7 +18,7 @@ _DENSE_FROM = 0.02  # the share of filled cells at which dense products are fast
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """`ages` are in half-lives."""
+    """The answers `y`, kept with their rows of the `design` and their `ages` in half-lives."""
 
     design: sparse.csr_array
     y: Floats
@@ -40,7 +40,7 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Sums:
-    """HᵀH, Hᵀy and yᵀy over `count` rows, which take the same room however many those are.
+    """The sufficient statistics HᵀH, Hᵀy and yᵀy of `count` rows, whose size is fixed.
 
     Where HᵀH is sparse, `probes` is Hᵀε for `PROBES` vectors ε of random signs.
     """
@@ -94,6 +94,6 @@ def times(design: sparse.csr_array, matrix: Floats) -> Floats:
 
 
 def scaled(design: sparse.csr_array, by: Floats) -> sparse.csr_array:
-    """With each column multiplied by its entry in `by`."""
+    """The design with each column multiplied by its entry in `by`."""
     cells = design.data * by[design.indices]
     return sparse.csr_array((cells, design.indices, design.indptr), shape=design.shape)

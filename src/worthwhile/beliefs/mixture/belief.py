@@ -1,4 +1,4 @@
-"""A generative belief, which learns from rows with no labels too (Eq. 2.1–2.7)."""
+"""A semi-supervised Gaussian mixture, which learns from unlabelled rows too (Eq. 2.1–2.7)."""
 
 import copy
 from collections import Counter
@@ -25,9 +25,10 @@ MAX_COMPONENTS = 100
 
 
 class Mixture:
-    """Each of the `outcomes` is `components` normal clouds of rows. It has seen the unlabelled
-    `rows`, or a sample of 20,000 of them, and no answers. More than 12 numbers are cut down to
-    their 12 principal directions.
+    """A Bayesian Gaussian mixture in which each of the `outcomes` has so many `components`.
+
+    It has seen the unlabelled `rows`, or a sample of 20,000 of them, and no answers. More than 12
+    numbers are cut down to their 12 principal directions.
 
     An answer about one of those rows tells it the class alone. The row itself has been counted
     already, so choosing odd rows to ask about does not make them seem common (§6.5).
@@ -103,19 +104,20 @@ class Mixture:
         return Categorical(self.outcomes, chances)
 
     def hypotheses(self, x: Any) -> Floats:
-        """The answer's distribution under each of some equally likely draws of the function:
-        (draws, rows, outcomes).
+        """The class probabilities under each posterior draw: (draws, rows, outcomes).
+
+        The draws are equally likely.
         """
         return self._draws.class_chances(self.encode(x), len(self.outcomes))
 
     @property
     def stray(self) -> float:
-        """The share of rows whose class seems to have nothing to do with their cloud."""
+        """The label noise: the share of rows whose class is unrelated to their component."""
         return float(self._draws.stray.mean())
 
     @property
     def is_checked(self) -> bool:
-        """Whether it has had enough answers to show that classes do not follow the clouds."""
+        """Whether it has had enough answers to show whether classes follow the components."""
         return len(self._y) >= ANSWERS_FOR_A_CHECK
 
     def diagnostics(self) -> Diagnostics:

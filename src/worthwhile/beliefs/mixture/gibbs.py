@@ -24,7 +24,7 @@ FLOOR = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Standardised `numbers`, (rows, inputs), and categories as `indicators`, (rows, levels)."""
+    """Encoded rows: standardised `numbers`, (rows, inputs), and `indicators`, (rows, levels)."""
 
     numbers: Floats
     indicators: Floats
@@ -42,7 +42,12 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """A component's precision is R Rᵀ for its `roots` R. `owners` are the components' classes."""
+    """The mixture's parameters in each chain, or in each kept draw.
+
+    A component's precision is R Rᵀ for its `roots` R. `log_levels` are its log probabilities of
+    each category's levels, and `owners` are the components' classes. `stray` is the rate of label
+    noise.
+    """
 
     log_weights: Floats
     means: Floats
@@ -58,7 +63,10 @@ class Draws:
         return Draws(*(array[chains] for array in self.arrays()))
 
     def log_densities(self, rows: Sample) -> Floats:
-        """Of each component and each row together, up to a constant: (chains, components, rows)."""
+        """The joint log density, less a constant, of a component and a row.
+
+        The result is (chains, components, rows).
+        """
         logs = np.empty((*self.owners.shape, len(rows)))
         log_constants = self.log_weights + np.log(self.roots.diagonal(0, -2, -1)).sum(axis=-1)
         centres = self.means[..., None, :] @ self.roots
@@ -69,7 +77,7 @@ class Draws:
         return logs + log_constants[..., None]
 
     def class_chances(self, rows: Sample, classes: int) -> Floats:
-        """(chains, rows, classes)."""
+        """Each row's class probabilities: (chains, rows, classes)."""
         responsibilities = _responsibilities(self.log_densities(rows))[0]
         return responsibilities.swapaxes(1, 2) @ _class_probabilities(
             self.owners, self.stray, classes
@@ -78,7 +86,11 @@ class Draws:
 
 @dataclass(frozen=True, eq=False)
 class Sampler:
-    """`y` are the likelihoods of the first `rows`' classes. `columns` is each level's category."""
+    """A Gibbs sampler for the mixture's posterior, given `rows` of which the first are labelled.
+
+    `y`, (labelled rows, classes), holds their likelihoods. `columns` says which category each level
+    belongs to.
+    """
 
     rows: Sample
     y: Floats
@@ -89,7 +101,11 @@ class Sampler:
     rng: np.random.Generator
 
     def draws(self) -> Draws:
-        """A chain that settles far below the best is in a poor optimum, and joins a good one."""
+        """Run the chains, and return their draws after the burn-in.
+
+        During the burn-in, a chain whose log likelihood is far below the best is in a poor optimum,
+        and is replaced by a copy of a good one.
+        """
         state, kept, log_likelihoods = self._start(), [], []
         margin = 3 + np.sqrt(state.roots[0].size / 2 + state.log_levels[0].size)
         for sweep in range(1, BURN_IN + KEPT + 1):
@@ -106,7 +122,7 @@ class Sampler:
         return Draws(*map(np.concatenate, by_field))
 
     def _start(self) -> Draws:
-        """Around random rows: labelled ones, in half of the chains."""
+        """Centre the components on random rows: in half of the chains, on rows of their class."""
         shape, size = (CHAINS, self.components), self.rows.numbers.shape[1]
         owners = np.tile(np.arange(self.components) % self.classes, (CHAINS, 1))
         seeds = self.rng.integers(len(self.rows), size=shape)
@@ -125,7 +141,7 @@ class Sampler:
         )
 
     def _sweep(self, state: Draws) -> tuple[Draws, Floats]:
-        """Also each chain's log likelihood before it."""
+        """The state after one Gibbs sweep, and each chain's log likelihood before it."""
         rng, labelled = self.rng, slice(len(self.y))
         logs = state.log_densities(self.rows)
         known = _responsibilities(logs[..., labelled])[0]
@@ -145,6 +161,7 @@ class Sampler:
         return replace(moved, means=means, roots=roots, stray=stray), totals.sum(axis=-1)
 
     def _normals(self, roots: Floats, members: Floats) -> tuple[Floats, Floats]:
+        """Draw the components' means and the roots of their precisions, given their members."""
         x, rng = self.rows.numbers, self.rng
         size, eye, precisions = x.shape[1], np.eye(x.shape[1]), roots @ roots.swapaxes(-1, -2)
         counts, sums = members.sum(axis=-1)[..., None, None], (members @ x)[..., None]
@@ -170,6 +187,7 @@ class Sampler:
         return np.log((responsibilities * likelihoods).sum(axis=1)).sum(axis=-1)
 
     def _stray(self, owners: Ints, responsibilities: Floats) -> Floats:
+        """Draw each chain's rate of label noise from `STRAYS`, by the Gumbel-max trick."""
         logs = np.transpose(
             [
                 self._label_log_likelihood(owners, np.full(CHAINS, s), responsibilities)
@@ -181,7 +199,7 @@ class Sampler:
         ]
 
     def _owners(self, owners: Ints, stray: Floats, responsibilities: Floats) -> Ints:
-        """Metropolis swaps of two components' classes, so that no naming is stuck."""
+        """Propose Metropolis swaps of two components' classes, so that no assignment is stuck."""
         chains = np.arange(CHAINS)[:, None]
         log_likelihood = self._label_log_likelihood(owners, stray, responsibilities)
         for _ in range(min(self.components, 8)):

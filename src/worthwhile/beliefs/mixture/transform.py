@@ -1,4 +1,4 @@
-"""Bring a mixture's numbers nearer to normal clouds: less skew, and fewer directions."""
+"""Bring a mixture's numbers nearer to normal components, by a Yeo–Johnson transform and PCA."""
 
 import warnings
 from dataclasses import dataclass
@@ -15,15 +15,17 @@ JUDGED_ROWS, JUDGED_COLUMNS = 1000, 50
 
 @dataclass(frozen=True, eq=False)
 class PowerPCA:
-    """Yeo and Johnson's power of each number, if any, and then the principal `axes`, if any."""
+    """An optional Yeo–Johnson transform, and then an optional projection on principal `axes`."""
 
     powers: Any = None
     axes: Floats | None = None
 
     @classmethod
     def of(cls, numbers: Floats, components: int) -> "PowerPCA":
-        """Clouds of unequal sizes are skewed too, and a power would bend them. So it is taken only
-        if it makes the rows more probable under that many clouds.
+        """Fit the transform to `numbers`, (rows, inputs).
+
+        A mixture with components of unequal sizes is skewed too, and a power would distort them. So
+        the power is used only if it makes the rows more probable under so many `components`.
         """
         powers, judged = None, numbers[:: -(-len(numbers) // JUDGED_ROWS), :JUDGED_COLUMNS]
         if judged.size and len(judged) > 5 * components:

@@ -28,7 +28,10 @@ PLAUSIBLE_CASES = 64
 
 @dataclass(frozen=True)
 class FunctionClass:
-    """`means` and `noises` have one expression for each outcome. `weight` is its prior odds."""
+    """A parametric model of the function, as the user has declared it.
+
+    `means` and `noises` have one expression for each outcome. `weight` is the class's prior odds.
+    """
 
     name: str
     means: Sequence[Expression]
@@ -37,13 +40,13 @@ class FunctionClass:
     weight: float = 1.0
 
     def parameters(self, draws: Floats) -> dict[str, Floats]:
-        """From standard normal draws, (particles, parameters), to columns, (particles, 1)."""
+        """Map standard normal draws, (particles, parameters), to a column for each parameter."""
         return {name: self.priors[name](draws[:, [n]]) for n, name in enumerate(self.priors)}
 
 
 @dataclass(frozen=True, eq=False)
 class _Particles:
-    """One class's posterior: equally likely standard normal `draws`."""
+    """One class's posterior, as equally likely `draws` in the prior's standard normal space."""
 
     declared: FunctionClass
     draws: Floats
@@ -53,7 +56,7 @@ class _Particles:
         return self.declared.parameters(self.draws)
 
     def evaluate(self, formulas: Sequence[Expression], space: Space, settings: Floats) -> Floats:
-        """(outcomes, particles, settings)."""
+        """Each formula's value under each particle: (outcomes, particles, settings)."""
         shape = (len(self.draws), len(settings))
         return np.array(
             [f({**space.columns(settings, f.names), **self._parameters}, shape) for f in formulas]
@@ -62,7 +65,10 @@ class _Particles:
 
 @dataclass(frozen=True, eq=False)
 class Hypotheses:
-    """Functions with `weights`. `floors` is each outcome's least noise."""
+    """The particles of all the classes together, each a function with one of the `weights`.
+
+    `floors` is each outcome's least noise.
+    """
 
     space: Space
     particle_sets: Sequence[_Particles]
@@ -76,14 +82,14 @@ class Hypotheses:
         )
 
     def noises(self, settings: Floats) -> Floats:
-        """The standard deviations of a measurement, in the same shape."""
+        """The standard deviation of a measurement: (outcomes, hypotheses, settings)."""
         noises = self._checked(
             [particles.declared.noises for particles in self.particle_sets], settings, 0
         )
         return np.maximum(noises, self.floors[:, None, None])
 
     def thinned(self, count: int, rng: np.random.Generator) -> "Hypotheses":
-        """About `count` of them, spread evenly along each class's widest direction."""
+        """About `count` hypotheses, resampled evenly along each class's first principal axis."""
         particle_sets, weights = [], []
         shares = self.weights.reshape(len(self.particle_sets), -1).sum(axis=1)
         for particles, share in zip(self.particle_sets, shares, strict=True):
@@ -99,6 +105,7 @@ class Hypotheses:
     def _checked(
         self, formulas: list[Sequence[Expression]], settings: Floats, least: float
     ) -> Floats:
+        """Evaluate the formulas, and refuse a value that is not finite or is below `least`."""
         parts = []
         for particles, each in zip(self.particle_sets, formulas, strict=True):
             parts.append(particles.evaluate(each, self.space, settings))
@@ -120,9 +127,10 @@ class Hypotheses:
 
 @dataclass(frozen=True, eq=False)
 class FunctionClasses:
-    """The belief after the answers `y`, (outcomes, answers), at `settings`.
+    """Bayesian model averaging over `classes`, given the answers `y` at `settings`.
 
-    It is fitted when first used, and depends only on those and on `seed`.
+    `y` is (outcomes, answers). The belief is fitted when first used, and depends only on those and
+    on `seed`.
     """
 
     space: Space
@@ -174,7 +182,7 @@ class FunctionClasses:
         return Hypotheses(self.space, [c for c, _ in alive], weights / weights.sum(), self._floors)
 
     def agreement(self) -> float:
-        """The chance, under the class that fits best, of residuals at least as large as these."""
+        """The posterior predictive p-value of the residuals, under the class that fits best."""
         if not self.y.size:
             return 1.0
         chances = []
@@ -187,6 +195,7 @@ class FunctionClasses:
 
     @cached_property
     def _fits(self) -> list[tuple[_Particles, float]]:
+        """Each class's particles and log evidence, by sequential Monte Carlo."""
         fits = []
         for position, declared in enumerate(self.classes):
 
@@ -213,7 +222,7 @@ class FunctionClasses:
 
     @cached_property
     def _floors(self) -> Floats:
-        """Set by the middle half of the prior's outcomes, so that no answer moves it."""
+        """Each outcome's least noise, from its prior interquartile range, which no answer moves."""
         rng = np.random.default_rng(0)
         settings, spreads = self.space.sample(64, rng), []
         for declared in self.classes:

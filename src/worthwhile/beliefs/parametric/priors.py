@@ -28,7 +28,10 @@ _KEYS = [*_FAMILIES, "choice", "low", "high"]
 
 
 def prior(declared: Any, place: str) -> Prior:
-    """From a number, a table such as `{normal = [0, 1], low = 0}`, or a SciPy distribution."""
+    """Read a prior: a number, a table such as `{normal = [0, 1], low = 0}`, or a SciPy one.
+
+    `place` says in an error message where it was declared.
+    """
     if _are_numbers([declared]):
         return lambda draws: np.full_like(draws, declared)
     if hasattr(declared, "ppf"):

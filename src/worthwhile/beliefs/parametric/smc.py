@@ -1,9 +1,9 @@
-"""A particle filter that lets the answers in gradually, and moves its particles on the way.
+"""Sequential Monte Carlo with adaptive tempering (Del Moral, Doucet and Jasra 2006).
 
 Reweighting draws from the prior leaves one survivor as soon as the answers are sharp. Here the
-likelihood is raised to a power that climbs from 0 to 1, each time only as far as keeps half of the
-particles alive. After each climb they are resampled, and spread out again by Metropolis steps that
-leave the tempered posterior as it is (Del Moral, Doucet and Jasra 2006).
+likelihood is raised to a power that rises from 0 to 1, each time only as far as keeps the effective
+sample size at half the particles. After each rise they are resampled, and spread out again by
+Metropolis steps that leave the tempered posterior as it is.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,10 @@ _IMPOSSIBLE = -1e250
 def temper(
     log_likelihood: Callable[[Floats], Floats], size: int, count: int, rng: np.random.Generator
 ) -> tuple[Floats, float]:
-    """Equally likely particles, (count, size), and the log evidence. The prior is N(0, I)."""
+    """Sample the posterior of `size` parameters whose prior is N(0, I).
+
+    Returns equally likely particles, (count, size), and the log evidence.
+    """
     if not size:
         return np.zeros((count, 0)), float(log_likelihood(np.zeros((1, 0)))[0])
 
@@ -54,7 +57,10 @@ def resample(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
 
 
 def _increment(log_likelihoods: Floats, remaining: float) -> float:
-    """The largest rise in the power, up to `remaining`, that keeps half the sample size."""
+    """The largest rise in the power, up to `remaining`, found by bisection.
+
+    It keeps the effective sample size at half the particles that are possible at all.
+    """
     gaps = log_likelihoods[log_likelihoods > _IMPOSSIBLE] - log_likelihoods.max()
 
     def survives(increment: float) -> bool:
@@ -77,8 +83,10 @@ def _move(
     power: float,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
-    """Steps along the difference of two other particles, which suits any shape of posterior and
-    can jump between its modes. They go on until the typical particle has moved often enough.
+    """Move the particles by differential evolution Metropolis steps.
+
+    A step follows the difference of two other particles, which suits any shape of posterior and can
+    jump between its modes. Steps go on until the typical particle has moved often enough.
     """
     count, size = particles.shape
     moves = 0.0

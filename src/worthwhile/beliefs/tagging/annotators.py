@@ -1,4 +1,4 @@
-"""Each word's tag, from the tagger's guess and fallible annotators' votes (§9.7).
+"""The posterior of each word's tag, from the tagger's guess and annotators' votes (§9.7).
 
 An annotator is right at their own rate. A wrong tag is drawn half from those that the tagger finds
 plausible and half by frequency. Some words are hard: where one annotator errs, the next is
@@ -26,7 +26,10 @@ _TINY = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class TagVotes:
-    """(words, most) each: who voted on a word, or −1, and for which of the `tags`."""
+    """The votes on each word, as two arrays of (words, most votes on a word).
+
+    `sources` says who voted, or is −1 for no vote, and `tags` says for which tag.
+    """
 
     sources: Ints
     tags: Ints
@@ -34,8 +37,10 @@ class TagVotes:
 
 @dataclass(frozen=True, eq=False)
 class TagPosterior:
-    """The `posterior`, and its tags' `confusions`: the chance, per error, that the next vote is
-    that tag though it is wrong. `rest` is that chance for all other tags together.
+    """The `posterior` of each word's tag, and the errors that the next vote on it may make.
+
+    `confusions` is, for each listed tag, the chance per error that the next vote is that tag though
+    it is wrong. `rest` is that chance for all other tags together.
     """
 
     posterior: Tagging
@@ -44,6 +49,7 @@ class TagPosterior:
 
     @classmethod
     def unvoted(cls, guess: Tagging, frequencies: Floats) -> "TagPosterior":
+        """The posterior of words with no votes, which is the tagger's `guess`."""
         confusions = _confusions(guess.chances, frequencies[guess.tags] * (guess.chances > 0))
         return cls(guess, confusions, np.maximum(1 - confusions.sum(axis=1), 0.01))
 
@@ -66,8 +72,11 @@ class TagPosterior:
 def aggregate_votes(
     votes: TagVotes, guess: Tagging, frequencies: Floats, accuracies: Floats, is_learned: Flags
 ) -> tuple[TagPosterior, Floats]:
-    """Also each source's accuracy, with its 90% interval: (sources, 3). The `guess` was made
-    without these votes. Of votes that are always right, there is at most one on a word.
+    """Combine the votes with the tagger's `guess`, learning accuracies by expectation maximisation.
+
+    Returns the tags' posterior, and each source's accuracy with its 90% interval: (sources, 3). The
+    `guess` must have been made without these votes. A word may have at most one vote from the
+    sources that are always right.
     """
     tags, priors, confusions = _candidates(votes, guess, frequencies)
     is_cast, matches = votes.sources >= 0, tags[:, None] == votes.tags[..., None]
@@ -117,8 +126,10 @@ def aggregate_votes(
 def _candidates(
     votes: TagVotes, guess: Tagging, frequencies: Floats
 ) -> tuple[Ints, Floats, Floats]:
-    """The tags guessed and then the others that were voted for, with their priors and lures. A
-    column that is unused, or that repeats a tag, has neither.
+    """Each word's candidate tags, with their priors and confusions: (words, candidates) each.
+
+    The guessed tags come first, and then the others that were voted for. A column that is unused,
+    or that repeats a tag, has a prior and a confusion of 0.
     """
     tags, width = np.hstack([guess.tags, votes.tags]), guess.tags.shape[1]
     is_used = np.hstack([guess.chances > 0, votes.sources >= 0])
@@ -137,6 +148,7 @@ def _candidates(
 
 
 def _confusions(chances: Floats, frequencies: Floats) -> Floats:
+    """The chance that an error is each tag: half by the root of its chance, half by frequency."""
     roots = np.sqrt(chances)
     return (roots / roots.sum(axis=1, keepdims=True).clip(_TINY) + frequencies) / 2
 

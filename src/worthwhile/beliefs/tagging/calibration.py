@@ -1,4 +1,4 @@
-"""From a tagger's marginals to chances that can be trusted, fitted on words that it did not see."""
+"""Calibrate a tagger's marginals by temperature scaling, fitted on held-out words."""
 
 from dataclasses import dataclass, field
 
@@ -15,6 +15,11 @@ MOST_VOTES = 4000
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
+    """Tempers the marginals, and sets aside a chance that the right tag is not listed.
+
+    The five `terms` are described at `constants.CALIBRATION_MEAN`.
+    """
+
     terms: Floats = field(default_factory=lambda: CALIBRATION_MEAN)
 
     def __call__(self, marginals: Tagging, is_new: Flags) -> Tagging:
@@ -36,8 +41,11 @@ class Calibration:
         is_learned: Flags,
         frequencies: Floats,
     ) -> "Calibration":
-        """One row for each of the `votes`, whose sources have these `accuracies` or, where those
-        are to be learned, log odds that are all off by one more term.
+        """The maximum a posteriori calibration, from held-out marginals and the votes on them.
+
+        The first five arguments have one row for each of the `votes`. Its source has these
+        `accuracies` or, where those are to be learned, log odds that are all off by one more fitted
+        term.
         """
         some = np.random.default_rng(0).permutation(len(votes))[:MOST_VOTES]
         marginals, is_new, votes = marginals.take(some), is_new[some], votes[some]

@@ -36,8 +36,10 @@ _RECIPES = np.array(  # (templates, 3, 2): a part and an offset, padded with −
 
 @dataclass(frozen=True, eq=False)
 class Text:
-    """Sentence s has the words from `starts[s]` to `starts[s + 1]`. `features` is (words,
-    templates), and words that differ only in letter case have the same of the `types`.
+    """Sentences, as the hashed features of their words.
+
+    Sentence s has the words from `starts[s]` to `starts[s + 1]`. `features` is (words, templates).
+    `types` numbers the distinct words, ignoring letter case.
     """
 
     starts: Ints
@@ -59,7 +61,7 @@ class Text:
 
     @cached_property
     def sentence(self) -> Ints:
-        """Of each word."""
+        """The position of each word's sentence: (words,)."""
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
     def words_of(self, sentences: Ints) -> Ints:
@@ -82,13 +84,13 @@ class Text:
 
 
 def hashed(names: Iterable[str]) -> Ints:
-    """Other features, by name."""
+    """The positions in the table of hashes of features that are given by name."""
     codes = np.array([*map(_crc, names)], np.uint64)
     return (codes * hashing.MIX >> np.uint64(64 - BITS)).astype(np.int32)
 
 
 def _parts(forms: Sequence[str]) -> np.ndarray:
-    """A hash of each of the `PARTS`, and last those of no word: (forms + 1, parts)."""
+    """Hash each of the `PARTS` of each form: (forms + 1, parts). The last row is for no word."""
     folded = [unicodedata.normalize("NFC", form).casefold() for form in forms]
     (letters, ends), lower = _spelled(forms), _spelled(folded)
     codes, distinct = pd.factorize(letters)
@@ -97,12 +99,13 @@ def _parts(forms: Sequence[str]) -> np.ndarray:
 
 
 def _spelled(words: Sequence[str]) -> tuple[Ints, Ints]:
+    """The code points of all the words in one array, and the offsets between the words."""
     letters = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
     return letters, np.cumsum([0, *map(len, words)])
 
 
 def _kind(letter: str) -> int:
-    """Capitals, other letters, digits, and each other sign by itself."""
+    """A letter's symbol in a word shape: A (capital), a (other letter), 0 (digit) or itself."""
     category = unicodedata.category(letter)
     return ord(
         "A" if category in ("Lu", "Lt") else {"L": "a", "M": "a", "N": "0"}.get(category[0], letter)

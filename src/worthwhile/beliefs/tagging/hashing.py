@@ -24,7 +24,10 @@ def _of(letters: Ints, first: int, last: int) -> np.uint64:
 
 @compiled(nogil=True)
 def parts_of(letters: Ints, kinds: Ints, ends: Ints, lower: Ints, lower_ends: Ints) -> np.ndarray:
-    """Form, word, shape, length, four prefixes and five suffixes. A shape is six runs at most."""
+    """Hash each word's form, folded form, shape, length, four prefixes and five suffixes.
+
+    A shape is the first six runs of the letters' `kinds`.
+    """
     found = np.zeros((len(ends), 13), _u)
     for form in range(len(ends) - 1):
         first, last, shape, runs = lower_ends[form], lower_ends[form + 1], MIX, 0
@@ -44,7 +47,10 @@ def parts_of(letters: Ints, kinds: Ints, ends: Ints, lower: Ints, lower_ends: In
 
 @compiled(nogil=True)
 def mixed(table: np.ndarray, forms: Ints, starts: Ints, recipes: Ints, bits: int) -> Ints:
-    """(words, recipes). Past a sentence's ends stands the table's last row."""
+    """Combine the hashes of a word and its neighbours into features: (words, recipes).
+
+    Past a sentence's ends, the `table`'s last row stands for the missing neighbour.
+    """
     found, near = np.empty((len(forms), len(recipes)), np.int32), np.empty(5, np.int64)
     for sentence in range(len(starts) - 1):
         first, last = starts[sentence], starts[sentence + 1]

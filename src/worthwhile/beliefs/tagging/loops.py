@@ -1,4 +1,4 @@
-"""The tagger's compiled loops.
+"""The tagger's compiled loops: scoring, training by Adagrad, and decoding by beam search.
 
 Feature f has weights from `rows[f]` to `rows[f + 1]`, each for one of the `outputs`. The first
 outputs are the tags. The others are parts that tags share, and `parts`, (most, tags), lists each
@@ -35,7 +35,7 @@ def _gather(sums: Floats, parts: Ints) -> None:
 def scores(
     features: Ints, rows: Ints, outputs: Ints, weights: Floats, parts: Ints, size: int
 ) -> Floats:
-    """(lists, tags), from lists of features that are padded with −1."""
+    """Sum the weights of each list of `features`, padded with −1, into scores: (lists, tags)."""
     found, sums = np.empty((len(features), parts.shape[1]), _f), np.empty(size, _f)
     for n in range(len(features)):
         sums[:] = 0
@@ -62,10 +62,11 @@ def descend(
     size: int,
     settings: tuple[float, float, float, int],
 ) -> None:
-    """Adagrad on the words in `order`, toward the `chances` of their `tags`.
+    """Train the weights in place by Adagrad, on the words in `order`, with soft labels.
 
-    The `settings` are the rate, the chance that a feature is dropped, and the chance that the first
-    so many are dropped together, as if the word had never been seen.
+    The labels are the `chances` of each word's `tags`. The `settings` are the learning rate, the
+    chance that a feature is dropped, the chance that the lexical features are dropped together as
+    if the word had never been seen, and the number of those, which come first.
     """
     rate, dropout, word_dropout, lexical = settings
     count, scale, state = parts.shape[1], _f(1 / (1 - dropout)), np.uint64(len(order))
@@ -126,7 +127,10 @@ def _shortlist(beam_scores: Floats, kept: Ints) -> int:
 def decode(
     own: Floats, starts: Ints, first: Floats, second: Floats, joint: Floats, pairs: Ints
 ) -> tuple[Ints, Floats, Ints, Floats]:
-    """Each word's likely tags and their marginals, and each sentence's best path and its chance.
+    """Run the forward and Viterbi algorithms over a beam of tags for each word.
+
+    Returns each word's likely tags and their marginals, and each sentence's best path and its
+    chance.
 
     `own` is each word's scores. `first` and `second` add those of the last two tags, and
     `joint[pairs[second last, last]]` that of the pair. Their last row is the sentence's start.

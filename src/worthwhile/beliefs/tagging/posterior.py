@@ -1,8 +1,9 @@
-"""From an annotate study's answers to its belief about every word.
+"""The posterior of every word's tag in an annotate study, given its answers.
 
-Now and then, at a fixed series of counts, taggers are trained with a quarter of the sentences held
-out each. They give the calibration, and a guess at each annotated word that has not seen its votes.
-Today's tagger goes on from the first of them. So the belief depends on the ledger alone.
+At a fixed series of answer counts, the checkpoints, taggers are trained by four-fold
+cross-validation over the sentences. They give the calibration, and a guess at each annotated word
+that has not seen its votes. The current tagger is warm-started from the first of them. So the
+belief depends on the ledger alone.
 """
 
 from collections.abc import Mapping, Sequence
@@ -39,9 +40,10 @@ class Answer(NamedTuple):
 
 
 class WordVotes:
-    """The `answers` by word. `sentences` are those answered, in order, and `words` are theirs.
+    """The `answers`, rearranged as votes on words.
 
-    Where a sentence has an answer that is always right, the last such stands alone for the truth.
+    `sentences` are those answered, in order, and `words` are theirs. Of a sentence's answers that
+    are always right, only the last is kept.
     """
 
     def __init__(
@@ -76,13 +78,16 @@ class WordVotes:
         return bool((self.accuracies[self.votes.sources] == 1).all())
 
     def arrays(self) -> Arrays:
-        """All that its taggers learn from."""
+        """Everything that a tagger learns from these votes, as a key for the cache."""
         text, sources = (self.text.starts, self.text.features), (self.accuracies, self.is_learned)
         votes = self.votes.sources, self.votes.tags
         return *text, *sources, *votes, np.array(self.names, str), self.frequencies
 
     def aggregated(self, guess: Tagging | None = None) -> tuple[TagPosterior, Floats]:
-        """With no `guess`, by the votes alone, which cannot show who is right."""
+        """The tags' posterior and the sources' accuracies: see `aggregate_votes`.
+
+        With no `guess`, no accuracy is learned, since the votes alone cannot show who is right.
+        """
         is_learned = self.is_learned & (guess is not None)
         guess = guess or _blank(len(self.words))
         return aggregate_votes(self.votes, guess, self.frequencies, self.accuracies, is_learned)
@@ -90,7 +95,11 @@ class WordVotes:
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
-    """`guesses` are for the words annotated by then. The `tagger` has `seen` most of them."""
+    """The result of one cross-validation, which serves until the next.
+
+    `guesses` are held-out guesses at the words annotated by then. `tagger` is the first fold's, and
+    `seen` is the text that it was trained on.
+    """
 
     tagger: Tagger
     seen: Text
@@ -99,7 +108,10 @@ class Checkpoint:
 
 
 class TaggerPosterior:
-    """The belief about a `text` after these answers. `earlier` is one whose work may be reused."""
+    """The belief about the tags of a `text` after these `answers`.
+
+    The checkpoint of an `earlier` posterior is reused if it is still the current one.
+    """
 
     def __init__(
         self,
@@ -126,7 +138,7 @@ class TaggerPosterior:
 
     @cached_property
     def guesses(self) -> Tagging:
-        """The tagger's for every word, without its own votes where those can be wrong."""
+        """The tagger's calibrated guess at every word, without its votes if they can be wrong."""
         if not self.answers:
             return _blank(len(self.text.types))
         found = self._calibrated(self.reading, self.text)
@@ -134,7 +146,7 @@ class TaggerPosterior:
 
     @cached_property
     def tag_posterior(self) -> TagPosterior:
-        """Of every word, with its votes."""
+        """The posterior of every word's tag, given the tagger's guess and the word's votes."""
         frequencies = np.append(self.voted.frequencies, 0).astype(np.float32)
         found, words = TagPosterior.unvoted(self.guesses, frequencies), self.voted.words
         if not self.answers:
@@ -180,7 +192,7 @@ class TaggerPosterior:
 
     @cached_property
     def _unseen(self) -> Tagging | None:
-        """Guesses at the annotated words, if any vote needs them."""
+        """Held-out guesses at the annotated words, or None if every vote is certain."""
         if self.voted.is_sure:
             return None
         point, text = self._checkpoint, self.voted.text
@@ -203,7 +215,10 @@ class TaggerPosterior:
 
 
 def _held_out(voted: WordVotes, seed: int) -> Arrays:
-    """The calibration's terms, the guesses, and the first tagger's sentences and weights."""
+    """Cross-validate the tagger, and return a `Checkpoint`'s contents as arrays.
+
+    They are the calibration's terms, the guesses, and the first tagger's sentences and weights.
+    """
     text, labels = voted.text, _for_training(voted.aggregated()[0].posterior)
     found = _blank(len(text.types))
     is_new: np.ndarray = np.ones(len(text.types), bool)
@@ -242,12 +257,13 @@ def _blank(words: int) -> Tagging:
 
 
 def _with(whole: Tagging, words: Ints, own: Tagging) -> Tagging:
+    """A copy of `whole` in which these `words` have the tags and chances of `own`."""
     tags, chances = whole.tags.copy(), whole.chances.copy()
     tags[words], chances[words] = own.tags, own.chances
     return Tagging(tags, chances)
 
 
 def _for_training(posterior: Tagging) -> Tagging:
-    """The three likeliest tags, which come first."""
+    """Soft labels from each word's three likeliest tags, which come first in `posterior`."""
     chances = posterior.chances[:, :3]
     return Tagging(posterior.tags[:, :3], chances / chances.sum(axis=1, keepdims=True).clip(1e-30))

@@ -31,8 +31,10 @@ _OUTPUT_BITS, _BLOCK_CELLS, _LIKELY = 20, 2**22, 0.1
 
 @dataclass(frozen=True, eq=False)
 class Tagging:
-    """A few `tags` for each word, as positions in a list of names, and their `chances`: (words,
-    few) each. What those fall short of 1 is the chance of any other tag.
+    """A sparse distribution over tags for each word.
+
+    `tags` are positions in a list of names, and `chances` their probabilities: (words, few) each.
+    What a word's chances fall short of 1 is the chance of any other tag.
     """
 
     tags: Ints
@@ -52,7 +54,7 @@ class Tagging:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """The `marginals`, and Viterbi's `path` with its chance in each sentence."""
+    """A decoded text: the words' `marginals`, and each sentence's Viterbi `path` and its chance."""
 
     marginals: Tagging
     path: Ints
@@ -60,8 +62,9 @@ class Reading:
 
 
 class Tagger:
-    """Trained on the `labels` of a text, over these `names`. A warm `start`, which knows the first
-    of those names, needs fewer passes.
+    """A maximum entropy Markov model over the tag `names`, trained on the `labels` of a `text`.
+
+    A warm `start` needs fewer passes. Its names must be the first of these.
     """
 
     _keys: Ints
@@ -107,7 +110,7 @@ class Tagger:
 
     @classmethod
     def of(cls, names: Sequence[str], arrays: Arrays) -> "Tagger":
-        """Again, from its `arrays`."""
+        """Rebuild a trained tagger from its cached `arrays`."""
         tagger = cls.__new__(cls)
         tagger.names = tuple(names)
         tagger._name_outputs()
@@ -118,6 +121,7 @@ class Tagger:
         return self._pairs, self._keys, self._outputs, self._weights, self._squares
 
     def read(self, text: Text) -> Reading:
+        """Decode the `text`, in blocks of sentences on every core."""
         step = _BLOCK_CELLS // max(len(self.names), 1024)
         cuts = np.unique(np.searchsorted(text.starts, np.arange(0, text.starts[-1], step)[1:]))
         ends, transitions = [0, *cuts.tolist(), len(text.lengths)], self._transitions
@@ -139,6 +143,7 @@ class Tagger:
         return state
 
     def _name_outputs(self) -> None:
+        """List the outputs, tags and then their shared parts, and hash the history features."""
         split = [name.split("|")[:MOST_PARTS] for name in self.names]
         split = split if any(len(own) > 1 for own in split) else [[] for _ in split]
         shared = sorted({part for own in split for part in own})
@@ -156,14 +161,17 @@ class Tagger:
 
     @property
     def _joint(self) -> Ints:
-        """The feature of each pair that was seen. With parts, a pair is of first parts."""
+        """The feature of each pair of previous tags seen in training, by their first parts."""
         pairs = zip(
             *(self._heads[own] for own in np.divmod(self._pairs, len(self._kinds))), strict=True
         )
         return hashed(f"pair {older} {last}" for older, last in pairs)[:, None]
 
     def _lay_out(self, features: Ints, labels: Tagging, start: "Tagger | None") -> None:
-        """`_keys` are the weights' features and outputs, in order."""
+        """Allocate a weight for each feature and output seen together, copying any of `start`'s.
+
+        `_keys` holds each weight's feature and output, packed into one integer, in order.
+        """
         word, column = np.nonzero(
             labels.chances >= np.minimum(_LIKELY, labels.chances.max(1))[:, None]
         )
@@ -208,7 +216,7 @@ class Tagger:
 
 
 def _histories(text: Text, tags: Ints, start: int) -> tuple[Ints, Ints]:
-    """Each word's last tag and the one before that."""
+    """Each word's previous tag and the one before that, or `start` at a sentence's start."""
     position = np.arange(len(tags)) - text.starts[text.sentence]
     last, older = (np.where(position >= n, np.roll(tags, n), start) for n in (1, 2))
     return last, older

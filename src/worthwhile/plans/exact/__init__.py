@@ -1,1 +1,1 @@
-"""The best sequential plan, worked out in full for small problems (§6.5)."""
+"""The optimal sequential plan for a small problem, by backward induction (§6.5)."""

@@ -1,4 +1,8 @@
-"""What can be asked at each step (§6.3.2, §6.4). A state is a row of counts, and may be empty."""
+"""Sampling situations: which inputs can be asked about at each step (§6.3.2, §6.4).
+
+A situation's state is a row of counts, such as the items left in a pool. It is empty if there is
+nothing to track.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,14 +16,16 @@ from worthwhile.errors import InputError
 
 
 class Queries:
-    """As it stands: the planner chooses any input, as often as it likes."""
+    """The base sampling situation, in which the planner may ask about any input repeatedly."""
 
     _may_pass = False
 
     def _start(self, inputs: Names) -> Ints:
+        """The state before the first step."""
         return np.empty(0, int)
 
     def _after(self, states: Ints, x: Ints) -> Ints:
+        """Each state after its own input `x` has been asked about."""
         return states
 
     def _arrivals(self, inputs: Names, step: int) -> Floats | None:
@@ -69,8 +75,10 @@ class Pool(Queries):
 
 @dataclass(frozen=True)
 class Stream(Queries):
-    """Inputs come by, and each is asked about or passed over (§6.5.3). An answer comes in time to
-    decide its own row. The `sequence` is known, or else each is drawn by its `chances`.
+    """Selective sampling: inputs arrive, and each is asked about or passed over (§6.5.3).
+
+    An answer comes in time to decide its own row. The `sequence` of inputs is known, or else each
+    is drawn by its `chances`.
     """
 
     sequence: Sequence[Any] | None = None
@@ -91,8 +99,9 @@ class Stream(Queries):
 
 @dataclass(frozen=True)
 class Passive(Queries):
-    """Each input is drawn at random, and asked about (§6.4). Equal `chances`, the default, are weak
-    passive sampling, and those of the end use are strong.
+    """Passive sampling: each input is drawn at random, and asked about (§6.4).
+
+    Equal `chances`, the default, are weak passive sampling, and those of the end use are strong.
     """
 
     chances: Any = None

@@ -1,4 +1,4 @@
-"""One recursion for every sampling situation (Eq. 6.9–6.25, 7.15):
+"""Backward induction on one Bellman equation for every situation (Eq. 6.9–6.25, 7.15):
 
     V(state) = max( stop, best over inputs of Σ_y p(y) [ earned − cost + V(state after y) ] )
 
@@ -6,7 +6,7 @@ In a stream the best over inputs gives way to the mean over arrivals of the bett
 passing. A cost is charged once, and present and future payoffs are added.
 
 All the states of one step are worked on together. Those that are equal, as after the same answers
-in another order, are merged before the next step: that is the memo.
+in another order, are merged before the next step, in place of memoisation.
 """
 
 from dataclasses import dataclass
@@ -25,8 +25,11 @@ _DIGITS = 1e9
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """For each state of one step: its `value`, and that of `stop`, (states,), and of `ask` and
-    `skip`, (states, inputs). A move that is not allowed is worth −∞.
+    """The solution at one step, for each of that step's states.
+
+    `value` is the optimal value and `stop` that of stopping: (states,). `ask` and `skip` are the
+    values of asking about an input and of passing it over: (states, inputs). A move that is not
+    allowed is worth −∞.
 
     `chances` of answers and the `children` that they lead to are (states, inputs, outcomes), and
     `waited` is the child after a pass.
@@ -44,8 +47,10 @@ class Layer:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`costs` is (inputs, outcomes). With a `truth` of that shape, answers and payoffs follow it,
-    and the belief is a student's.
+    """A finite-horizon planning problem, whose queries have `costs`, (inputs, outcomes).
+
+    With a `truth` of that shape it is a teaching problem: answers and payoffs follow the truth, and
+    the belief is the student's.
     """
 
     belief: Finite
@@ -57,6 +62,7 @@ class Problem:
     truth: Floats | None = None
 
     def solve(self) -> list[Layer]:
+        """The solution as a layer for each step, from the first."""
         domain = self.belief._domain
         query_states, use_states = self.queries._start(domain.inputs), self.use._start(domain)
         start = _States(
@@ -102,8 +108,10 @@ class Problem:
     def _successors(
         self, states: "_States", parent: Ints, x: Ints, y: Ints
     ) -> tuple["_States", Ints]:
-        """The distinct states after these answers, and then after a pass from each state if there
-        can be one; and the position among them of each of those.
+        """The next step's distinct states, and the position among them of each move's result.
+
+        The moves are the answers `y` at inputs `x` from the states `parent`, followed by a pass
+        from each state if passing is allowed.
         """
         belief, domain = self.belief, self.belief._domain
         keys = _hash_keys(len(domain.inputs) * len(domain.outcomes))[x * len(domain.outcomes) + y]
@@ -129,7 +137,10 @@ class Problem:
 
 
 class _States(NamedTuple):
-    """A row for each. A tally is a 64-bit digest of the answers so far, whatever their order."""
+    """The planner's states at one step, with a row for each in every field.
+
+    `answer_digests` are 64-bit hashes of the answers so far, whatever their order.
+    """
 
     beliefs: Any
     query_states: Any
@@ -146,7 +157,7 @@ def _merged(digests: np.ndarray) -> tuple[Ints, Ints]:
 
 
 def _digests(rows: Floats) -> np.ndarray:
-    """Of each row's numbers, to nine decimals."""
+    """A 64-bit hash of each row's numbers, rounded to nine decimals."""
     bits = (np.round(rows * _DIGITS) + 0.0).view(np.uint64)
     return (bits ^ bits >> np.uint64(32)) @ _hash_keys(rows.shape[1])
 

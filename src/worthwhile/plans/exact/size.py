@@ -1,4 +1,4 @@
-"""How large an exact plan would be, worked out before any of it is."""
+"""Bound the size of an exact plan before any of it is computed."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,10 @@ MAX_CELLS = 4e7
 
 
 def check_size(problem: Problem) -> None:
-    """Each state holds a number for each input and outcome, and has a child for each answer."""
+    """Refuse a problem whose plan could need more than `MAX_CELLS` numbers.
+
+    Each state holds a number for each input and outcome, and has a child for each answer.
+    """
     belief, domain = problem.belief, problem.belief._domain
     answers = len(domain.inputs) * len(domain.outcomes)
     extras = len(problem.queries._start(domain.inputs)) + len(problem.use._start(domain))
@@ -33,7 +36,7 @@ def check_size(problem: Problem) -> None:
 
 
 def _counts(problem: Problem, has_extras: bool) -> Iterator[tuple[float, float]]:
-    """For each step, at most how many states it has, and how many children each of those."""
+    """For each step, upper bounds on its number of states and on each state's children."""
     belief, queries, inputs = problem.belief, problem.queries, problem.belief._domain.inputs
     chances = belief._forecasts(belief._state[None])[0] if problem.truth is None else problem.truth
     possible = (chances > 0).sum(axis=1) if not belief._drifts else chances.shape[1]

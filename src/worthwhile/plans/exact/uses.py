@@ -1,4 +1,7 @@
-"""When and how answers pay (§6.3.3). A state is a row of counts, and may be empty.
+"""End uses: when and how answers pay (§6.3.3).
+
+A use's state is a row of counts, such as the test items left. It is empty if there is nothing to
+track.
 
 Actions follow the `believed` forecasts, and are paid under the `true` ones. Both are (states,
 inputs, outcomes), and they differ only for a teacher.
@@ -20,7 +23,7 @@ from worthwhile.plans.exact.queries import one_less
 
 
 class Use:
-    """As it stands, nothing pays."""
+    """The base end use, in which nothing pays."""
 
     def _start(self, domain: Domain) -> Ints:
         return np.empty(0, int)
@@ -33,7 +36,7 @@ class Use:
         return 0.0
 
     def _passed(self, domain: Domain, believed: Floats) -> Any:
-        """Likewise if the input is passed over."""
+        """What a step pays, by input and outcome, if the input is passed over."""
         return 0.0
 
     def _final(self, domain: Domain, states: Ints, believed: Floats, true: Floats) -> Floats:
@@ -43,8 +46,10 @@ class Use:
 
 @dataclass(frozen=True)
 class _Deciding(Use):
-    """`payoff` is a `PayoffTable`, or `{action: {outcome: payoff}}`. None pays 1 for each right
-    guess at the outcome.
+    """An end use in which an action is chosen at an input, and is paid by its outcome.
+
+    `payoff` is a `PayoffTable`, or `{action: {outcome: payoff}}`. None pays 1 for each right guess
+    at the outcome.
     """
 
     payoff: Any = None
@@ -58,10 +63,12 @@ class _Deciding(Use):
         return PayoffTable.of(self.payoff).ordered(outcomes)
 
     def _unaided(self, domain: Domain, believed: Floats) -> Floats:
+        """The payoff, under each outcome, of the action chosen on the `believed` forecasts."""
         table = self._table(domain)
         return table.chances(believed) @ table.payoffs
 
     def _informed(self, domain: Domain) -> Floats:
+        """The payoff, under each outcome, of the action chosen when that outcome is known."""
         return self._table(domain).payoff(np.eye(len(domain.outcomes)))
 
     def _each(self, domain: Domain, believed: Floats, true: Floats) -> Floats:

@@ -17,7 +17,10 @@ TOLERANCE = 0.01  # in the root mean square of the standard scores
 
 
 class Basis:
-    """The answered rows `x`, as features over the rows `basis`, with standard normal weights."""
+    """The FITC approximation, with the rows `basis` as inducing points.
+
+    It holds the answered rows `x` as features whose weights have a standard normal prior.
+    """
 
     def __init__(self, kernel: Kernel, basis: Points, x: Points) -> None:
         covariance = kernel(basis, basis).astype(float)
@@ -30,7 +33,7 @@ class Basis:
         self._noise = np.maximum(kernel.diagonal(x) - kept, 0)
 
     def posterior(self, mean: float, sign: Floats) -> Posterior:
-        """As `propagate` gives it, but with weights and whitener over the basis."""
+        """Run expectation propagation. The result's weights and whitener are over the basis."""
         features, identity = self._features, np.eye(self._features.shape[1])
         sites, scores = Sites.vague(sign), np.zeros(len(sign))
         for _ in range(MAX_PASSES):

@@ -1,4 +1,4 @@
-"""From answers to the classifier's posterior, and to a forecast of each answer made without it."""
+"""Fit the classifier's posterior, exactly or by FITC, and forecast each answer without it."""
 
 from dataclasses import astuple, dataclass, replace
 
@@ -20,7 +20,10 @@ RECENT_ANSWERS = 400
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`weights` is (latents, basis rows) and `whiteners` (latents, basis rows, basis rows).
+    """A fitted classifier: its kernel, its link, and the posterior of each latent.
+
+    `weights` is (latents, basis rows) and `whiteners` (latents, basis rows, basis rows): see
+    `propagation.Posterior`.
 
     `left_out`, (2, latents, answers), is each answer's mean and variance given all the others.
     `rows` are the basis's positions among the answers.
@@ -36,7 +39,7 @@ class Fit:
 
     @classmethod
     def of(cls, kernel: Kernel, x: Points, arrays: Arrays) -> "Fit":
-        """Again, from its `arrays` and the answered rows."""
+        """Rebuild a fit from its cached `arrays` and the answered rows `x`."""
         link, weights, whiteners, left_out, rows = arrays
         classes, *terms = link.tolist()
         basis = x.take(rows)
@@ -48,7 +51,11 @@ class Fit:
         return np.array(astuple(self.link)), self.weights, self.whiteners, self.left_out, self.rows
 
     def latents(self, points: Points) -> tuple[Floats, Floats, Floats]:
-        """Means and variances (latents, rows), and what the answers explain (…, basis, rows)."""
+        """The latents' means and variances, (latents, rows), and the whitened cross-covariance.
+
+        The last is (latents, basis rows, rows). Its inner products are the covariance that the
+        answers explain.
+        """
         prior = self.kernel(self.basis, points)
         explained = self.whiteners @ prior
         variance = self.kernel.diagonal(points) - np.einsum("lbr,lbr->lr", explained, explained)
@@ -56,7 +63,7 @@ class Fit:
         return mean, np.maximum(variance, 1e-6), explained
 
     def preview(self, points: Points) -> tuple[Floats, Floats, Floats]:
-        """The `latents`, with what is explained in single precision. Many rows use every core."""
+        """Like `latents`, with the cross-covariance in single precision, and on every core."""
         if len(points) * len(self.basis) <= BLOCK_CELLS:
             mean, variance, explained = self.latents(points)
             return mean, variance, explained.astype(np.float32)
@@ -73,7 +80,10 @@ class Fit:
         return mean, variance, explained
 
     def probabilities(self, points: Points) -> Floats:
-        """(rows, classes), in double precision, so that a row's do not depend on its company."""
+        """The class probabilities at the `points`: (rows, classes).
+
+        They are computed in double precision, so that a row's do not depend on the other rows.
+        """
         precise = replace(self, basis=self.basis.double())
         result = np.empty((len(points), self.link.classes))
         for rows in blocks(len(points), self.weights.size + points.coordinates.shape[1]):
@@ -82,9 +92,9 @@ class Fit:
 
 
 def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) -> Fit:
-    """The first `given` answers came unasked, and the rest were chosen one after another.
+    """Fit the posterior and the link to the likelihoods `y`, (answers, classes), at rows `x`.
 
-    `y` is their likelihoods, (answers, classes).
+    The first `given` answers came unasked, and the rest were chosen one after another.
     """
     answer_signs, mean = signs(y, classes), prior_mean(kernel, classes)
     if not len(y):
@@ -127,7 +137,11 @@ def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) 
 
 
 def _exact(covariance: Floats, mean: float, sign: Floats, older: int) -> tuple[Posterior, Floats]:
-    """The first `older` answers are each forecast from the others, the rest from those before."""
+    """One latent's posterior on all the answers, and a held-out forecast of each answer.
+
+    The first `older` answers are each forecast from the others of them, and the rest from those
+    before.
+    """
     old, new = slice(older), slice(older, None)
     means = np.full(len(sign), mean)
     if not older:
@@ -149,7 +163,7 @@ def _exact(covariance: Floats, mean: float, sign: Floats, older: int) -> tuple[P
 
 
 def _basis_rows(kernel: Kernel, x: Points, y: Floats, classes: int, size: int) -> Ints:
-    """Half at random, and half the rows that a fit to that first half gets most wrong."""
+    """Choose inducing points: half at random, and half that a fit to those gets most wrong."""
     sample, rest = np.split(np.random.default_rng(0).permutation(len(y)), [size // 2])
     rough = fit_answers(kernel, x.take(sample), y[sample], len(sample), classes)
     likelihood = (rough.probabilities(x.take(rest)) * y[rest]).sum(axis=1)

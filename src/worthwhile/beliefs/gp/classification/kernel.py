@@ -14,9 +14,10 @@ PRIOR_SD = np.array([sd for _, sd in PRIOR.values()])
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """constant + linear + Matérn 3/2 + one linear part for each of the geometry's `profiles`.
+    """The sum of a constant, a linear and a Matérn 3/2 kernel, and linear ones on the geometry.
 
-    `logs` holds the logarithms of the parameters, in the order of `PRIOR`.
+    There is one of the last for each of the geometry's `profiles`. `logs` holds the logarithms of
+    the parameters, in the order of `PRIOR`.
     """
 
     profiles: Floats

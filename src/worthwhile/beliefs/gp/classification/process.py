@@ -101,7 +101,7 @@ class ProbitProcess:
         return self._fit.link.probabilities(*self._fit.left_out)[self._arrivals.argsort()]
 
     def gaussian_shift(self, x: Any) -> GaussianShift:
-        """The preview that the value layer sweeps. Its form is internal."""
+        """The latents' joint posterior at `x`, for valuing queries. Its form is internal."""
         points, fit = self.encode(x), self._fit
         mean, variance, explained = fit.preview(points)
 
@@ -130,8 +130,9 @@ class ProbitProcess:
         return replace(fit, link=self._frozen.link) if self._frozen else fit
 
     def _kernel(self) -> Kernel:
-        """Tuned on the answers up to the last of a fixed series of counts, so that the search runs
-        only now and then, and yet the result depends on nothing but the answers.
+        """The kernel, tuned on the answers up to the last of a fixed series of counts.
+
+        So the search runs only now and then, and yet the result depends on nothing but the answers.
         """
         count = last_milestone(len(self._seen.y), RETUNE_GROWTH)
         rows = np.sort(
@@ -151,7 +152,7 @@ class ProbitProcess:
 def remembering(
     rows: pd.DataFrame, outcomes: Sequence[str], kinds: Mapping[str, Kind], cache: Cache
 ) -> ProbitProcess:
-    """A study's own, which keeps the slow steps of its fits in the study's `cache`."""
+    """A `ProbitProcess` that keeps the slow steps of its fits in a study's `cache`."""
     belief = ProbitProcess.__new__(ProbitProcess)
     belief._start(rows, outcomes, kinds, cache)
     return belief

@@ -1,4 +1,4 @@
-"""What the classifier learns about itself: its kernel, by evidence, and how bold to be."""
+"""Fit the classifier's hyperparameters: the kernel's by evidence, the link's on held-out scores."""
 
 import numpy as np
 from scipy.special import ndtri, softmax
@@ -27,7 +27,7 @@ def prior_mean(kernel: Kernel, classes: int) -> float:
 
 
 def fit_kernel(profiles: Floats, x: Points, y: Floats, classes: int) -> Kernel:
-    """The most probable kernel, by sign-based gradient steps between passes over the sites."""
+    """The maximum a posteriori kernel, by Rprop steps between passes of expectation propagation."""
     kernel = Kernel(profiles, PRIOR_MEAN)
     if not len(y):
         return kernel
@@ -59,7 +59,7 @@ def fit_kernel(profiles: Floats, x: Points, y: Floats, classes: int) -> Kernel:
 def fit_link(
     forecasts: Floats, y: Floats, weights: Floats, classes: int, chosen: float = 0.0
 ) -> ProbitLink:
-    """The link whose sharpness, and then whose noise, is its posterior's geometric mean.
+    """Estimate the link's sharpness and then its noise, each as its posterior's geometric mean.
 
     `forecasts` (2, latents, answers) are means and variances, each made without its answer.
     `y` is the answers' likelihoods, and `chosen` the share of them that were asked for.
@@ -74,7 +74,7 @@ def fit_link(
     mean, variance = forecasts
 
     def posterior(scores: Floats, sharpness: Floats | float, noise: Floats | float) -> Floats:
-        """Over a grid of the two logarithms, whose prior has these standard `scores`."""
+        """The posterior on a grid of log sharpness and log noise, with these prior z-scores."""
         fit = -0.5 * scores**2
         floor, factor = (np.reshape(np.exp(2 * own), (-1, 1, 1)) for own in (noise, -sharpness))
         for part in blocks(len(y), len(scores) * len(mean)):

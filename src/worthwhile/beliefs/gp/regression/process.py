@@ -34,9 +34,11 @@ PAST_THE_RANGE = 0.25  # a step past a declared range counts this much of one in
 
 @dataclass(frozen=True, eq=False)
 class Processes:
-    """Processes that know the `latents`, (outcomes, draws, answers), at the unit rows `x`.
+    """Gaussian process posteriors, one for each outcome and draw of the hyperparameters.
 
-    An outcome is `low + span × to_outcome(latent)`. Those, and `tail_slopes`, are (outcomes,).
+    They are conditioned on the `latents`, (outcomes, draws, answers), at the rows `x` of the unit
+    cube. An outcome is `low + span × to_outcome(latent)`. `tail_slopes` scales that map's slope
+    outside the range. Those three are (outcomes,).
     """
 
     space: Space
@@ -85,7 +87,7 @@ class Processes:
         return mean[..., None] + root @ shocks.reshape(*ranks.shape[:2], -1, each).swapaxes(1, 2)
 
     def imagined(self, settings: Floats, rng: np.random.Generator) -> "Processes":
-        """Each process after answers at `settings` that it has drawn for itself."""
+        """Each process conditioned on fantasies: answers at `settings` drawn from itself."""
         latents = np.concatenate([self.latents, self.draw(settings, 1, True, rng)[..., 0]], axis=-1)
         return replace(self, x=np.vstack([self.x, self._rows(settings)]), latents=latents)
 
@@ -121,7 +123,7 @@ class Processes:
 
 @dataclass(frozen=True, eq=False)
 class GaussianProcess:
-    """The belief after the answers `y`, (outcomes, answers), at `settings`.
+    """Gaussian process regression on the answers `y`, (outcomes, answers), at `settings`.
 
     `ranges`, (outcomes, 2), are the plausible outcomes, or NaN where the answers must show them.
     It is fitted when first used, and depends only on those and on `seed`.
@@ -188,7 +190,7 @@ class GaussianProcess:
 
 
 def outcome_scale(declared: Floats, y: Floats) -> tuple[float, float]:
-    """The least plausible outcome, and the way from it to the greatest."""
+    """The least plausible outcome and the width of the plausible range, which is above 0."""
     known = np.r_[declared[~np.isnan(declared)], y]
     low, high = (known.min(), known.max()) if len(known) else (0.0, 1.0)
     if high - low > 1e-12 * abs(high):
