@@ -15,7 +15,7 @@ from corpora import arguments, corpus
 from tasks import in_parallel, mean_and_error
 
 import worthwhile as ww
-from worthwhile.beliefs.annotators.timing import USUAL
+from worthwhile.beliefs.annotators.timing import PRIOR_SECONDS
 from worthwhile.io.corpora import Corpus
 from worthwhile.simulation.gold import Annotators, Gold
 
@@ -70,7 +70,7 @@ def by_the_rule(
             if name != "c" or votes[0] != votes[1]:
                 votes.append(tags := simulated.tags(item, name))
                 same = 0 if guesses is None else np.sum(guesses[[item]].to_numpy() == tags)
-                hours += USUAL @ [len(tags), len(tags) - same, 1] / 3600
+                hours += PRIOR_SECONDS @ [len(tags), len(tags) - same, 1] / 3600
                 added.append((item, name, tags))
         voted[row] = [max(own, key=own.count) for own in zip(*votes, strict=True)]
     study.add(pd.DataFrame(added, columns=["item", "source", "answer"]))

@@ -4,9 +4,9 @@ A round on 100,000 such rows is timed against scikit-activeml's margin sampling.
 from the shell, is timed against importing pandas and scikit-learn's linear models. A later one
 finds [the cache](architecture.md#the-cache) that the first left.
 
-Past 30,000 rows a study sees [a window](method.md#large-pools) of its pool. The value kept is that
-of the row chosen from 100,000 over that of the best row that a slow search of the whole pool finds,
-both judged on all the rows. 6 seeds.
+Past 30,000 rows a study sees [a subsample](method.md#large-pools) of its pool. The value kept is
+that of the row chosen from 100,000 over that of the best row that a slow search of the whole pool
+finds, both judged on all the rows. 6 seeds.
 """
 
 import subprocess
@@ -23,8 +23,9 @@ from label_speed import peer_time, round_time
 from skactiveml.pool import UncertaintySampling
 from tasks import in_parallel, mean_and_error
 
-from worthwhile.acquisition.pool.screening import Survey
-from worthwhile.tasks.label.subsample import Window
+from worthwhile.acquisition.pool.screening import Screening
+from worthwhile.acquisition.pool.state import Queries
+from worthwhile.study.study import engine_of
 
 ROWS, SEEDS, FIRST_TARGETS, BEST = 100_000, 6, 1000, 200
 ANSWERS = (50, 500)
@@ -35,15 +36,18 @@ def kept(answers: int, seed: int) -> float:
     pool = simulated(ROWS, seed)
     row = int(pool.study(ROWS, 1, answers, seed=seed).ask(force=True)[0].item) - 1
     whole = pool.study(ROWS, 1, answers, seed=seed)
-    task, history = whole._task, whole._ledger.read()
-    task.learner.is_lazy, labels = False, task.book.read(history, 0)
-    situation = task.situation(history, labels, task.open_prices(history, labels, None)[0], np.inf)
-    focus = Window.focus(answers)
-    survey = Survey(replace(situation, focus=focus), np.random.default_rng(seed))
+    task, history = engine_of(whole).task, engine_of(whole).history()
+    focus = task.subsample.focus(answers)
+    del task.subsample
+    task.fitter.is_lazy = False
+    label_state = task.state(history, 0, np.inf)
+    rows = np.setdiff1d(np.arange(ROWS), [*label_state.labels.of_row])
+    state = label_state.pool_state(Queries.cheapest(rows, task.prices[:, rows]))
+    screening = Screening(replace(state, focus=focus), np.random.default_rng(seed))
     pairs = int(ROWS * FIRST_TARGETS / focus**2)
-    survey.effort = replace(survey.effort, candidates=ROWS, pairs=pairs, shortlist=1000)
-    rivals = np.append(row, situation.candidates[np.argsort(-survey.values)[:BEST]])
-    values = survey.route.sweep(replace(situation, candidates=rivals))
+    screening.effort = replace(screening.effort, queries=ROWS, pairs=pairs, shortlist=1000)
+    rivals = np.append(np.searchsorted(rows, row), np.argsort(-screening.values)[:BEST])
+    values = screening.estimator.sweep(state.among(rivals))
     return float(values[0] / values.max())
 
 

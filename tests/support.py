@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import worthwhile as ww
-from worthwhile.acquisition.pool.state import Situation
+from worthwhile.acquisition.pool.state import PoolState, Queries
 from worthwhile.beliefs import Categorical
 
 PAYOFF = {"approve": {"good": 0, "bad": -500}, "decline": {"good": -100, "bad": 0}}
@@ -91,13 +91,12 @@ class Hypotheses:
         return Categorical(self.outcomes, np.einsum("h,hro->ro", self.weights, tables))
 
 
-def situation(belief, decision, x, candidates, targets, settles=False, pending=()):
-    return Situation(
+def pool_state(belief, decision, x, candidates, targets, settles=False, pending=()):
+    return PoolState(
         belief=belief,
         decision=decision,
         x=x,
-        candidates=np.array(candidates),
-        costs=np.ones(len(candidates)),
+        queries=Queries.cheapest(np.array(candidates), np.ones((1, len(candidates)))),
         targets=np.array(targets),
         weights=np.ones(len(targets)),
         pending=np.array(pending, dtype=int),

@@ -9,8 +9,7 @@ from support import PAYOFF, TRUTH, label, loans, make_study
 
 import worthwhile as ww
 from worthwhile.acquisition.pool.policies import NAMES
-from worthwhile.tasks.label import posterior as learner
-from worthwhile.tasks.label import subsample as window
+from worthwhile.tasks.label import posterior, subsample
 
 
 def started(**settings):
@@ -91,24 +90,24 @@ def test_a_batch_ends_where_it_stops_paying_and_then_the_study_waits():
 
 
 @pytest.mark.parametrize("uses", [2000, None])
-def test_a_window_on_a_large_pool_stands_for_it(uses, monkeypatch):
+def test_a_subsample_of_a_large_pool_stands_for_it(uses, monkeypatch):
     rows = loans(3000).assign(size=np.random.default_rng(0).lognormal(size=3000))
 
-    def outlook():
+    def figures():
         data = {"pool": rows, "ignore": ["risk", "size"]}
         study = make_study(data=data, decision={"uses": uses, "importance": "size"})
         study.add(rows[:30].rename(columns={"risk": "answer"})[["loan", "answer"]])
         return study.status().expected_payoff, study.ask()[0].value, study.decide()["p_bad"]
 
-    whole = outlook()
-    for module in (learner, window):
+    whole = figures()
+    for module in (posterior, subsample):
         monkeypatch.setattr(module, "WHOLE_ROWS", 1500)
     for name, size in (("CANDIDATES", 1000), ("TARGETS", 800), ("MOST_KEPT", 2500)):
-        monkeypatch.setattr(window, name, size)
-    windowed = outlook()
-    assert windowed[:2] != whole[:2]
-    assert windowed[:2] == pytest.approx(whole[:2], rel=0.2)
-    assert windowed[2].tolist() == pytest.approx(whole[2].tolist(), abs=1e-6)
+        monkeypatch.setattr(subsample, name, size)
+    sampled = figures()
+    assert sampled[:2] != whole[:2]
+    assert sampled[:2] == pytest.approx(whole[:2], rel=0.2)
+    assert sampled[2].tolist() == pytest.approx(whole[2].tolist(), abs=1e-6)
 
 
 def test_status_warns_once_answers_belie_the_forecasts():

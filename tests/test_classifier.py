@@ -51,7 +51,7 @@ def test_the_kernel_gradient_matches_finite_differences():
         for s in (1, -1)
     )
     kernel = Kernel(profiles, PRIOR_MEAN)
-    assert kernel.slopes(x, weights) == pytest.approx((up - down) / 0.02, rel=0.01)
+    assert kernel.gradient(x, weights) == pytest.approx((up - down) / 0.02, rel=0.01)
     assert kernel.diagonal(x) == pytest.approx(kernel(x, x).diagonal(), rel=1e-4)
 
 

@@ -14,8 +14,8 @@ from worthwhile.acquisition.experiments import gittins
 from worthwhile.beliefs.gp.regression.process import GaussianProcess
 from worthwhile.demos.chemistry import STUDY_FILE
 from worthwhile.tasks.optimize.box import box
-from worthwhile.tasks.optimize.settings import Decision
-from worthwhile.tasks.optimize.state import Outlook, adoption
+from worthwhile.tasks.optimize.payoff import PayoffPosterior, adoption
+from worthwhile.tasks.optimize.settings import DecisionKeys
 
 
 def gamble(cost, noise=1.0, mean=0.0, **settings):
@@ -73,9 +73,11 @@ def test_the_shift_gives_the_value_that_plain_updates_do(payoff):
     space, rng = box({"x": (0, 1)}, "test"), np.random.default_rng(0)
     x, y = np.array([[0.1], [0.45], [0.9]]), np.array([[0.2, 0.7, 0.4]])
     belief = GaussianProcess(space, np.array([[0.0, 1]]), x, y)
-    route = Outlook(belief, adoption(Decision(payoff=payoff), space, ["y"], "test")).route
+    route = PayoffPosterior(
+        belief, adoption(DecisionKeys(payoff=payoff), space, ["y"], "test")
+    ).estimator
     grid, processes = np.linspace(0, 1, 11)[:, None], route.processes
-    fast = route.runs(grid[[3, 6, 7]], grid, False, rng).values().mean(axis=0)
+    fast = route.fantasies(grid[[3, 6, 7]], grid, False, rng).values().mean(axis=0)
 
     def plain(setting):
         mean, variance = processes.marginals(setting)

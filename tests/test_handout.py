@@ -10,6 +10,7 @@ from support import TRUTH, label, loans, make_bench, make_study
 
 from worthwhile.storage.history import Event
 from worthwhile.study.proposals import propose
+from worthwhile.study.study import engine_of
 from worthwhile.web import dispatcher
 from worthwhile.web.handout import Handout, Wish
 
@@ -111,13 +112,13 @@ def dispatching(study, scenario, monkeypatch):
     clock = SimpleNamespace(time=time.time, monotonic=lambda: start() / 1e3 + thinking[0])
     monkeypatch.setattr(dispatcher, "time", clock)
 
-    async def books(work, *arguments):
+    async def on_ledger(work, *arguments):
         found = work(*arguments)
-        own.see(study._ledger.read())
+        own.see(engine_of(study).ledger.read())
         return found
 
     async def think():
-        await books(lambda: None)
+        await on_ledger(lambda: None)
         count = None
         while count != (count := len(planner.rounds)):
             await asyncio.sleep(0.02)
@@ -128,7 +129,9 @@ def dispatching(study, scenario, monkeypatch):
         await scenario(lambda worker: own.take("analyst", worker, 1), think, planner.rounds)
         choosing.cancel()
 
-    own = dispatcher.Dispatcher(planner, Handout(study, True), books, study._ledger.read())
+    own = dispatcher.Dispatcher(
+        planner, Handout(study, True), on_ledger, engine_of(study).ledger.read()
+    )
     asyncio.run(main())
 
 

@@ -8,13 +8,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import Hypotheses, situation
+from support import Hypotheses, pool_state
 
 from worthwhile.acquisition.audit import mean_interval
-from worthwhile.acquisition.pool.refit import PlainRuns
-from worthwhile.acquisition.pool.screening import returns
-from worthwhile.acquisition.pool.state import thin_targets
+from worthwhile.acquisition.pool.refit import RefitEstimator
 from worthwhile.beliefs import Observations
+from worthwhile.core.policy import returns
 from worthwhile.decisions import PayoffTable
 
 X = pd.DataFrame({"at": range(4)})
@@ -50,7 +49,7 @@ def gain_by_definition(belief, decision, rows, targets, settles):
 @given(problems())
 def test_the_regret_form_is_evsi_and_lies_between_zero_and_evpi(problem):
     belief, decision = problem
-    values = PlainRuns.sweep(situation(belief, decision, X, [0, 1], [2, 3]))
+    values = RefitEstimator.sweep(pool_state(belief, decision, X, [0, 1], [2, 3]))
     expected = [gain_by_definition(belief, decision, [row], [2, 3], False) for row in (0, 1)]
     assert values == pytest.approx(expected, abs=1e-9)
     assert (values >= 0).all()
@@ -60,7 +59,7 @@ def test_the_regret_form_is_evsi_and_lies_between_zero_and_evpi(problem):
 @given(problems())
 def test_a_label_on_the_pool_itself_also_settles_its_row(problem):
     rows = [0, 1, 2, 3]
-    values = PlainRuns.sweep(situation(*problem, X, rows, rows, settles=True))
+    values = RefitEstimator.sweep(pool_state(*problem, X, rows, rows, settles=True))
     assert values == pytest.approx([gain_by_definition(*problem, [r], rows, True) for r in rows])
 
 
@@ -70,7 +69,9 @@ def test_the_value_given_a_pending_query_is_the_pair_less_the_first(settles):
     belief = Hypotheses(("a", "b"), np.full(6, 1 / 6), rng.dirichlet([0.3, 0.3], (6, 4)))
     decision = PayoffTable(("a", "b"), ("a", "b"), np.eye(2), "mixed")
     targets = [0, 1, 2, 3] if settles else [2, 3]
-    runs = PlainRuns(situation(belief, decision, X, [1], targets, settles, pending=[0]), 300, rng)
+    runs = RefitEstimator(
+        pool_state(belief, decision, X, [1], targets, settles, pending=[0]), 300, rng
+    )
     both, first = (gain_by_definition(belief, decision, r, targets, settles) for r in ([0, 1], [0]))
     assert runs.values().mean() == pytest.approx(both - first, rel=0.02)
 
@@ -87,9 +88,9 @@ def test_the_tangent_touches_the_payoff_and_stays_below_it(problem):
 @pytest.mark.parametrize("focus", [1, 1.5])
 def test_thinned_targets_sum_to_the_whole_on_average(focus):
     rng = np.random.default_rng(0)
-    whole = situation(None, None, range(500), [0], range(500))
+    whole = pool_state(None, None, range(500), [0], range(500))
     amounts, stakes = rng.exponential(size=(2, 500))
-    samples = [thin_targets(replace(whole, focus=focus), stakes, 50, rng) for _ in range(8000)]
+    samples = [replace(whole, focus=focus).thinned(stakes, 50, rng) for _ in range(8000)]
     assert {len(sample.targets) for sample in samples} == {50}
     totals = [sample.weights @ amounts[sample.targets] for sample in samples]
     assert np.mean(totals) == pytest.approx(amounts.sum(), rel=0.02)  # 3 standard errors or more

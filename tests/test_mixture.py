@@ -6,10 +6,10 @@ import pytest
 from sklearn.datasets import load_iris, load_wine, make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import TRUTH, Hypotheses, make_study, situation
+from support import TRUTH, Hypotheses, make_study, pool_state
 
-from worthwhile.acquisition.pool.refit import PlainRuns
-from worthwhile.acquisition.pool.reweighting import ReweightedRuns
+from worthwhile.acquisition.pool.refit import RefitEstimator
+from worthwhile.acquisition.pool.reweighting import ReweightingEstimator
 from worthwhile.beliefs import Mixture, Observations
 from worthwhile.decisions import PayoffTable
 from worthwhile.decisions.clustering import best_clustering
@@ -83,9 +83,11 @@ def test_reweighting_equals_update_and_decide(strategy, settles):
     rng, rows = np.random.default_rng(0), pd.DataFrame({"at": range(6)})
     belief = Drawn(tuple("abc"), np.full(8, 1 / 8), rng.dirichlet([0.3] * 3, (8, 6)))
     decision = PayoffTable(tuple("wxyz"), belief.outcomes, rng.normal(size=(4, 3)), strategy)
-    problem = situation(belief, decision, rows, [0, 1, 2, 3], [2, 3, 4, 5], settles, pending=[4])
-    assert ReweightedRuns.sweep(problem) == pytest.approx(PlainRuns.sweep(problem))
-    fast, plain = (r(problem, 3, np.random.default_rng(1)) for r in (ReweightedRuns, PlainRuns))
+    problem = pool_state(belief, decision, rows, [0, 1, 2, 3], [2, 3, 4, 5], settles, pending=[4])
+    assert ReweightingEstimator.sweep(problem) == pytest.approx(RefitEstimator.sweep(problem))
+    fast, plain = (
+        r(problem, 3, np.random.default_rng(1)) for r in (ReweightingEstimator, RefitEstimator)
+    )
     for runs in (fast, plain):
         runs.answer(np.array([0, 2, 2]))
     assert plain.values().max() > 0.01
@@ -114,7 +116,7 @@ def test_a_study_finds_out_when_classes_do_not_follow_the_clouds():
 
 @pytest.mark.parametrize(("model", "right"), [("mixture", 0.7), ("bcmac", 0.8), ("kcmac", 0.8)])
 def test_each_model_can_label_a_mixed_table(model, right):
-    """These loans are one cloud with a line through it, which suits a mixture badly."""
+    """These loans are one cluster with a line through it, which suits a mixture badly."""
     study = make_study(
         belief={"model": model}, policy="committee" if model == "mixture" else "evsi"
     )

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm
-from support import situation
+from support import pool_state
 
 import worthwhile as ww
-from worthwhile.acquisition.pool.normal import NormalRuns
-from worthwhile.acquisition.pool.refit import PlainRuns
+from worthwhile.acquisition.pool.normal import NormalGainsEstimator
+from worthwhile.acquisition.pool.refit import RefitEstimator
 from worthwhile.beliefs import BCMAC, Observations
 from worthwhile.decisions.numeric import Estimate, Formulas
 from worthwhile.io.expressions import expression
@@ -20,7 +20,7 @@ ROWS = pd.DataFrame(np.random.default_rng(0).random((40, 2)), columns=["a", "b"]
 
 def formulas(*sources):
     parsed = tuple(expression(source, ["a"], "payoff", ["y"]) for source in sources)
-    return Formulas(tuple("wxyz"[: len(sources)]), parsed, columns={"a": ROWS["a"].to_numpy()})
+    return Formulas(tuple("wxyz"[: len(sources)]), parsed, cells={"a": ROWS["a"].to_numpy()})
 
 
 DECISIONS = {
@@ -35,14 +35,14 @@ def case(name, **options):
     prior = BCMAC(ROWS, tiles=4, layers=4, prior=(0.2, 0.1), noise=0.15)
     x, y = prior.encode(ROWS), ROWS.sum(axis=1).to_numpy()
     belief = prior.update(Observations(x.take(np.arange(6)), y[:6]))
-    return situation(belief, DECISIONS[name], x, range(6, 14), range(6, 40), **options)
+    return pool_state(belief, DECISIONS[name], x, range(6, 14), range(6, 40), **options)
 
 
 @pytest.mark.parametrize(("sd", "payoff"), [(3, -5.237458), (3**0.5, -2.710698)])
 def test_the_toxic_mushroom(sd, payoff):
     decision = formulas("where(y < 10, 1, 51 - 5 * y)", -1)
     assert decision.expected(np.array([[10.1, sd]]))[0] == pytest.approx([payoff, -1], abs=5e-7)
-    assert decision.decide(np.array([[10.1, sd], [10.1, 0]]))[0].tolist() == ["x", "w"]
+    assert decision.decide(np.array([[10.1, sd], [10.1, 0]])).tolist() == ["x", "w"]
 
 
 def test_expected_payoffs_match_closed_forms():
@@ -68,7 +68,7 @@ def test_the_estimate_is_the_best_number_and_pays_what_it_says(decision):
         )
         return -losses.mean()
 
-    (action,), (payoff,) = decision.decide(forecast)
+    (action,), (payoff,) = decision.decide(forecast), decision.payoff(forecast)
     assert payoff == pytest.approx(paid(action), rel=1e-3)
     assert paid(action) > max(paid(action - 0.05), paid(action + 0.05))
     assert decision.payoff_of([3.0], forecast) == pytest.approx(paid(3), rel=1e-3)
@@ -87,18 +87,23 @@ def test_the_gain_under_a_linear_payoff_is_the_unit_normal_loss():
 @pytest.mark.parametrize("settles", [False, True])
 def test_the_sweep_is_within_three_percent_of_update_and_decide(name, settles):
     problem = case(name, settles=settles)
-    fast, plain = NormalRuns.sweep(problem), PlainRuns.sweep(problem)
+    fast, plain = NormalGainsEstimator.sweep(problem), RefitEstimator.sweep(problem)
     assert fast == pytest.approx(plain, abs=0.03 * plain.max())
-    assert NormalRuns(problem, 2, None).values() == pytest.approx(np.tile(fast, (2, 1)), rel=1e-3)
+    assert NormalGainsEstimator(problem, 2, None).values() == pytest.approx(
+        np.tile(fast, (2, 1)), rel=1e-3
+    )
     forecast = problem.belief.predict(problem.x.take(problem.targets))
-    perfect = problem.decision_on(problem.targets).evpi(np.c_[forecast.mean, forecast.sd]).sum()
+    perfect = problem.decision.take(problem.targets).evpi(np.c_[forecast.mean, forecast.sd]).sum()
     assert 0 <= fast.min() < fast.max() < perfect
 
 
 @pytest.mark.parametrize("name", ["by row", "squared"])
 def test_simulated_answers_move_both_routes_alike(name):
     problem = case(name, settles=True, pending=[20, 21]).among(np.arange(4))
-    fast, plain = (route(problem, 2, np.random.default_rng(0)) for route in (NormalRuns, PlainRuns))
+    fast, plain = (
+        route(problem, 2, np.random.default_rng(0))
+        for route in (NormalGainsEstimator, RefitEstimator)
+    )
     for runs in (fast, plain):
         runs.answer(np.array([0, 1]))
     expected = plain.values()[:, 2:]
@@ -110,10 +115,10 @@ def test_the_gain_from_many_answers_is_that_of_asking_each_candidate_equally_oft
     problem = replace(problem, targets=problem.targets[8:], weights=problem.weights[8:])
     belief, targets = problem.belief, problem.x.take(problem.targets)
     after = belief.update(
-        Observations(problem.x.take(np.tile(problem.candidates, 3)), np.zeros(24))
+        Observations(problem.x.take(np.tile(problem.queries.rows, 3)), np.zeros(24))
     )
     gain = 3 * (belief.predict(targets).sd ** 2 - after.predict(targets).sd ** 2).sum()
-    assert NormalRuns(problem, 1, None).distant_gains(np.array([24])) == pytest.approx(
+    assert NormalGainsEstimator(problem, 1, None).distant_gains(np.array([24])) == pytest.approx(
         gain, rel=1e-3
     )
 

@@ -8,6 +8,7 @@ import httpx
 from support import TRUTH, edit
 
 import worthwhile as ww
+from worthwhile.study.study import engine_of
 
 SECOND = "cost = 12\n\n[sources.temp]\ncost = 12"
 
@@ -88,7 +89,9 @@ def test_a_killed_server_loses_no_answer_and_repeats_no_query(serve, study_file,
         list(threads.map(work, range(4)))
     assert len({*given}) == len(given) == 24
     with ww.Study.open(study_file) as study:
-        told = [f"q{event.query}" for event in study._ledger.events() if event.kind == "told"]
+        told = [
+            f"q{event.query}" for event in engine_of(study).ledger.events() if event.kind == "told"
+        ]
     assert sorted(told) == sorted(acknowledged)
     with ww.Study.open(study_file) as study:
         assert {query.id for query in study.pending()} == {*given} - {*acknowledged}

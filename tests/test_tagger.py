@@ -9,7 +9,7 @@ from scipy.special import softmax
 from sklearn.base import clone
 
 import worthwhile as ww
-from worthwhile.beliefs.annotators.timing import USUAL, fit_time_model
+from worthwhile.beliefs.annotators.timing import PRIOR_SECONDS, fit_time_model
 from worthwhile.beliefs.tagging import loops
 from worthwhile.beliefs.tagging.annotators import TagPosterior
 from worthwhile.beliefs.tagging.tagger import Tagging
@@ -102,7 +102,7 @@ def test_a_vote_gains_no_more_than_a_right_one_and_nothing_on_a_sure_word():
 def test_a_pace_is_learned_in_spite_of_breaks():
     rng = np.random.default_rng(0)
     words, corrections = rng.integers(3, 30, 80), rng.integers(0, 6, 80)
-    true = (0.3 * USUAL) @ [words, corrections, np.ones(80)]
+    true = (0.3 * PRIOR_SECONDS) @ [words, corrections, np.ones(80)]
     seconds = np.where(rng.random(80) < 0.08, 3400, true * rng.lognormal(0, 0.25, 80))
     learned = fit_time_model(words, corrections, seconds) @ [words, corrections, np.ones(80)]
     assert learned == pytest.approx(true, rel=0.25)

@@ -1,20 +1,54 @@
-"""A confidence interval for the mean of bounded payoffs that assumes nothing else about them."""
+"""Audits: rows drawn at random, and an interval for their mean payoff that needs no belief."""
+
+from collections.abc import Container
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, stdtrit
 
 from worthwhile.arrays import Floats
 
 _STAKES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95])
 
 
+def draw_audit(
+    prices: Floats, chosen: Container[int], count: int, money: float, rng: np.random.Generator
+) -> dict[int, int]:
+    """Draw rows until `count` of them need a new query, or the next one does not fit in `money`.
+
+    Rows that the study has `chosen` before are the hard ones, so they are drawn like any other. But
+    they have their answers already, and alone would make the audit look bad. So each row drawn is
+    mapped to a new row, itself or the next, whose answer it waits for.
+    """
+    drawn: dict[int, int] = {}
+    waiting, last = [], None
+    for row in rng.permutation(len(prices)).tolist():
+        if row in chosen:
+            waiting.append(row)
+        elif np.isfinite(prices[row]):
+            money -= prices[row]
+            if money < 0:  # going on to a cheaper row would bias the sample
+                break
+            drawn |= dict.fromkeys([*waiting, row], row)
+            waiting, last, count = [], row, count - 1
+            if not count:
+                break
+    return drawn if last is None else drawn | dict.fromkeys(waiting, last)
+
+
 def mean_interval(
     sample: Floats, low: float, high: float, confidence: float
 ) -> tuple[float, float]:
-    """By betting (Waudby-Smith and Ramdas 2024): a mean is ruled out once a gambler who bets
-    against it has grown rich. That is unlikely ever to happen to the true mean, so the interval
+    """An interval for the mean of payoffs that lie from `low` to `high`, and Student's if they are
+    not bounded.
+
+    It is found by betting (Waudby-Smith and Ramdas 2024): a mean is ruled out once a gambler who
+    bets against it has grown rich. That is unlikely ever to happen to the true mean, so it
     stays valid however often it is looked at while the sample grows.
     """
+    if not np.isfinite(high - low):
+        error = sample.std(ddof=1) / np.sqrt(len(sample))
+        reach = stdtrit(len(sample) - 1, (1 + confidence) / 2) * error
+        return max(low, sample.mean() - reach), min(high, sample.mean() + reach)
     if high <= low:
         return low, high
     scaled, miss = np.clip((sample - low) / (high - low), 0, 1), (1 - confidence) / 2

@@ -28,7 +28,7 @@ def signs(y: Floats | Ints, classes: int) -> Floats:
     return (own - others) / (own + others)
 
 
-def moves(mean: Floats, variance: Floats, sign: Floats | float) -> tuple[Floats, Floats]:
+def moment_update(mean: Floats, variance: Floats, sign: Floats | float) -> tuple[Floats, Floats]:
     """The moment-matching update of a latent N(mean, variance) by a probit answer of this `sign`.
 
     Returns `step` and `shrink`: a latent whose covariance with this one is c gains c × step in mean
@@ -56,17 +56,19 @@ def class_probabilities(scores: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class ProbitLink:
-    """A tempered probit link, which forecasts Φ(mean / √(noise² + variance / sharpness²)).
+    """A tempered probit link, which forecasts Φ(mean / √(noise² + variance / β²)).
 
-    `sharpness` is an inverse temperature, and `sharpness_sd` is the standard deviation of its
-    logarithm. Expectation propagation itself takes the sharpness and the noise to be 1.
+    β is the `inverse_temperature`, and `inverse_temperature_sd` is the standard deviation of its
+    logarithm. Expectation propagation itself takes β and the noise to be 1.
     """
 
     classes: int
-    sharpness: float = 1.0
-    sharpness_sd: float = 0.0
+    inverse_temperature: float = 1.0
+    inverse_temperature_sd: float = 0.0
     noise: float = 1.0
 
     def probabilities(self, mean: Floats, variance: Floats) -> Floats:
         """From latents (..., latents, rows) to probabilities (..., rows, classes)."""
-        return class_probabilities(mean / np.sqrt(self.noise**2 + variance / self.sharpness**2))
+        return class_probabilities(
+            mean / np.sqrt(self.noise**2 + variance / self.inverse_temperature**2)
+        )

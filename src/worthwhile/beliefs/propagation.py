@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from worthwhile.arrays import Floats
-from worthwhile.beliefs.probit import moves
+from worthwhile.beliefs.probit import moment_update
 from worthwhile.compiling import compiled
 
 MIN_PRECISION = 1e-6
@@ -86,7 +86,7 @@ def matched_sites(
 
     `noise` is a variance that is added to the probit link's own.
     """
-    step, shrink = moves(centre, variance + noise, sign)
+    step, shrink = moment_update(centre, variance + noise, sign)
     precision = np.maximum(shrink / (1 - shrink * variance), MIN_PRECISION)
     return Sites(precision, step * (1 + precision * variance) + precision * centre)
 

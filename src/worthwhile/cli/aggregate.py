@@ -60,17 +60,20 @@ def aggregate(
     ]
     count, sure = int(sources["answers"].sum()), labels.iloc[:, 2:].max(axis=1).mean()
     unused = [name[2:] for name in labels.columns[2:] if name[2:] not in {*labels["label"]}]
-    say(
+    lines = [
         f"{counted(len(labels), 'item')}, from {counted(count, 'vote')} by "
-        f"{counted(len(sources), 'annotator')}. About {sure:.0%} of the labels are right.",
-        *["Warning: few items have two votes, so these figures are guesses."]
-        * (count < 1.2 * len(labels)),
-        *[f"No item came out as {listed(unused)}. Is that a slip in the votes?"] * bool(unused),
-        *["The least accurate annotators:"] * (len(sources) > SHOWN),
-        *aligned([["Annotator", "Votes", "Accuracy", "90% interval"], *rows]),
-        *[f"Wrote {out}."] * bool(out),
-        to=sys.stdout if out or sys.stdout.isatty() else sys.stderr,
-    )
+        f"{counted(len(sources), 'annotator')}. About {sure:.0%} of the labels are right."
+    ]
+    if count < 1.2 * len(labels):
+        lines.append("Warning: few items have two votes, so these figures are guesses.")
+    if unused:
+        lines.append(f"No item came out as {listed(unused)}. Is that a slip in the votes?")
+    if len(sources) > SHOWN:
+        lines.append("The least accurate annotators:")
+    lines += aligned([["Annotator", "Votes", "Accuracy", "90% interval"], *rows])
+    if out:
+        lines.append(f"Wrote {out}.")
+    say(*lines, to=sys.stdout if out or sys.stdout.isatty() else sys.stderr)
 
 
 def _is_consensus(columns: list[str]) -> bool:

@@ -30,7 +30,7 @@ def decide(
     from worthwhile.io.sheets import check_replaceable, write_table
     from worthwhile.report.status import adoption_lines
     from worthwhile.study.cluster import connected
-    from worthwhile.study.views import cautions
+    from worthwhile.study.views import decision_warnings
     from worthwhile.study.wording import counted
 
     if optimum and rows:
@@ -43,7 +43,7 @@ def decide(
         check_replaceable(out, _are_decisions, "holds more than decisions")
     with ww.Study.open(study) as opened, connected(scheduler) as client:
         decided = opened.optimum() if optimum else opened.decide(rows, client=client)
-        for caution in cautions(opened):
+        for caution in decision_warnings(opened):
             say(f"Warning: {caution}", to=sys.stderr)
     counts = f"{len(decided):,} rows"
     if opened.kind == "label":

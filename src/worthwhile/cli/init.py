@@ -94,7 +94,7 @@ def init(
         lines.append(
             "If one of those columns holds the answers, name it under `known` or `ignore`."
         )
-    ask = f"worthwhile ask {path}" + " -n 10" * is_label
+    ask = f"worthwhile ask {path} -n 10" if is_label else f"worthwhile ask {path}"
     lines.append(f"Put your own payoffs and price in the file, then: {ask}")
     found = {"rows": len(pool), "id": pool.id, "columns": pool.kinds, "outcomes": names}
     answer(as_json, {"study": str(path), **found}, lines)

@@ -52,6 +52,7 @@ def ask(
     from worthwhile.study.cluster import connected
     from worthwhile.study.views import answer_form, is_unvalued
     from worthwhile.study.wording import counted, money
+    from worthwhile.tasks.base import NOUNS
 
     if pending and (n != 1 or force or audit):
         raise ww.WorthwhileError(
@@ -76,7 +77,7 @@ def ask(
             )
         others = len(opened.pending()) - len(queries)
         is_opening = not pending and is_unvalued(opened)
-    unit, noun = opened.unit, opened._task.noun
+    unit, noun = opened.unit, NOUNS[opened.kind]
     for query in [] if out else queries:
         worth = f"worth {money(query.value, unit)}, costs {money(query.cost, unit)}"
         item = "" if query.item is None else f"  item {query.item}"
@@ -124,18 +125,22 @@ def tell(
     as_json: AsJson = False,
 ) -> None:
     """Record one answer, or all of a filled sheet's. A sheet with a mistake records nothing."""
-    from worthwhile.study.views import doubts
+    from worthwhile.study.views import slips
     from worthwhile.study.wording import counted
     from worthwhile.tasks.base import Entry
 
     if file and query_id is None and cost is None and seconds is None and not at:
         with ww.Study.open(study) as opened:
             told = opened.tell_sheet(file)
-        notes = [f" Already told: {told.repeated}."] * bool(told.repeated)
-        notes += [f" Left blank: {told.blank}."] * bool(told.blank)
-        notes += [f" Run at other inputs than asked: {', '.join(told.moved)}."] * bool(told.moved)
-        lines = [f"Recorded {counted(told.new, 'answer')}.{''.join(notes)}"]
-        lines += [UNCHECKED] * bool(told.blank and opened.kind == "annotate")
+        sentences = {
+            f"Recorded {counted(told.new, 'answer')}.": True,
+            f"Already told: {told.repeated}.": told.repeated,
+            f"Left blank: {told.blank}.": told.blank,
+            f"Run at other inputs than asked: {', '.join(told.moved)}.": told.moved,
+        }
+        lines = [" ".join(sentence for sentence, applies in sentences.items() if applies)]
+        if told.blank and opened.kind == "annotate":
+            lines.append(UNCHECKED)
         return answer(as_json, asdict(told), lines)
     if file or query_id is None or not label:
         raise ww.WorthwhileError(
@@ -145,9 +150,9 @@ def tell(
         if len(label) > 1 and opened.kind != "annotate":
             _pairs(label)
         typed, moved = " ".join(label), _pairs(at or []) or None
-        slips = doubts(opened, query_id, Entry(typed, moved))
+        found = slips(opened, query_id, Entry(typed, moved))
         opened.tell(query_id, typed, cost=cost, at=moved, seconds=seconds)
-    warn(*(f"{slip} If that is a slip, `undo` {query_id}." for slip in slips))
+    warn(*(f"{slip} If that is a slip, `undo` {query_id}." for slip in found))
     answer(as_json, {"id": query_id, "answer": typed}, [f"Recorded {query_id}: {typed}"])
 
 
@@ -165,8 +170,9 @@ def add(
         ids = opened.add(file, cost=cost)
     new = [id_ for id_ in ids if int(id_[1:]) > before]
     shown = ", ".join(new) if len(new) < 6 else f"{new[0]} … {new[-1]}"
-    lines = [f"Recorded {len(new)}: {shown}"] * bool(new)
-    lines += [f"Already recorded, and left as they are: {len(ids) - len(new)}"] * (new != ids)
+    lines = [f"Recorded {len(new)}: {shown}"] if new else []
+    if new != ids:
+        lines.append(f"Already recorded, and left as they are: {len(ids) - len(new)}")
     answer(as_json, ids, lines or ["The table has no answers."])
 
 

@@ -77,11 +77,11 @@ def replay(
     if result.best is not None:
         best = money(result.best, result.unit)
         meaning = f"Payoff is what the row adopted truly pays. The best of all pays {best}."
+    others = " The others went on until they had spent as much." if len(summary) > 1 else ""
     lines = [
         *(comparison if result.best is None else payoffs)(summary, result.unit),
         "",
-        f"{first} stopped by itself in {stopped} of {seeds} runs."
-        + " The others went on until they had spent as much." * (len(summary) > 1),
+        f"{first} stopped by itself in {stopped} of {seeds} runs.{others}",
         meaning,
         f"Plot: {plot}",
     ]

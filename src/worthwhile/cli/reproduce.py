@@ -58,5 +58,6 @@ def reproduce(
     lines = [
         line for own in made.text for line in ([own] if isinstance(own, str) else aligned(own))
     ]
-    lines += ["", f"Figures: {', '.join(files)}"] * bool(files)
+    if files:
+        lines += ["", f"Figures: {', '.join(files)}"]
     answer(as_json, made.data | {"figures": files}, lines)

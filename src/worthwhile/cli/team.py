@@ -47,12 +47,14 @@ def revoke(
 ) -> None:
     """Make links stop working, within a second on a running server. `serve` prints new ones."""
     from worthwhile.storage import tokens
+    from worthwhile.study.study import engine_of
 
     if every == (source is not None):
         raise ww.WorthwhileError("Name a source, or give --all.")
     with ww.Study.open(study) as opened:
-        name = source if source in opened._ledger.tokens().values() else opened._source(source)
-        count = tokens.revoke(opened._ledger, lambda holder: every or holder == name)
+        engine = engine_of(opened)
+        name = source if source in engine.ledger.tokens().values() else engine.source(source)
+        count = tokens.revoke(engine.ledger, lambda holder: every or holder == name)
     answer(as_json, {"revoked": count}, [f"Links revoked: {count}."])
 
 

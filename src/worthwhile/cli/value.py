@@ -59,7 +59,7 @@ def _tree(
     if "action" in node:
         yield f"{lead}{node['action']}, for {shown(node['value'])}"
         return
-    yield f"{lead}test {node['test']}" + ", and so on" * ("results" not in node)
+    yield f"{lead}test {node['test']}" + ("" if "results" in node else ", and so on")
     results = node.get("results", {})
     for n, (result, child) in enumerate(results.items(), start=1):
         branch, below = ("`- ", "   ") if n == len(results) else ("|- ", "|  ")

@@ -1,6 +1,6 @@
 """Sample complexity (Definition 11.3.6.1): what simulated runs say that the rest of a study takes.
 
-Runs know only the doubts that the belief has. Real gains differ from promised ones by more than
+Runs know only the belief's own uncertainty. Real gains differ from promised ones by more than
 that, so each run is repeated with its values scaled by a range of factors. The gain that really
 follows is then taken as a share of that, plus luck in the decisions that change. These three
 constants were fitted to real label studies (docs/method.md).
@@ -59,7 +59,7 @@ class Forecast:
 class Futures:
     """Each step's value and cost, (runs, steps), and the `plan` that the verdict rests on.
 
-    If `is_cut`, the runs ended for want of time and not of queries. `stake` is the value of perfect
+    If `is_cut`, the runs ended for want of time and not of queries. `evpi` is the value of perfect
     information, if that is known. No real gain is above the `ceiling`.
     """
 
@@ -67,7 +67,7 @@ class Futures:
     costs: Floats
     plan: Plan = field(default_factory=lambda: Plan(0, 0, 0))
     is_cut: bool = False
-    stake: float = 0.0
+    evpi: float = 0.0
     ceiling: float = np.inf
 
     @classmethod
@@ -77,9 +77,9 @@ class Futures:
     def forecast(self, today: float, target: float | None, unit: str, noun: str) -> Forecast:
         gains, costs = _totals(self.gains, self.costs)
         last, cases = gains.shape[1] - 1, np.arange(len(gains))
-        stake = max(self.stake, self.gains.sum(axis=1).max())
+        evpi = max(self.evpi, self.gains.sum(axis=1).max())
         if target is not None:
-            there = np.minimum(gains, stake) >= target - today
+            there = np.minimum(gains, evpi) >= target - today
             reached = there.any(axis=1)
             ends = np.where(reached, there.argmax(axis=1), last)
         else:
@@ -89,7 +89,7 @@ class Futures:
         promised = np.tile(gains[: len(self.gains)] / _FACTORS[0], (len(_FACTORS), 1))
 
         def real(steps: Ints | int) -> Band:
-            luck = LUCK * np.sqrt(promised[cases, steps].clip(0) * stake)[:, None] * _SCORES
+            luck = LUCK * np.sqrt(promised[cases, steps].clip(0) * evpi)[:, None] * _SCORES
             return Band.of(np.minimum(SHARE * gains[cases, steps, None] + luck, self.ceiling))
 
         bands = Band.of(ends), Band.of(costs[cases, ends]), real(ends)

@@ -1,7 +1,10 @@
-"""What a source is asked."""
+"""What a source is asked, what it charges, and how its answers can be wrong."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
+
+from worthwhile.io.inputs import Inputs
 
 
 @dataclass(frozen=True)
@@ -18,3 +21,28 @@ class Query:
     source: str
     value: float
     cost: float
+
+
+@runtime_checkable
+class Source(Protocol):
+    """Someone or something that answers queries at a price. Subclass it, and write `quote`.
+
+    The attributes mean what the keys of a [sources.NAME] section do. `accuracy` and `noise` say how
+    its answers can be wrong, and by default they are right.
+    """
+
+    accuracy: Any = 1.0
+    noise: float | None = None
+    repeats: bool = False
+
+    @abstractmethod
+    def quote(self, x: Inputs) -> Any:
+        """The price of each query, as a number or an array that broadcasts to `x.shape`.
+
+        Where work is paid as done, the bill is a quote on the amounts that were recorded.
+        """
+
+    @property
+    def is_right(self) -> bool:
+        """Whether its answers are taken as the truth."""
+        return bool(self.accuracy == 1 and not self.noise)

@@ -1,6 +1,8 @@
-"""Plans of queries, by which every kind of study stops."""
+"""The stop: a study goes on while some plan of queries is expected to gain more than it costs.
 
-from collections.abc import Sequence
+One query alone is often worth nothing where several together are worth much (Example 6.7.3).
+"""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +14,15 @@ from worthwhile.arrays import Floats
 class Plan:
     """About `steps` queries, which are expected to gain `gain` and to cost `cost` in all.
 
-    Where it may end early, those are means, and `stretch` is `steps` over its mean length.
+    Where it may end early, those are means, and `stretch` is `steps` over its mean length. `start`
+    is the position of its first query, if that is not the one that the policy ranks first.
     """
 
     steps: int
     gain: float
     cost: float
     stretch: float = 1.0
+    start: int | None = None
 
     @property
     def net(self) -> float:
@@ -29,20 +33,32 @@ class Plan:
         return self.gain > self.cost
 
 
-def near_plans(gains: Floats, costs: Floats) -> list[Plan]:
-    """For each k: ask k queries whatever happens, then go on while the next one pays alone.
+@dataclass(frozen=True)
+class StopCheck:
+    """Whether a study `goes_on`, with the `plan` that decided it or else the `reason`.
 
-    `gains` and `costs` are each step's in simulated runs: (runs, steps).
+    With neither, nothing can be asked: the queries are exhausted, or else the money is.
     """
-    plans = []
-    for fixed in range(1, gains.shape[1] + 1):
-        taken = np.logical_and.accumulate((gains > costs) | (np.arange(gains.shape[1]) < fixed), 1)
-        steps, gain, cost = ((taken * a).sum(axis=1).mean() for a in (1, gains, costs))
-        plans.append(Plan(round(steps), float(gain), float(cost), float(round(steps) / steps)))
-    return plans
+
+    goes_on: bool
+    plan: Plan | None = None
+    reason: str | None = None
+    is_exhausted: bool = False
 
 
-def paying_length(values: Sequence[float], costs: Sequence[float]) -> int:
-    """How much of a batch to keep for the greatest net value, or 0 if no part of it pays."""
-    nets = np.cumsum(np.subtract(values, costs))
-    return len(nets) - int(nets[::-1].argmax()) if nets.max() > 0 else 0
+def best_near_plan(values: Floats, costs: Floats) -> Plan:
+    """The best of the plans "ask k queries whatever happens, then go on while the next one pays".
+
+    `values` and `costs` are those of each step of some simulated runs: (runs, steps).
+    """
+    count = values.shape[1]
+    stops = np.where(values > costs, count, np.arange(count))
+    stops = np.column_stack([stops[:, 1:], np.full(len(stops), count)])
+    lengths = np.minimum.accumulate(stops[:, ::-1], axis=1)[:, ::-1]  # (runs, k − 1)
+    gains, spent = (
+        np.take_along_axis(own.cumsum(axis=1), lengths - 1, axis=1).mean(axis=0)
+        for own in (values, costs)
+    )
+    best = int((gains - spent).argmax())
+    length = float(lengths[:, best].mean())
+    return Plan(round(length), float(gains[best]), float(spent[best]), round(length) / length)

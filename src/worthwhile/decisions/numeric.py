@@ -3,15 +3,16 @@
 Methods take `forecasts`, (rows, 2): the mean and the standard deviation of each row's outcome.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from worthwhile.arrays import Floats, Ints, blocks
+from worthwhile.core.decision import Decision, Gains
 from worthwhile.decisions.quadrature import (
     CELLS,
     CHANCES,
@@ -21,40 +22,54 @@ from worthwhile.decisions.quadrature import (
     density,
     joint_chances,
 )
+from worthwhile.decisions.table import margins
 from worthwhile.errors import InputError
 from worthwhile.io.expressions import Expression
 
 LARGEST = 1e30  # gains are tabulated in single precision
 FINE, ROUGH = 1e-8, 2e-3  # tolerances: for deciding, and for valuing answers
 
-Gains = Callable[[Floats], Floats]
-"""From the shares of the rows' variances that a reading explains, (..., rows), to its gains."""
-
 
 @dataclass(frozen=True, eq=False)
-class Formulas:
-    """Each action pays its formula of the outcome, by any of its `names`, and of the `columns`.
-
-    The columns are those of the rows that forecasts are for.
-    """
+class Formulas(Decision):
+    """Each action pays its formula of the outcome, by any of its `names`, and of the `cells`."""
 
     actions: tuple[str, ...]
     formulas: tuple[Expression, ...]
     names: tuple[str, ...] = ("y",)
-    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+    cells: Mapping[str, np.ndarray] = field(default_factory=dict)
+    outcomes: tuple[str, ...] = ()
 
-    def take(self, rows: Ints | slice) -> Self:
-        return replace(self, columns={name: cells[rows] for name, cells in self.columns.items()})
+    def reads(self) -> Collection[str]:
+        return sorted({name for own in self.formulas for name in own.names} - {*self.names})
 
     def expected(self, forecasts: Floats, tolerance: float = FINE) -> Floats:
         """Each action's expected payoff (Eq. 2.11): (rows, actions)."""
         means = self._by_cells(forecasts, tolerance, lambda cells: cells @ CHANCES)
         return means / CHANCES.sum()
 
-    def decide(self, forecasts: Floats) -> tuple[np.ndarray, Floats]:
-        """Each row's best action, and what it is expected to pay."""
+    def decide(self, forecasts: Floats) -> Any:
+        return np.take(self.actions, self.expected(forecasts).argmax(axis=1))
+
+    def act(self, forecasts: Floats, draws: Floats) -> dict[str, Any]:
         expected = self.expected(forecasts)
-        return np.take(self.actions, expected.argmax(axis=1)), expected.max(axis=1)
+        actions = np.take(self.actions, expected.argmax(axis=1))
+        return {"action": actions, "expected_payoff": expected.max(axis=1)}
+
+    def regret(self, before: Floats, after: Floats, weights: Floats) -> Floats:
+        rows = np.arange(len(before))
+        expected = self.take(np.tile(rows, len(after))).expected(after.reshape(-1, 2))
+        expected = expected.reshape(len(after), len(rows), -1)
+        return (
+            expected.max(axis=2) - expected[:, rows, self.expected(before).argmax(axis=1)]
+        ) @ weights
+
+    def margin(self, forecasts: Floats) -> Floats:
+        return margins(self.expected(forecasts))
+
+    def payoff_range(self, truths: Floats) -> tuple[float, float]:
+        payoffs = np.array([self.expected(case) for case in truths])
+        return float(payoffs.min()), float(payoffs.max())
 
     def payoff(self, forecasts: Floats) -> Floats:
         return self.expected(forecasts).max(axis=1)
@@ -101,7 +116,7 @@ class Formulas:
         return np.concatenate(found)
 
     def _paid(self, formula: Expression, rows: Ints, y: Floats) -> Floats:
-        cells = {name: self.columns[name][rows] for name in formula.names & self.columns.keys()}
+        cells = {name: self.cells[name][rows] for name in formula.names & self.cells.keys()}
         paid = formula({**dict.fromkeys(self.names, y), **cells}, y.shape)
         if not np.abs(paid).max(initial=0) <= LARGEST:
             at = np.unravel_index(np.argmin(np.abs(paid) <= LARGEST), y.shape)
@@ -115,7 +130,7 @@ class Formulas:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(Decision):
     """The action is a number. Missing by e loses `squared` × e², or else `over` or `under` × |e|.
 
     The best is the mean in the first case, and in the second the quantile under / (over + under):
@@ -125,13 +140,13 @@ class Estimate:
     squared: float = 0.0
     over: float = 0.0
     under: float = 0.0
+    outcomes: tuple[str, ...] = ()
 
-    def take(self, rows: Ints | slice) -> Self:
-        return self
+    def decide(self, forecasts: Floats) -> Any:
+        return forecasts[:, 0] + self._quantile_score * forecasts[:, 1]
 
-    def decide(self, forecasts: Floats) -> tuple[np.ndarray, Floats]:
-        mean, sd = forecasts.T
-        return mean + self._lean * sd, self.payoff(forecasts)
+    def payoff_range(self, truths: Floats) -> tuple[float, float]:
+        return -np.inf, 0.0
 
     def payoff(self, forecasts: Floats) -> Floats:
         return 0.0 - self.evpi(forecasts)
@@ -146,22 +161,19 @@ class Estimate:
 
     def evpi(self, forecasts: Floats) -> Floats:
         sd = forecasts[:, 1]
-        return self.squared * sd**2 + (self.over + self.under) * density(self._lean) * sd
+        return self.squared * sd**2 + (self.over + self.under) * density(self._quantile_score) * sd
 
     def gains(self, forecasts: Floats, today: Floats | None = None) -> Gains:
         """The loss goes with the variance or with its root, whatever the reading says."""
         loss = self.evpi(forecasts)
-        stale = 0 if today is None else -loss - self.payoff_of(self.decide(today)[0], forecasts)
+        stale = 0 if today is None else -loss - self.payoff_of(self.decide(today), forecasts)
         if self.squared:
             return lambda shares: stale + loss * shares
         return lambda shares: stale + loss * shares / (1 + np.sqrt(1 - shares))
 
     @property
-    def _lean(self) -> float:
+    def _quantile_score(self) -> float:
         return 0.0 if self.squared else float(ndtri(self.under / (self.over + self.under)))
-
-
-NumericDecision = Formulas | Estimate
 
 
 def _cells(

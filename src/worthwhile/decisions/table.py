@@ -7,9 +7,11 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from worthwhile.arrays import Floats, Ints
+from worthwhile.core.decision import Decision
 from worthwhile.errors import InputError, listed, quoted
 from worthwhile.io.cells import key, text
 
@@ -21,7 +23,7 @@ MAX_PAYOFF = 1e15
 
 
 @dataclass(frozen=True, eq=False)
-class PayoffTable:
+class PayoffTable(Decision):
     """`payoffs[a, o]` is what action `a` pays, on average, when the outcome is `o`.
 
     A pure strategy takes the action that pays most (Eq. 2.13). A mixed one draws an action with a
@@ -121,6 +123,51 @@ class PayoffTable:
         chances, floor = self.chances(probabilities), self.payoffs.min()
         slopes = 2 * chances - (chances**2).sum(axis=-1, keepdims=True)
         return slopes @ (self.payoffs - floor) + floor
+
+    def decide(self, forecasts: Floats) -> Any:
+        """The name of the action that pays most."""
+        return np.take(self.actions, self.best(forecasts))
+
+    def payoff_of(self, actions: Any, forecasts: Floats) -> Floats:
+        taken = pd.Index(self.actions).get_indexer(actions)
+        return (self.payoffs[taken] * forecasts).sum(axis=-1)
+
+    def realized(self, forecasts: Floats, truths: Floats) -> Floats:
+        return (self.chances(forecasts) * self.expected(truths)).sum(axis=-1)
+
+    def act(self, forecasts: Floats, draws: Floats) -> dict[str, Any]:
+        """A mixed strategy draws its actions, and shows the chance of each."""
+        chances, last = self.chances(forecasts), len(self.actions) - 1
+        taken = np.minimum((chances.cumsum(axis=1) <= draws[:, None]).sum(axis=1), last)
+        columns = {
+            "action": np.take(self.actions, taken),
+            "expected_payoff": self.payoff(forecasts),
+        }
+        if self.strategy == "mixed":
+            columns |= {f"chance_{a}": p for a, p in zip(self.actions, chances.T, strict=True)}
+        return columns
+
+    def regret(self, before: Floats, after: Floats, weights: Floats) -> Floats:
+        kept = np.einsum("...ro,ro->...r", after, self.tangent(before))
+        return np.maximum(self.payoff(after) - kept, 0) @ weights
+
+    def margin(self, forecasts: Floats) -> Floats:
+        """How much more the best action is expected to pay than the next."""
+        return margins(self.expected(forecasts))
+
+    def payoff_range(self, truths: Floats) -> tuple[float, float]:
+        return float(self.payoffs.min()), float(self.payoffs.max())
+
+    def with_asking(self, price: float) -> "PayoffTable":
+        if self.strategy == "mixed" or price == np.inf:
+            return self
+        payoffs = np.vstack([self.payoffs, self.payoffs.max(axis=0) - price])
+        return replace(self, actions=(*self.actions, ""), payoffs=payoffs)
+
+
+def margins(expected: Floats) -> Floats:
+    """The gap between each row's two best expected payoffs, which are (rows, actions)."""
+    return np.ptp(np.sort(expected, axis=1)[:, -2:], axis=1)
 
 
 def distinct_names(names: Iterable[Any], noun: str, most: int) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from worthwhile.arrays import Floats, Ints
-from worthwhile.beliefs.cmac.coordinates import Coordinates, Spots
+from worthwhile.beliefs.cmac.coordinates import Coordinates, EncodedRows
 from worthwhile.beliefs.cmac.options import Options
 from worthwhile.beliefs.columns import Columns
 from worthwhile.compiling import compiled
@@ -61,7 +61,7 @@ class CMACRegressor(RegressorMixin, TableEstimator):
     def predict(self, X: Any) -> Floats:
         """The sum of the weights of each row's tiles."""
         check_is_fitted(self, "weights_")
-        designs = self._layout.designs(self._spots(self._frame(X, reset=False)))
+        designs = self._layout.designs(self._encoded(self._frame(X, reset=False)))
         return np.concatenate([design @ self.weights_ for _, design in designs])
 
     def _learn(self, X: Any, y: Any, passes: int, afresh: bool) -> Self:
@@ -74,7 +74,7 @@ class CMACRegressor(RegressorMixin, TableEstimator):
             self._columns, typed = Columns.of(rows, None)
             self._layout = options.layout(Coordinates(typed, options.spans(typed.kinds)))
             self.weights_ = np.zeros(sum(self._layout.sizes))
-        spots, weights = self._spots(rows), self.weights_.copy()
+        spots, weights = self._encoded(rows), self.weights_.copy()
         for _ in range(passes):
             for part, design in self._layout.designs(spots):
                 tiles = design.indices.reshape(design.shape[0], -1).astype(np.int64)
@@ -82,7 +82,7 @@ class CMACRegressor(RegressorMixin, TableEstimator):
         self.weights_ = weights
         return self
 
-    def _spots(self, rows: pd.DataFrame) -> Spots:
+    def _encoded(self, rows: pd.DataFrame) -> EncodedRows:
         return self._layout.coordinates(self._columns(rows), np.zeros(len(rows)))
 
 

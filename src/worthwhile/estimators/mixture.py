@@ -26,7 +26,7 @@ MAX_CLUSTERED = 50_000
 
 
 class BayesianMixture(ClassifierMixin, TableEstimator):
-    """Classes as normal clouds of rows, learned from unlabelled rows too (Eq. 2.1–2.7).
+    """Classes as normal clusters of rows, learned from unlabelled rows too (Eq. 2.1–2.7).
 
     In `y`, None, NaN, "" or −1 marks an unlabelled row, unless the labels are just −1 and 1.
 

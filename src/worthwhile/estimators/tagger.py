@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from worthwhile.arrays import Floats
 from worthwhile.beliefs.tagging.features import Text
-from worthwhile.beliefs.tagging.tagger import Reading, Tagger, Tagging
+from worthwhile.beliefs.tagging.tagger import Decoding, Tagger, Tagging
 from worthwhile.errors import InputError
 
 Sentences = Sequence[Sequence[str]]
@@ -67,10 +67,10 @@ class MEMMTagger(BaseEstimator):
         guesses = itertools.chain.from_iterable(self.predict(X := list(X)))
         return float(np.mean([a == b for a, b in zip(guesses, _aligned(X, list(y)), strict=True)]))
 
-    def _read(self, X: Sentences) -> tuple[Text, Reading]:
+    def _read(self, X: Sentences) -> tuple[Text, Decoding]:
         check_is_fitted(self)
         text = _text(list(X))
-        return text, self._tagger.read(text)
+        return text, self._tagger.decode(text)
 
 
 def _text(X: list[Any]) -> Text:

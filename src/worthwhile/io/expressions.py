@@ -33,7 +33,7 @@ class Expression:
             return np.broadcast_to(np.asarray(result, dtype=float), shape)
         except (TypeError, ValueError):
             raise InputError(
-                f"{self.place}: the function must return numbers, element by element."
+                f"{self.place}: the function must return a number for each row, element by element."
             ) from None
 
 

@@ -22,17 +22,17 @@ MARKS = {"answered": ("o", "k"), "pending": ("o", "w"), "failed": ("X", "r")}
 
 
 def draw(seen: Picture, unit: str) -> Figure:
-    standing = seen.books["state"].isin(["answered", "failed", "pending"])
+    standing = seen.accounts["state"].isin(["answered", "failed", "pending"])
     numbers = range(1, standing.sum() + 1)
-    books, runs = (frame[standing].set_axis(numbers) for frame in (seen.books, seen.measured))
+    accounts, runs = (frame[standing].set_axis(numbers) for frame in (seen.accounts, seen.measured))
     outcomes = seen.outcomes[:MOST_OUTCOMES]
     figure = Figure(figsize=(12, 5.2 + 2.8 * len(outcomes)), dpi=110, layout="constrained")
     rows = figure.add_gridspec(2, 1, height_ratios=[5, 0.4 + 2.6 * len(outcomes)])
     top, bottom = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
     panels = top.subplot_mosaic([["path", "results"], ["path", "value"]])
-    _path(panels["path"], seen, books, runs, unit)
+    _path(panels["path"], seen, accounts, runs, unit)
     _results(panels["results"], seen.outcomes[0], runs)
-    _value(panels["value"], books, unit)
+    _value(panels["value"], accounts, unit)
     panels["results"].sharex(panels["value"])
     _belief(bottom, seen, outcomes, runs)
     for axes in panels.values():
@@ -40,7 +40,7 @@ def draw(seen: Picture, unit: str) -> Figure:
     return figure
 
 
-def _path(axes: Axes, seen: Picture, books: pd.DataFrame, runs: pd.DataFrame, unit: str) -> None:
+def _path(axes: Axes, seen: Picture, accounts: pd.DataFrame, runs: pd.DataFrame, unit: str) -> None:
     across = seen.axes[0]
     _scale(axes, "x", across)
     x = _places(across, runs)
@@ -56,18 +56,18 @@ def _path(axes: Axes, seen: Picture, books: pd.DataFrame, runs: pd.DataFrame, un
         _map(axes, seen, unit)
         star = _places(across, seen.best), _places(up, seen.best)
         axes.scatter(*star, 240, ORANGE, marker="*", ec="white", zorder=4, label="best to adopt")
-    _trail(axes, x, y, books)
+    _trail(axes, x, y, accounts)
     axes.figure.legend(
         *axes.get_legend_handles_labels(), loc="outside lower left", ncols=4, frameon=False
     )
-    spots = _spots(axes, x, y)
+    spots = _encoded(axes, x, y)
     if len(spots) > 3 and np.ptp(spots, axis=0).max() < CLOSE_UP_BELOW:
         left, low = np.where(spots.mean(axis=0) < 0.5, [0.55, 0.06], [0.08, 0.35])
         close_up = axes.inset_axes((left, low, 0.42, 0.42))
         close_up.set(xscale=axes.get_xscale(), yscale=axes.get_yscale())
         close_up.tick_params(labelsize=7)
         close_up.margins(0.1)
-        _trail(close_up, x, y, books)
+        _trail(close_up, x, y, accounts)
         _number(close_up, x, y)
         axes.indicate_inset_zoom(close_up)
     else:
@@ -75,15 +75,15 @@ def _path(axes: Axes, seen: Picture, books: pd.DataFrame, runs: pd.DataFrame, un
     axes.set_title("The path taken")
 
 
-def _trail(axes: Axes, x: np.ndarray, y: np.ndarray, books: pd.DataFrame) -> None:
-    asked = books["source"].notna().to_numpy()
+def _trail(axes: Axes, x: np.ndarray, y: np.ndarray, accounts: pd.DataFrame) -> None:
+    asked = accounts["source"].notna().to_numpy()
     axes.plot(x[asked], y[asked], color="0.15", linewidth=0.7, alpha=0.5)
     for state, (marker, fill) in MARKS.items():
-        if (these := (books["state"] == state).to_numpy()).any():
+        if (these := (accounts["state"] == state).to_numpy()).any():
             axes.scatter(x[these], y[these], 20, fill, marker=marker, ec="k", zorder=3, label=state)
 
 
-def _spots(axes: Axes, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _encoded(axes: Axes, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Where the points are, as shares of the panel's sides."""
     axes.autoscale_view()
     return (axes.transScale + axes.transLimits).transform(np.column_stack([x, y]))
@@ -92,7 +92,7 @@ def _spots(axes: Axes, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 def _number(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
     """Number the first points in order, but for those that would print over an earlier number."""
     taken = np.empty((0, 2))
-    for n, spot in enumerate(_spots(axes, x, y)[:MOST_NUMBERED]):
+    for n, spot in enumerate(_encoded(axes, x, y)[:MOST_NUMBERED]):
         if np.isfinite(spot).all() and not (np.abs(taken - spot).max(axis=1) < 0.04).any():
             taken = np.vstack([taken, spot])
             text = axes.annotate(str(n + 1), (x[n], y[n]), (4, 4), textcoords="offset points")
@@ -112,7 +112,7 @@ def _map(axes: Axes, seen: Picture, unit: str) -> None:
         drawn = axes.scatter(across, up, size, best, marker="s", lw=0, **style)
         axes.margins(0.08)
     others = "at the best setting" if seen.is_grid else "at their best"
-    title = "Expected payoff" + f", other inputs {others}" * (len(seen.axes) > 2)
+    title = f"Expected payoff, other inputs {others}" if len(seen.axes) > 2 else "Expected payoff"
     axes.figure.colorbar(drawn, ax=axes, label=title, format=in_money(unit))
 
 
@@ -121,8 +121,8 @@ def _results(axes: Axes, outcome: str, runs: pd.DataFrame) -> None:
     axes.set(title="Results", ylabel=_short(outcome))
 
 
-def _value(axes: Axes, books: pd.DataFrame, unit: str) -> None:
-    asked = books[books["source"].notna()]
+def _value(axes: Axes, accounts: pd.DataFrame, unit: str) -> None:
+    asked = accounts[accounts["source"].notna()]
     for name, colour in (("value", BLUE), ("cost", ORANGE)):
         axes.plot(asked.index, asked[name], "o-", color=colour, markersize=3, label=name)
     sums = asked[["value", "cost"]].to_numpy(dtype=float)
@@ -138,7 +138,7 @@ def _value(axes: Axes, books: pd.DataFrame, unit: str) -> None:
 def _belief(figure: SubFigure, seen: Picture, outcomes: list[str], runs: pd.DataFrame) -> None:
     """Results are drawn in full only with one input: otherwise most lie off the cut."""
     rows = figure.subplots(len(outcomes), len(seen.axes), sharey="row", sharex="col", squeeze=False)
-    held = ", with the other inputs at the best setting" * (len(seen.axes) > 1)
+    held = ", with the other inputs at the best setting" if len(seen.axes) > 1 else ""
     figure.suptitle(f"The belief: mean ± 2 standard deviations{held}. Dots are all the results.")
     for row, outcome in zip(rows, outcomes, strict=True):
         row[0].set_ylabel(_short(outcome))

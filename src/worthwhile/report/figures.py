@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from matplotlib.figure import Figure
 
@@ -13,6 +13,11 @@ from worthwhile.report import forecast
 from worthwhile.report.plots import check_plot_path, save
 from worthwhile.study.study import Study
 from worthwhile.study.views import picture
+
+
+@runtime_checkable
+class _FittedEstimator(Protocol):
+    belief_: Any
 
 
 def plot(
@@ -30,10 +35,10 @@ def plot(
         figure = forecast.draw(study)
     elif isinstance(study, Study) and study.kind == "optimize":
         from worthwhile.report import experiments, online
-        from worthwhile.tasks.optimize.online import Trading
+        from worthwhile.tasks.optimize.online import OnlinePicture
 
         seen = picture(study, first)
-        figure = (online if isinstance(seen, Trading) else experiments).draw(seen, study.unit)
+        figure = (online if isinstance(seen, OnlinePicture) else experiments).draw(seen, study.unit)
     else:
         figure = _tiles(study, first)
     if path is not None:
@@ -45,7 +50,8 @@ def _tiles(subject: Any, first: Sequence[str]) -> Figure:
     from worthwhile.beliefs.cmac import belief, picture
     from worthwhile.report import cmac
 
-    held = subject.belief() if isinstance(subject, Study) else getattr(subject, "belief_", subject)
+    held = subject.belief() if isinstance(subject, Study) else subject
+    held = held.belief_ if isinstance(held, _FittedEstimator) else held
     if not isinstance(held, belief.BCMAC) or held.outcomes:
         raise WorthwhileError(
             "`plot` is for optimize studies, label studies of a number, and a fitted "

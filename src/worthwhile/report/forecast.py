@@ -34,7 +34,7 @@ def lines(found: Forecast) -> list[str]:
         today,
         f"From here to {goal}, with 80% bands:",
         *(f"  {name:<12}{median}  ({low} to {high})" for name, (low, median, high) in shown),
-        *[short] * (found.chance < 0.95),
+        *([short] if found.chance < 0.95 else []),
     ]
 
 

@@ -1,4 +1,4 @@
-"""The owner's page, the report and a notebook's summary, in HTML. Users' text is escaped."""
+"""The owner's page and the report, in HTML. Users' text is escaped."""
 
 import base64
 import datetime
@@ -20,17 +20,12 @@ from worthwhile.report.plots import COLOURS, in_money, plain
 from worthwhile.report.status import audit_lines, spelled
 from worthwhile.storage.history import History
 from worthwhile.study.calibration import LEAST, TrackRecord, track_record
-from worthwhile.study.study import Study
+from worthwhile.study.study import Study, engine_of
 from worthwhile.study.wording import counted, money
 
 _FOLDER = Path(__file__).with_name("templates")
 STYLE = _FOLDER / "style.css"
 SIZE, MOST_SOURCES = (5.4, 3.4), 200
-
-
-def summary(study: Study) -> str:
-    status = study.status()
-    return _render("summary.html", status=status, money=partial(money, unit=status.unit))
 
 
 def report(study: Study, name: str) -> str:
@@ -42,7 +37,11 @@ def overview(study: Study, name: str, with_forecast: bool) -> str:
 
 
 def _facts(study: Study, name: str, with_forecast: bool) -> dict[str, Any]:
-    status, history, noun = study.status(), study._ledger.read(), study._task.noun
+    status, history, noun = (
+        study.status(),
+        engine_of(study).ledger.read(),
+        engine_of(study).task.noun,
+    )
     record = track_record(history, {n: own.accuracy for n, own in status.sources.items()})
     paid = pd.DataFrame(
         [(r.opening.source, r.charged) for r in history.records.values()],

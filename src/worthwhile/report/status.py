@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from worthwhile.study.results import Status
+from worthwhile.study.results import Ability, Status
 from worthwhile.study.wording import counted, money
 from worthwhile.tasks.base import Audit
 
@@ -31,7 +31,7 @@ def status_lines(status: Status) -> list[str]:
         f"Pending          {status.pending:,}{reserved}",
         f"Spent            {money(status.spent, unit)}{budget}",
         f"Expected payoff  {money(status.expected_payoff, unit)} over the whole end use, "
-        "by the model's own account",
+        "by the model's estimate",
         *([] if status.earned is None else [f"Earned so far    {money(status.earned, unit)}"]),
         *_details(status),
         *(f"Warning: {warning}" for warning in status.warnings),
@@ -57,7 +57,7 @@ def adoption_lines(row: Mapping[str, Any], unit: str) -> list[str]:
             f"{mean.removesuffix('_mean')}: {row[mean]:.5g} ± {row[sd]:.2g}"
             for mean, sd in zip(results[::2], results[1::2], strict=True)
         ),
-        *["This setting has not been tried."] * (not row["tried"]),
+        *([] if row["tried"] else ["This setting has not been tried."]),
     ]
 
 
@@ -77,37 +77,41 @@ def _details(status: Status) -> list[str]:
         return _best_lines(status)
     if status.accuracy is not None:
         return [f"Words right      {status.accuracy:.1%}, expected", *_source_lines(status)]
-    if any(own.accuracy < 1 for own in status.sources.values()):
-        return _source_lines(status)
-    return audit_lines(status.audit, status)
+    are_right = [own.accuracy == 1 for own in status.sources.values()]
+    sources = [] if all(are_right) else _source_lines(status)
+    return sources + (audit_lines(status.audit, status) if status.audit or any(are_right) else [])
 
 
 def _source_lines(status: Status) -> list[str]:
     ranked = sorted(status.sources.items(), key=lambda entry: -entry[1].answers)
     lines, width = [""], max(16, *(len(name) for name, _ in ranked[:SHOWN_SOURCES]))
     for name, own in ranked[:SHOWN_SOURCES]:
-        doubt = (
-            f"90% interval {own.low:.1%} to {own.high:.1%}" if own.low < own.high else "as declared"
-        )
-        pace = "" if own.seconds is None else f", typically in {own.seconds:,.0f} s"
-        answers = counted(own.answers, "answer")
-        lines.append(f"{name:<{width}} {own.accuracy:.1%} right ({doubt}), {answers}{pace}")
-    rest = len(ranked) - SHOWN_SOURCES
-    return lines + [f"And {rest:,} more sources, which --json lists."] * (rest > 0)
+        timing = "" if own.seconds is None else f", typically in {own.seconds:,.0f} s"
+        lines.append(f"{name:<{width}} {_errors(own)}, {counted(own.answers, 'answer')}{timing}")
+    if len(ranked) > SHOWN_SOURCES:
+        lines.append(f"And {len(ranked) - SHOWN_SOURCES:,} more sources, which --json lists.")
+    return lines
+
+
+def _errors(own: Ability) -> str:
+    if own.scatter is not None and own.accuracy < 1:
+        return f"bias {own.bias:+.3g}, scatter {own.scatter:.3g}, correlation {own.accuracy:.2f}"
+    basis = f"90% interval {own.low:.1%} to {own.high:.1%}" if own.low < own.high else "as declared"
+    return f"{own.accuracy:.1%} right ({basis})"
 
 
 def _best_lines(status: Status) -> list[str]:
     best = "none: the fallback pays more" if status.setting is None else spelled(status.setting)
     ranked = sorted(status.classes.items(), key=lambda entry: -entry[1])
     classes = ", ".join(f"{name} {chance:.1%}" for name, chance in ranked)
-    return [f"Best setting     {best}", *[f"Classes          {classes}"] * bool(classes)]
+    return [f"Best setting     {best}", *([f"Classes          {classes}"] if classes else [])]
 
 
 def audit_lines(audit: Audit | None, status: Status) -> list[str]:
     if audit is None:
         return [
             "",
-            "No audit yet. `ask --audit` draws rows at random, to check the model's account.",
+            "No audit yet. `ask --audit` draws rows at random, to check the model's estimate.",
         ]
     paid, low, high, forecast = (
         money(amount, status.unit)

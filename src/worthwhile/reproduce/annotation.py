@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from worthwhile.arrays import Floats
-from worthwhile.beliefs.annotators.timing import USUAL
+from worthwhile.beliefs.annotators.timing import PRIOR_SECONDS
 from worthwhile.io.corpora import read_corpus
 from worthwhile.report.plots import COLOURS, plain
 from worthwhile.reproduce.base import Reproduction, Wishes
@@ -35,7 +35,7 @@ def curve(gold: Gold, policy: str, way: str, seed: int, ends: Floats) -> Floats:
             for query in queries:
                 study.tell(query.id, tags := truth[query.item or ""])
                 work += len(tags), np.sum(np.not_equal(tags, query.x["tags"])), 1
-            done = rows[-1][:-1] + np.append(work[[0, 2, 1]], work @ USUAL / HOUR)
+            done = rows[-1][:-1] + np.append(work[[0, 2, 1]], work @ PRIOR_SECONDS / HOUR)
             rows.append(np.append(done, 1 - gold.wrong(study).mean()))
     return np.array(rows)
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from worthwhile.beliefs.tagging.annotators import USUAL_ACCURACY
+from worthwhile.beliefs.tagging.annotators import PRIOR_ACCURACY
 from worthwhile.core.source import Query
 from worthwhile.errors import InputError
 from worthwhile.io.corpora import BLANK
-from worthwhile.simulation.sources import luck, true_accuracies
-from worthwhile.study.study import Study
+from worthwhile.simulation.sources import shared_rng, true_accuracies
+from worthwhile.study.study import Study, engine_of
 from worthwhile.tasks.annotate.settings import AnnotateSettings
 from worthwhile.tasks.annotate.task import AnnotateTask
 from worthwhile.tasks.settings import checked
@@ -35,7 +35,8 @@ class Gold:
         self.uses = defaultdict[str, list[str]](list)
         for sentence, tags in zip(sentences, self.tags, strict=True):
             for word, tag in zip(sentence.words, tags, strict=True):
-                self.uses[word] += [tag] * (tag not in self.uses[word])
+                if tag not in self.uses[word]:
+                    self.uses[word].append(tag)
 
     def split(self, seed: int) -> tuple[dict[str, Any], dict[str, Any], "Gold"]:
         """The keys of a fresh study, the true tags for each of its items, and its evaluator."""
@@ -44,8 +45,8 @@ class Gold:
         return keys, dict(zip(self.pool.items, self.tags, strict=True)), self
 
     def wrong(self, study: Study) -> np.ndarray:
-        task: Any = study._task
-        posterior = task.posterior(study._ledger.read())
+        task: Any = engine_of(study).task
+        posterior = task.posterior(engine_of(study).ledger.read())
         return (
             np.array(posterior.names, object)[posterior.tag_posterior.posterior.best] != self.flat
         )
@@ -61,20 +62,24 @@ class Annotators:
 
     def __init__(self, gold: Gold, seed: int, accuracies: Mapping[str, float]) -> None:
         self._gold, self._seed = gold, seed
-        self._accuracies = true_accuracies(gold.settings.sources, accuracies, USUAL_ACCURACY)
+        self._accuracies = true_accuracies(gold.settings.sources, accuracies, PRIOR_ACCURACY)
 
     def __call__(self, query: Query) -> list[str]:
         return self.tags(query.item or "", query.source)
 
     def tags(self, item: str, source: str) -> list[str]:
-        gold, shared, own = self._gold, luck(self._seed, item), luck(self._seed, item, source)
+        gold, shared, own = (
+            self._gold,
+            shared_rng(self._seed, item),
+            shared_rng(self._seed, item, source),
+        )
         row = gold.pool.matcher.index.row_of(str(item)) or 0
         tags, words = gold.tags[row].copy(), gold.pool.sentences[row].words
         is_hard = shared.random(len(tags)) < HARD_SHARE
         rates = np.where(is_hard, HARD_ERRORS / HARD_SHARE, (1 - HARD_ERRORS) / (1 - HARD_SHARE))
         for n in np.flatnonzero(own.random(len(tags)) < rates * (1 - self._accuracies[source])):
             is_trap = own.random() < 0.5
-            rng = luck(self._seed, item, int(n)) if is_trap else own
-            options = [*gold.uses[words[n]] * is_trap, *rng.choice(gold.flat, 50)]
+            rng = shared_rng(self._seed, item, int(n)) if is_trap else own
+            options = [*(gold.uses[words[n]] if is_trap else ()), *rng.choice(gold.flat, 50)]
             tags[n] = next((tag for tag in options if tag != tags[n]), tags[n])
         return tags

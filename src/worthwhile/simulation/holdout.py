@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from worthwhile.acquisition.pool.state import Decision
 from worthwhile.arrays import Floats
+from worthwhile.core.decision import Decision
 from worthwhile.errors import InputError, quoted
 from worthwhile.io.tables import Table, as_table
 from worthwhile.study.study import Study
-from worthwhile.tasks.label.actions import regrets
 from worthwhile.tasks.label.task import LabelTask
 from worthwhile.tasks.settings import LabelSettings, checked
 
@@ -34,7 +33,8 @@ class Evaluator:
     def loss(self, study: Study) -> float:
         """What the study's decisions earn less than decisions made knowing every answer."""
         actions = study.decide(self.rows)["action"]
-        return float(self.weights @ regrets(self.decision, actions, self.truths))
+        best = self.decision.payoff_of(self.decision.decide(self.truths), self.truths)
+        return float(self.weights @ (best - self.decision.payoff_of(actions, self.truths)))
 
 
 class HoldOut:

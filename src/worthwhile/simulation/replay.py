@@ -10,8 +10,10 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from worthwhile.acquisition.pool.policies import check_policy
-from worthwhile.acquisition.sentences.policies import check_policy as check_sentence_policy
+from worthwhile.acquisition.experiments.shortlist import POLICIES
+from worthwhile.acquisition.pool import policies as pool_policies
+from worthwhile.acquisition.sentences.policies import NAMES, SYNONYMS
+from worthwhile.core.policy import policy_name
 from worthwhile.core.source import Query
 from worthwhile.errors import InputError
 from worthwhile.simulation.gold import Annotators, Gold
@@ -19,10 +21,9 @@ from worthwhile.simulation.holdout import HoldOut
 from worthwhile.simulation.lookup import LookUp
 from worthwhile.simulation.sources import Recorded, Simulated
 from worthwhile.study.cluster import mapped
-from worthwhile.study.study import Study
+from worthwhile.study.study import Study, engine_of
 from worthwhile.tasks.base import NOUNS
 from worthwhile.tasks.kinds import kind_of
-from worthwhile.tasks.optimize.task import check_policy as check_experiment_policy
 
 OVERRUN = 1.5  # curves go on past the stop, to show whether it came too soon
 MEASURING_GROWTH = 1.08
@@ -141,13 +142,16 @@ class _Trial:
         if (votes and kind != "label") or (accuracies and (votes or kind == "optimize")):
             raise InputError("--votes is for label studies, and --accuracy for simulated sources.")
         if kind == "label":
-            self.stage, check = HoldOut(declared, origin, truth), check_policy
+            self.stage, known = HoldOut(declared, origin, truth), pool_policies.NAMES
         elif kind == "annotate":
-            self.stage, check = Gold(declared, origin), check_sentence_policy
+            self.stage, known = Gold(declared, origin), NAMES
         else:
-            self.stage, check = LookUp(declared, origin, truth), check_experiment_policy
+            self.stage, known = LookUp(declared, origin, truth), POLICIES
         self._recorded = Recorded(votes, declared) if votes else None
-        self.names = [*dict.fromkeys(check(name, "--policies") for name in policies)]
+        synonyms = SYNONYMS if kind == "annotate" else None
+        self.names = [
+            *dict.fromkeys(policy_name(name, known, "--policies", synonyms) for name in policies)
+        ]
         if not self.names:
             raise InputError("Name at least one policy.")
 
@@ -176,10 +180,10 @@ class _Trial:
 
     def _sources(self, study: Study, answers: Mapping[str, Any]) -> Truth:
         if isinstance(self.stage, Gold):
-            return Annotators(self.stage, study._settings.seed, self._accuracies)
+            return Annotators(self.stage, engine_of(study).settings.seed, self._accuracies)
         if self._recorded:
             return self._recorded.limit(study)
-        is_exact = all(own.accuracy == 1 for own in self.stage.settings.sources.values())
+        is_exact = engine_of(study).task.sources.are_right.all()
         return (
             answers
             if is_exact and not self._accuracies
@@ -226,7 +230,7 @@ def _run(
         for query in queries:
             study.tell(query.id, truth(query) if callable(truth) else truth[query.item or ""])
             step()
-        at = Point(at.labels + len(queries), study._ledger.read().spent, np.nan)
+        at = Point(at.labels + len(queries), engine_of(study).ledger.read().spent, np.nan)
         if at.labels >= measured * MEASURING_GROWTH:
             measured = at.labels
             yield Point(at.labels, at.spent, evaluator.loss(study))

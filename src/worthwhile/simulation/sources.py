@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from worthwhile.beliefs.annotators.confusion import USUAL_ACCURACY
+from worthwhile.beliefs.annotators.confusion import PRIOR_ACCURACY
 from worthwhile.core.source import Query
 from worthwhile.errors import InputError, quoted, suggestion
 from worthwhile.io.cells import key
-from worthwhile.study.study import Study
+from worthwhile.study.study import Study, engine_of
 from worthwhile.tasks.consensus import HEADINGS, read_votes
-from worthwhile.tasks.label.votes import confusion_of
-from worthwhile.tasks.settings import LabelSource
+from worthwhile.tasks.label.noise import confusion_of
+from worthwhile.tasks.settings import FallibleSource
 
 
 def true_accuracies(
-    sources: Mapping[str, LabelSource], given: Mapping[str, float], usual: float
+    sources: Mapping[str, FallibleSource], given: Mapping[str, float], usual: float
 ) -> dict[str, Any]:
     """As `given`, or else as declared, or the `usual` for a source that is to be learned."""
     found = {
@@ -34,33 +34,38 @@ def true_accuracies(
     return found
 
 
-def luck(seed: int, *names: object) -> np.random.Generator:
+def shared_rng(seed: int, *names: object) -> np.random.Generator:
     """The same for every policy."""
     return np.random.default_rng([seed, zlib.crc32(ascii(names).encode())])
 
 
 class Simulated:
-    """Each errs by its confusion, independently of the others."""
+    """Each errs independently of the others: by its confusion matrix, or by normal noise."""
 
     def __init__(
         self, study: Study, truth: Mapping[str, Any], accuracies: Mapping[str, float]
     ) -> None:
-        task: Any = study._task
+        task: Any = engine_of(study).task
         self._truth, self._outcomes, self._seed = truth, task.answers.outcomes, task.settings.seed
-        self._confusions = {
-            name: confusion_of(own, self._outcomes, f"sources.{name}")
-            for name, own in true_accuracies(
-                task.settings.sources, accuracies, USUAL_ACCURACY
-            ).items()
-        }
+        self._errors: dict[str, Any] = {}
+        for name, own in true_accuracies(task.settings.sources, accuracies, PRIOR_ACCURACY).items():
+            noise = task.settings.sources[name].noise
+            if self._outcomes:
+                self._errors[name] = confusion_of(own, self._outcomes, f"sources.{name}")
+            elif noise and key(name) not in map(key, accuracies):
+                self._errors[name] = noise
+            else:  # the noise that leaves this correlation with the truth
+                self._errors[name] = np.std([*truth.values()]) * np.sqrt(1 / own**2 - 1)
         self._asked: dict[tuple[Any, ...], int] = {}
 
-    def __call__(self, query: Query) -> str:
+    def __call__(self, query: Query) -> str | float:
         pair = query.item, query.source
         self._asked[pair] = self._asked.get(pair, 0) + 1
-        confusion: Any = self._confusions[query.source]
-        chances = confusion[self._outcomes.index(self._truth[query.item or ""])]
-        return str(luck(self._seed, *pair, self._asked[pair]).choice(self._outcomes, p=chances))
+        truth, errors = self._truth[query.item or ""], self._errors[query.source]
+        rng = shared_rng(self._seed, *pair, self._asked[pair])
+        if not self._outcomes:
+            return float(rng.normal(truth, errors))
+        return str(rng.choice(self._outcomes, p=errors[self._outcomes.index(truth)]))
 
 
 class Recorded:
@@ -81,7 +86,7 @@ class Recorded:
         self._answers = self._votes.set_index(["item", "annotator"])["label"].to_dict()
 
     def limit(self, study: Study) -> "Recorded":
-        task: Any = study._task
+        task: Any = engine_of(study).task
         prices, position = (
             np.full(task.prices.shape, np.inf),
             {n: at for at, n in enumerate(task.sources)},

@@ -1,1 +1,6 @@
-"""Where answers come from: prices, noise models, and programs that answer."""
+"""Who answers, and at what price."""
+
+from worthwhile.core.source import Source
+from worthwhile.io.inputs import Inputs
+
+__all__ = ["Inputs", "Source"]

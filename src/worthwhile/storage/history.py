@@ -68,6 +68,12 @@ class Record:
     def is_paid(self) -> bool:
         return self.state in ("answered", "failed", "undone")
 
+    @property
+    def was_forecast_with_scale(self) -> bool:
+        """A query that was given no value, unless it was drawn, came before the scale was known."""
+        note = self.opening.forecast or {}
+        return bool(note.get("value") or note.get("drawn"))
+
     def corrections(self, tags: Sequence[str]) -> int:
         """How many of a sentence's `tags` differ from those offered with it."""
         offered = (self.opening.inputs or {})["tags"]

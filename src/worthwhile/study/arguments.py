@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from worthwhile.errors import InputError
-from worthwhile.tasks.settings import MAX_AMOUNT
+from worthwhile.io.inputs import MAX_AMOUNT
 
 
 def count_of(n: Any) -> int:

@@ -42,10 +42,12 @@ class TrackRecord:
         return f"{found:,.0f} {self.what}, where the model expected {expected:,.0f}."
 
     def warnings(self) -> list[str]:
+        if not self.is_poor:
+            return []
         return [
             f"The forecasts have been too sure of themselves: lately {self.sentence(RECENT)} The "
             "real loss may be higher than stated, and the stop early."
-        ] * self.is_poor
+        ]
 
 
 def track_record(history: History, accuracies: Mapping[str, float]) -> TrackRecord:
@@ -73,7 +75,8 @@ def _cases(
     if "corrections" in forecast:
         made = record.corrections(answer)
         return [("tags", forecast["corrections"], 2 * forecast["corrections"], made)]
-    if "sd" not in forecast or record.moved or not forecast.get("value"):
+    is_right = accuracies.get(record.opening.source or "", 1) == 1
+    if "sd" not in forecast or record.moved or not (is_right and record.was_forecast_with_scale):
         return []
     triples = zip(*map(_listed, (answer, forecast["mean"], forecast["sd"])), strict=False)
     return [

@@ -2,14 +2,13 @@
 
 import os
 import tomllib
-from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from worthwhile.errors import InputError
 from worthwhile.io.files import MEGABYTE, read_text
 
-MAX_BYTES, MAX_GENERATIONS = 2 * MEGABYTE, 50
+MAX_BYTES = 2 * MEGABYTE
 _SQLITE = "sqlite:///"
 
 
@@ -27,23 +26,6 @@ def read_study_file(path: Path, is_main: bool = True) -> dict[str, Any]:
     ):
         raise InputError(f"{path}: give the study's .toml file. `worthwhile init` writes one.")
     return _placed(read_toml(path), path, is_main)
-
-
-def inherited(belief: Any, origin: str, depth: int, blank: Callable[[], Any]) -> Any:
-    """The belief of the study that a [belief] section starts from, or else the section."""
-    if not isinstance(belief, Mapping) or belief.get("start_from") is None:
-        return belief
-    path, place = belief["start_from"], f"{origin}: belief.start_from"
-    if len(belief) > 1 or not isinstance(path, str | os.PathLike):
-        raise InputError(
-            f"{place} names a study file, whose belief is taken as it is. Remove the other keys."
-        )
-    if depth >= MAX_GENERATIONS:
-        raise InputError(f"{place}: studies start from each other, or over {depth} in a row.")
-    earlier = blank()
-    earlier._start(read_study_file(Path(path), is_main=False), str(path), depth + 1)
-    with earlier:
-        return earlier.belief()
 
 
 def parse_study_file(content: str, path: Path) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,11 +10,12 @@ import pandas as pd
 
 from worthwhile.errors import InputError
 from worthwhile.io.tables import Table
-from worthwhile.storage.history import Event, History
+from worthwhile.storage.history import Event
 from worthwhile.study.cluster import mapped
-from worthwhile.tasks.base import Request
+from worthwhile.tasks.asking import Request
 
 if TYPE_CHECKING:
+    from worthwhile.tasks.label.state import LabelState
     from worthwhile.tasks.label.task import LabelTask
 
 
@@ -23,24 +23,21 @@ def is_folder(rows: Any) -> bool:
     return isinstance(rows, str | os.PathLike) and Path(rows).is_dir()
 
 
-def decide(task: "LabelTask", folder: Any, client: Any, history: History) -> pd.DataFrame:
+def decide(state: "LabelState", folder: Any, client: Any) -> pd.DataFrame:
     if not is_folder(folder):
         raise InputError("A cluster decides a folder of Parquet parts. Name one as the rows.")
-    task.decide(history, task.pool.table.cells[:1])  # so that the belief travels fitted
-    decided = pd.concat(_on_parts(partial(task.decide, history), Path(folder), client))
+    state.decide(state.task.pool.table.cells[:1])  # so that the belief travels fitted
+    decided = pd.concat(_on_parts(state.decide, Path(folder), client))
     is_named = decided.index.name == "item"
     return decided if is_named else decided.set_axis(pd.RangeIndex(1, len(decided) + 1, name="row"))
 
 
-def ask_among(
-    task: "LabelTask", folder: Path, client: Any, history: History, request: Request
-) -> list[Event]:
-    from worthwhile.tasks.label.parts_of import Scout
+def ask_among(task: "LabelTask", folder: Path, client: Any, request: Request) -> list[Event]:
+    from worthwhile.tasks.label.parts import PartSelection
 
-    scout = Scout(
-        task, history, replace(request, count=int(min(request.count, task.slots(history))))
-    )
-    return scout.choose(_on_parts(scout.best_of, folder, client))
+    selection = PartSelection(task.state(request.history, request.now, request.money), request)
+    is_any = selection.keep(_on_parts(selection.best_of, folder, client))
+    return request.plan(selection) if is_any else []
 
 
 def _on_parts(work: Callable[[Table], Any], folder: Path, client: Any) -> list[Any]:

@@ -10,9 +10,9 @@ from typing import Any
 
 from worthwhile.core.source import Query
 from worthwhile.storage.history import Event, History, Record
-from worthwhile.study import rules
-from worthwhile.study.study import Study
-from worthwhile.tasks.base import Request
+from worthwhile.study.engine import Engine
+from worthwhile.study.study import Study, engine_of
+from worthwhile.tasks.asking import Request
 
 CORRECTION_SECONDS = 600  # for which an undone answer's row is left to whoever is correcting it
 
@@ -61,21 +61,21 @@ def propose(
     study: Study, counts: Mapping[str, int], assumed: Event | None = None
 ) -> dict[str, Batch]:
     """A batch for each source in turn, given those before it. Nothing is written."""
-    with study._books() as ledger:
+    with (engine := engine_of(study)).locked() as ledger:
         now, real = time.time(), ledger.read()
         if assumed and real.records[assumed.query].state != "pending":
             assumed = None  # the real answer has come
         basis = now, real.length, len(real.records), len(real.having("answered")), assumed
         history = real.after([assumed] if assumed else [])
-        history = history.after(rules.expiries(history, study._settings.sources, now))
-        room, history, batches = study._room(history), _while_corrected(history, now), {}
+        history = history.after(engine.expiries(history, now))
+        money, history, batches = engine.money(history), _while_corrected(history, now), {}
         is_first = True
         for source, count in counts.items():
-            events = study._task.ask(history, Request(count, source, False, False, room, now))
-            queries = study._queries([Record(event, "pending") for event in events])
+            events = Request(engine.task, history, now, money, count, source).plan()
+            queries = engine.queries([Record(event, "pending") for event in events])
             proposals = [*map(Proposal, events, queries)]
             batches[source] = Batch(proposals, is_first and len(events) < count, *basis)
-            history, room = history.after(events), room - sum(event.cost for event in events)
+            history, money = history.after(events), money - sum(event.cost for event in events)
             is_first = is_first and not events
     return batches
 
@@ -87,23 +87,23 @@ def claim(
 
     It is given the history, and a function that lists those of a batch that can still be opened.
     """
-    opened: list[Query] = []
+    engine, opened = engine_of(study), list[Query]()
 
     def events(history: History) -> list[Event]:
-        expired = rules.expiries(history, study._settings.sources, now := time.time())
+        expired = engine.expiries(history, now := time.time())
         current, found = history.after(expired), []
-        chosen = choose(history, lambda batch: _available(study, batch, history, current))
+        chosen = choose(history, lambda batch: _available(engine, batch, history, current))
         for number, own in enumerate(chosen, start=history.next_query):
             found.append(replace(own.event, query=number, time=now))
             opened.append(replace(own.query, id=f"q{number}"))
         return expired + found
 
-    with study._books() as ledger:
+    with engine.locked() as ledger:
         ledger.write_locked(events)
     return opened
 
 
-def _available(study: Study, batch: Batch, history: History, current: History) -> list[Proposal]:
+def _available(engine: Engine, batch: Batch, history: History, current: History) -> list[Proposal]:
     """Those about subjects that nobody has touched since, as far as the budget and limits go."""
     if not batch.proposals:
         return []
@@ -114,11 +114,15 @@ def _available(study: Study, batch: Batch, history: History, current: History) -
             for number, record in history.records.items()
             if number > batch.queries or record.answered_at >= batch.time
         }
-    room, slots, found = study._room(current), study._task.slots(current), list[Proposal]()
+    budget, found = engine.task.budget(current, engine.money(current)), list[Proposal]()
     for own in batch.proposals:
-        if len(found) < slots and own.event.cost <= room and _subject(own.event) not in touched:
+        if (
+            budget.queries >= 1
+            and own.event.cost <= budget.money
+            and _subject(own.event) not in touched
+        ):
             found.append(own)
-            room -= own.event.cost
+            budget = budget.after(own.event.cost)
     return found
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from worthwhile.core.source import Query
 from worthwhile.storage.history import History
-from worthwhile.tasks.base import Assessment, Audit
+from worthwhile.tasks.base import Audit, Summary
 
 Verdict = Literal["continue", "stop", "wait"]
 
@@ -29,6 +29,9 @@ class Told:
 class Ability:
     """The share of a source's answers that are right, with its 90% interval, how many `answers` it
     has given, and the median `seconds` of those that were timed.
+
+    Where a source can be wrong about a number, `accuracy` is its correlation with the truth. Its
+    errors then have the mean `bias` and the standard deviation `scatter`.
     """
 
     accuracy: float
@@ -36,6 +39,8 @@ class Ability:
     high: float
     answers: int
     seconds: float | None
+    bias: float | None = None
+    scatter: float | None = None
 
 
 @dataclass(frozen=True)
@@ -70,15 +75,17 @@ class Status:
     accuracy: float | None = None
 
 
-def abilities(names: Iterable[str], history: History, found: Assessment) -> dict[str, Ability]:
+def abilities(names: Iterable[str], history: History, found: Summary) -> dict[str, Ability]:
     times: dict[str, list[float | None]] = {name: [] for name in [*names, *found.abilities]}
     for record in history.having("answered"):
         times.get(record.opening.source or "", []).append(record.seconds)
     timed = {name: [each for each in own if each is not None] for name, own in times.items()}
     return {
-        name: Ability(accuracy, low, high, len(own), median(timed[name]) if timed[name] else None)
+        name: Ability(
+            accuracy, low, high, len(own), median(timed[name]) if timed[name] else None, *errors
+        )
         for name, own in times.items()
-        for accuracy, low, high in [found.abilities.get(name, [1.0] * 3)]
+        for accuracy, low, high, *errors in [found.abilities.get(name, [1.0] * 3)]
     }
 
 

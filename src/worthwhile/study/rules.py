@@ -8,7 +8,7 @@ from worthwhile.errors import WorthwhileError, quoted
 from worthwhile.io.cells import key
 from worthwhile.storage.history import Event, History, Record
 from worthwhile.tasks.base import FAILED, Entry, Task
-from worthwhile.tasks.settings import Source
+from worthwhile.tasks.settings import SourceKeys
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Reply:
     place: str = ""
 
 
-def expiries(history: History, sources: Mapping[str, Source], now: float) -> list[Event]:
+def expiries(history: History, sources: Mapping[str, SourceKeys], now: float) -> list[Event]:
     """The pending queries that have waited too long, or whose source has left the study."""
     return [
         Event("expired", record.opening.query, now)
@@ -58,7 +58,7 @@ def _telling(record: Record, task: Task, reply: Reply, prefix: str, now: float) 
         )
         return [replace(told, seconds=reply.entry.seconds)]
     if key(record.answer) != key(entry.answer) or (moved and moved != record.moved):
-        where = " at other inputs" * (key(record.answer) == key(entry.answer))
+        where = " at other inputs" if key(record.answer) == key(entry.answer) else ""
         raise WorthwhileError(
             f"{prefix}{record.id} already has the answer {quoted(record.answer)}{where}. "
             "To change it, `undo` that answer and tell the new one."

@@ -1,12 +1,9 @@
 """The study: ask, tell, and know when to stop."""
 
 import importlib
-import math
 import os
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -14,30 +11,26 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import pandas as pd
 
 from worthwhile.core.forecast import Forecast
+from worthwhile.core.planner import Planner
 from worthwhile.core.source import Query
-from worthwhile.errors import InputError, WorthwhileError, quoted, suggestion, warn
-from worthwhile.io.cells import key
+from worthwhile.errors import InputError, WorthwhileError
 from worthwhile.io.numbers import is_finite
 from worthwhile.io.sheets import ENDINGS
 from worthwhile.storage import transfer
-from worthwhile.storage.cache import Cache
 from worthwhile.storage.history import Event, History, Record
-from worthwhile.storage.ledger import Ledger
 from worthwhile.study import parts, rules
 from worthwhile.study.arguments import amount_of, count_of, inputs_of
 from worthwhile.study.calibration import track_record
-from worthwhile.study.file import inherited, read_study_file
-from worthwhile.study.orphans import lost_ledger
+from worthwhile.study.engine import Engine
+from worthwhile.study.file import read_study_file
 from worthwhile.study.results import Offer, Status, Told, abilities
 from worthwhile.study.sheets.answers import answer_table, write_answers
-from worthwhile.study.wording import verdict
-from worthwhile.tasks.base import FAILED, Entry, Request, Task
-from worthwhile.tasks.kinds import assemble, kind_of
+from worthwhile.study.wording import summary_html, verdict
+from worthwhile.tasks.asking import Request
+from worthwhile.tasks.base import FAILED, Entry
 
 if TYPE_CHECKING:
     from worthwhile.beliefs import Belief
-    from worthwhile.tasks.label.task import LabelTask
-    from worthwhile.tasks.optimize.task import OptimizeTask
 
 
 class Study:
@@ -51,39 +44,24 @@ class Study:
     """
 
     def __init__(self, **settings: Any) -> None:
-        self._start(settings, "the study")
+        self._engine = Engine(settings, "the study")
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
         """The study in a TOML file, as that file and its pool stand now."""
         study = cls.__new__(cls)
-        study._start(read_study_file(Path(path)), str(path), file=Path(path))
+        study._engine = Engine(read_study_file(Path(path)), str(path), Path(path))
         return study
-
-    def _start(
-        self, declared: dict[str, Any], origin: str, depth: int = 0, file: Path | None = None
-    ) -> None:
-        if kind_of(declared, origin) == "label":
-            belief = inherited(declared.get("belief"), origin, depth, partial(Study.__new__, Study))
-            declared = {**declared, "belief": belief}
-        self._settings, self._task = assemble(
-            declared, origin, Cache(file and file.with_suffix(".cache"))
-        )
-        self._ledger = Ledger(self._settings.ledger, self.kind, self._task.current)
-        warn(*(lost := lost_ledger(file, self._ledger.path, self.kind)))
-        self._notes = (*lost, *dict.fromkeys(self._task.notes))
-        self._lock = threading.RLock()
-        self._is_closed = False
 
     @property
     def unit(self) -> str:
         """What payoffs, values and costs are counted in."""
-        return self._settings.unit
+        return self._engine.settings.unit
 
     @property
     def kind(self) -> str:
         """One of "label", "optimize" and "annotate"."""
-        return self._settings.kind
+        return self._engine.settings.kind
 
     def ask(
         self,
@@ -100,31 +78,24 @@ class Study:
         `force` ignores the stop, but never the budget. `audit` does too, and draws rows at random.
         A label study can choose `among` a folder of Parquet parts, scored by a Dask `client`.
         """
-        choose = self._task.ask
+        engine, wanted = self._engine, {"count": count_of(n), "force": force}
+        choose: Callable[[Request], list[Event]] = Request.plan
+        if among is not None and audit:
+            raise InputError("An audit draws from the pool, so it does not go with `among`.")
         if among is not None:
-            choose = partial(parts.ask_among, _labelling(self, "among"), Path(among), client)
+            choose = partial(parts.ask_among, engine.label_task("among"), Path(among), client)
         elif client is not None:
             raise InputError("A cluster scores a folder of Parquet parts. Name one with `among`.")
-        return self._ask(choose, count_of(n), self._source(source), force=force, audit=audit)
-
-    def _ask(
-        self,
-        choose: Callable[[History, Request], list[Event]],
-        count: int = 1,
-        source: str | None = None,
-        *,
-        force: bool = False,
-        audit: bool = False,
-    ) -> list[Query]:
-        def propose(history: History) -> list[Event]:
-            expired = rules.expiries(history, self._settings.sources, now := time.time())
-            history = history.after(expired)
-            request = Request(count, source, force, audit, self._room(history), now)
-            return expired + choose(history, request)
-
-        with self._books() as ledger:
-            events = ledger.write(propose)
-            return self._queries([Record(e, "pending") for e in events if e.kind == "asked"])
+        elif audit:
+            if self.kind != "label":
+                hint = (
+                    " To check a setting, run it and `add` the result."
+                    if self.kind == "optimize"
+                    else ""
+                )
+                raise WorthwhileError(f"Audits are for label studies.{hint}")
+            choose = engine.label_task("audit").audit
+        return engine.ask(choose, source=engine.source(source), **wanted)
 
     def offer(
         self, row: Any, *, remaining: float | None = None, source: str | None = None
@@ -134,20 +105,17 @@ class Study:
         `row` is a mapping, a Series or a DataFrame of one row, or an item of the pool. `remaining`
         is how many rows are still to come, by default the study's `uses`.
         """
-        from worthwhile.tasks.label.stream import Arrival
+        from worthwhile.tasks.label.stream import OfferedRow
 
-        source, found = self._source(source), list[Any]()
-        arrival = Arrival(_labelling(self, "offer"), row, amount_of(remaining, "`remaining`"))
-
-        def choose(history: History, request: Request) -> list[Event]:
-            found[:] = [arrival.judge(history, request)]
-            return list(found[0].events)
-
-        self._ask(choose, source=source)
-        with self._books():
-            (call,) = found
-            query = self._queries([call.record])[0] if call.record else None
-        return Offer(query, call.action, call.payoff, call.value, call.cost, arrival.action_for)
+        engine, source = self._engine, self._engine.source(source)
+        with engine.locked():
+            offered = OfferedRow(
+                engine.label_task("offer"), row, amount_of(remaining, "`remaining`")
+            )
+            engine.ask(offered.respond, source=source)
+            found = offered.response
+            query = engine.queries([found.record])[0] if found.record else None
+        return Offer(query, found.action, found.payoff, found.value, found.cost, offered.action_for)
 
     def tell(
         self,
@@ -164,7 +132,7 @@ class Study:
         how long the answer took.
         """
         entry = Entry(answer, inputs_of(at), amount_of(seconds, "`seconds`"))
-        self._tell_all([rules.Reply(query_id, entry, amount_of(cost))])
+        self._engine.tell([rules.Reply(query_id, entry, amount_of(cost))])
 
     def write_sheet(self, path: str | os.PathLike[str], queries: Sequence[Query]) -> None:
         """Write `queries` to a CSV, TSV or xlsx sheet with an empty `answer` column, or sentences
@@ -173,14 +141,14 @@ class Study:
         A file is replaced only if it is a sheet of this study with no answer still to be told. With
         no queries, this checks that the sheet could be written and leaves it as it is.
         """
-        with self._books() as ledger:
-            self._sheets().write_sheet(Path(path), queries, ledger.read(), self._task)
+        with self._engine.locked() as ledger:
+            self._sheets().write_sheet(Path(path), queries, ledger.read(), self._engine.task)
 
     def tell_sheet(self, path: str | os.PathLike[str]) -> Told:
         """Record all of a filled sheet's answers, or none. Blank rows stay pending."""
-        with self._books() as ledger:
-            replies, blank = self._sheets().read_sheet(Path(path), ledger.read(), self._task)
-        events = self._tell_all(replies)
+        with self._engine.locked() as ledger:
+            replies, blank = self._sheets().read_sheet(Path(path), ledger.read(), self._engine.task)
+        events = self._engine.tell(replies)
         moved = tuple(Record(event, "answered").id for event in events if event.inputs)
         return Told(len(events), len(replies) - len(events), blank, moved)
 
@@ -196,18 +164,18 @@ class Study:
         price, events = amount_of(cost), list[Event]()
 
         def propose(history: History) -> list[Event]:
-            events[:] = self._task.add(history, frame, price, time.time())
+            events[:] = self._engine.task.add(history, frame, price, time.time())
             return list(
                 {(e.query, e.kind): e for e in events if e.query not in history.records}.values()
             )
 
-        with self._books() as ledger:
+        with self._engine.locked() as ledger:
             ledger.write(propose)
         return [Record(event, "answered").id for event in events if event.kind != "failed"]
 
     def cancel(self, id: str, *more: str) -> None:
         """Withdraw pending queries. Their money is released and their rows can be offered again."""
-        self._apply(rules.cancellation, [id, *more])
+        self._engine.apply(rules.cancellation, [id, *more])
 
     def fail(
         self, id: str, *, cost: float | None = None, at: Mapping[str, Any] | None = None
@@ -216,18 +184,16 @@ class Study:
 
         `at` gives the inputs in which a failed experiment differed from the one asked.
         """
-        self._tell_all([rules.Reply(id, Entry(FAILED, inputs_of(at)), amount_of(cost))])
+        self._engine.tell([rules.Reply(id, Entry(FAILED, inputs_of(at)), amount_of(cost))])
 
     def undo(self, id: str, *more: str) -> None:
         """Forget an answer. It stays charged, and can be told again at no new charge."""
-        self._apply(rules.undoing, [id, *more])
+        self._engine.apply(rules.undoing, [id, *more])
 
     def pending(self, *, source: str | None = None) -> list[Query]:
         """The queries that still await an answer, from anyone or from `source`, oldest first."""
-        source = self._source(source)
-        with self._books():
-            records = self._now().having("pending")
-            return self._queries([r for r in records if source in (None, r.opening.source)])
+        source, records = self._engine.source(source), self._engine.history().having("pending")
+        return self._engine.queries([r for r in records if source in (None, r.opening.source)])
 
     def answers(self, *, inputs: bool = False) -> pd.DataFrame:
         """A row for each answer: its query's `id`, its row's `item` today, the `answer`, its
@@ -235,18 +201,20 @@ class Study:
 
         Tags, and several outcomes, are one text as `tell` takes it. With `inputs`, those follow.
         """
-        with self._books() as ledger:
-            return answer_table(ledger.read(), self._task, inputs)
+        with self._engine.locked() as ledger:
+            return answer_table(ledger.read(), self._engine.task, inputs)
 
     def status(self) -> Status:
         """The verdict and its reason, the money, and what an audit has shown."""
-        with self._books():
-            history, settings = self._now(), self._settings
-            found = self._task.assess(history, self._room(history))
+        history, settings = self._engine.history(), self._engine.settings
+        with self._engine.state(history) as state:
+            check, found = Planner(state.problem(None)).check(), state.summary()
         pending = len(history.having("pending"))
         accuracies = {name: own[0] for name, own in found.abilities.items()}
         return Status(
-            *verdict(found, pending, self._task.noun, settings.unit),
+            *verdict(
+                check, pending, self._engine.task.noun, settings.unit, found.earned is not None
+            ),
             observations=found.observations,
             pending=pending,
             spent=history.spent,
@@ -255,7 +223,11 @@ class Study:
             budget=settings.budget,
             unit=settings.unit,
             audit=found.audit,
-            warnings=(*self._notes, *found.warnings, *track_record(history, accuracies).warnings()),
+            warnings=(
+                *self._engine.notes,
+                *found.warnings,
+                *track_record(history, accuracies).warnings(),
+            ),
             kind=settings.kind,
             setting=found.setting,
             classes=found.classes,
@@ -270,12 +242,14 @@ class Study:
         """
         if not (payoff is None or is_finite(payoff)):
             raise InputError(f"The payoff to reach must be a finite number, not {payoff!r}.")
-        with self._books():
-            history = self._now()
-            today = self._task.assess(history, self._room(history)).expected_payoff
-            gain = None if payoff is None else payoff - today
-            futures = self._task.futures(history, self._room(history), gain or 0.0)
-        return futures.forecast(today, payoff, self.unit, self._task.noun)
+        with self._engine.state() as state:
+            if (found := state.summary()).no_forecast:
+                raise WorthwhileError(found.no_forecast)
+            today = found.expected_payoff
+            futures = Planner(state.problem(None)).futures(
+                0.0 if payoff is None else payoff - today
+            )
+        return futures.forecast(today, payoff, self.unit, self._engine.task.noun)
 
     def decide(self, frame: Any = None, *, client: Any = None) -> pd.DataFrame:
         """An `action`, its `expected_payoff` and `p_<outcome>`, or `mean` and `sd`, for each row.
@@ -290,10 +264,11 @@ class Study:
         In a label study `frame` can be a folder of Parquet parts, decided by a Dask `client`.
         """
         if client is not None or parts.is_folder(frame):
-            with self._books() as ledger:
-                return parts.decide(_labelling(self, "client"), frame, client, ledger.read())
-        with self._books() as ledger:
-            return self._task.decide(ledger.read(), frame)
+            self._engine.require("label", "client")
+            with self._engine.state() as state:
+                return parts.decide(state, frame, client)
+        with self._engine.state() as state:
+            return state.decide(frame)
 
     def export(
         self,
@@ -311,7 +286,7 @@ class Study:
         and perhaps their `probabilities`. With `keep_tags`, annotators are never overruled.
         """
         path, is_edition = Path(path), corpus is not None or probabilities or keep_tags
-        with self._books() as ledger:
+        with self._engine.locked() as ledger:
             if transfer.is_export(path) and not is_edition:
                 return transfer.write(path, ledger.events(), self.kind)
             if path.suffix.lower() in ENDINGS and not is_edition:
@@ -324,41 +299,40 @@ class Study:
             from worthwhile.study.sheets.editions import write_edition
 
             write_edition(
-                path, ledger.read(), cast(Any, self._task), corpus, probabilities, keep_tags
+                path, ledger.read(), cast(Any, self._engine.task), corpus, probabilities, keep_tags
             )
 
     def import_ledger(self, path: str | os.PathLike[str]) -> int:
         """Take in an exported ledger, of which this one must be the start or the whole. Returns how
         many events were new.
         """
-        with self._books() as ledger:
+        with self._engine.locked() as ledger:
             return transfer.load(Path(path), ledger, self.kind)
 
     def belief(self) -> "Belief":
         """A label study's belief after its answers so far. It can be another study's `belief`."""
-        with self._books() as ledger:
-            return _labelling(self, "belief").belief(ledger.read())
+        return self._engine.belief()
 
     def optimum(self) -> pd.DataFrame:
         """Where the best setting may be: settings in contention, each with its `chance_best`."""
-        with self._books() as ledger:
-            return _optimizing(self, "optimum").optimum(ledger.read())
+        self._engine.require("optimize", "optimum")
+        with self._engine.state() as state:
+            return state.optimum()
 
     def experiments(self) -> pd.DataFrame:
-        """An optimize study's notebook: each query's `state`, setting, result and money."""
-        with self._books():
-            books, measured = _optimizing(self, "experiments").notebook.listing(self._now())
-        measured = measured.rename(columns={name: f"{name} (measured)" for name in books})
-        return pd.concat([books.iloc[:, :2], measured, books.iloc[:, 2:]], axis=1)
+        """An optimize study's trials: each query's `state`, setting, result and money."""
+        self._engine.require("optimize", "experiments")
+        with self._engine.locked():
+            accounts, measured = cast(Any, self._engine.task).trials.listing(self._engine.history())
+        measured = measured.rename(columns={name: f"{name} (measured)" for name in accounts})
+        return pd.concat([accounts.iloc[:, :2], measured, accounts.iloc[:, 2:]], axis=1)
 
     def close(self) -> None:
         """Let go of the ledger. Everything told is already in it."""
-        with self._lock:
-            self._is_closed = True
-            self._ledger.close()
+        self._engine.close()
 
     def _repr_html_(self) -> str:
-        return str(importlib.import_module("worthwhile.report.page").summary(self))
+        return summary_html(self.status())
 
     def __enter__(self) -> Self:
         return self
@@ -366,71 +340,11 @@ class Study:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @contextmanager
-    def _books(self) -> Iterator[Ledger]:
-        with self._lock:
-            if self._is_closed and self._ledger.is_in_memory:
-                raise WorthwhileError("This study was kept in memory and has been closed.")
-            yield self._ledger
-
-    def _tell_all(self, replies: Sequence[rules.Reply]) -> Sequence[Event]:
-        """Record every reply or none. Returns the events of those that were new."""
-        with self._books() as ledger:
-            return ledger.write(lambda seen: rules.tellings(seen, self._task, replies, time.time()))
-
-    def _apply(self, rule: Callable[[Record, float], list[Event]], ids: Sequence[str]) -> None:
-        def propose(history: History) -> list[Event]:
-            records = {record.id: record for record in map(history.find, ids)}
-            return [event for record in records.values() for event in rule(record, time.time())]
-
-        with self._books() as ledger:
-            ledger.write(propose)
-
     def _sheets(self) -> Any:
         name = "corpus" if self.kind == "annotate" else "table"
         return importlib.import_module(f"worthwhile.study.sheets.{name}")
 
-    def _now(self) -> History:
-        history = self._ledger.read()
-        return history.after(rules.expiries(history, self._settings.sources, time.time()))
 
-    def _room(self, history: History) -> float:
-        """The money left. Three labels at 0.1 fit in 0.3, whatever rounding says."""
-        budget = self._settings.budget
-        if budget is None:
-            return math.inf
-        return max(0.0, budget * (1 + 1e-12) - history.spent - history.reserved)
-
-    def _source(self, name: str | None) -> str | None:
-        sources = self._settings.sources
-        found = next((known for known in sources if key(known) == key(name)), None)
-        if name is None or name in sources:
-            return name
-        if found is None:
-            raise InputError(f"There is no source {quoted(name)}. {suggestion(name, sources)}")
-        return found
-
-    def _queries(self, records: list[Record]) -> list[Query]:
-        queries = []
-        subjects = self._task.subjects(self._ledger.latest, records)
-        for record, (item, x) in zip(records, subjects, strict=True):
-            asked = record.opening
-            value = (asked.forecast or {})["value"]
-            queries.append(Query(record.id, item, x, asked.source or "", value, asked.cost))
-        return queries
-
-
-def _optimizing(study: Study, what: str) -> "OptimizeTask":
-    return cast("OptimizeTask", _task_of(study, "optimize", what))
-
-
-def _labelling(study: Study, what: str) -> "LabelTask":
-    return cast("LabelTask", _task_of(study, "label", what))
-
-
-def _task_of(study: Study, kind: str, what: str) -> Task:
-    if study.kind != kind:
-        raise WorthwhileError(
-            f"`{what}` is for {kind} studies, and this one's kind is {study.kind}."
-        )
-    return study._task
+def engine_of(study: Study) -> Engine:
+    """The engine behind a study, for the package's own use."""
+    return study._engine

@@ -1,7 +1,10 @@
 """The verdict, and money, in plain words."""
 
-from worthwhile.study.results import Verdict
-from worthwhile.tasks.base import Assessment
+from functools import partial
+from pathlib import Path
+
+from worthwhile.core.stop import StopCheck
+from worthwhile.study.results import Status, Verdict
 
 
 def money(amount: float, unit: str) -> str:
@@ -19,12 +22,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def verdict(found: Assessment, pending: int, noun: str, unit: str) -> tuple[Verdict, str]:
+def verdict(
+    check: StopCheck, pending: int, noun: str, unit: str, is_online: bool
+) -> tuple[Verdict, str]:
     """Continue while some plan pays. Otherwise pending answers could change that, so wait."""
-    plan = found.plan
-    if found.forced is not None:
-        reason = found.forced[1]
-    elif plan is not None:
+    if check.reason is not None:
+        reason = check.reason
+    elif (plan := check.plan) is not None:
         gain, cost = plan.gain * plan.stretch, plan.cost * plan.stretch
         gain = float(round(gain)) if gain >= 10 and abs(gain - cost) >= 1 else gain
         subject = noun if plan.steps == 1 else counted(plan.steps, noun)
@@ -32,14 +36,23 @@ def verdict(found: Assessment, pending: int, noun: str, unit: str) -> tuple[Verd
             f"The next {subject} would return about {money(gain, unit)} "
             f"and cost {money(cost, unit)}."
         )
-    elif found.affordable:
+    elif check.is_exhausted:
         reason = "There is nothing left to ask about."
     else:
         reason = f"What is left of the budget does not cover another {noun}."
-    if found.forced[0] if found.forced else plan is not None and plan.pays:
+    if check.goes_on:
         return "continue", reason
-    if pending and found.earned is not None:
+    if pending and is_online:
         return "wait", f"{reason} Still to be told: {counted(pending, 'answer')}."
     if pending:
         return "wait", f"{reason} That may change with the {counted(pending, 'pending answer')}."
     return "stop", reason
+
+
+def summary_html(status: Status) -> str:
+    """The status as a notebook shows it. Users' text is escaped."""
+    import jinja2  # only a notebook needs it
+
+    text = Path(__file__).with_name("summary.html").read_text("utf-8")
+    template = jinja2.Template(text, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return template.render(status=status, money=partial(money, unit=status.unit))

@@ -1,17 +1,16 @@
-"""The seam between a study, which keeps the books, and a task, which knows its kind of query."""
+"""The seam between a study, which keeps the ledger, and a task, which knows its kind of query."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import pandas as pd
 
-from worthwhile.core.forecast import Futures
-from worthwhile.core.stop import Plan
-from worthwhile.errors import InputError
+from worthwhile.core.problem import Budget, PlannedQuery, Problem
 from worthwhile.io.columns import Conventions
 from worthwhile.io.spaces import Space
 from worthwhile.io.tables import Table
+from worthwhile.sources.prices import Sources
 from worthwhile.storage.history import Event, History, Record
 
 NOUNS = {"label": "label", "optimize": "experiment", "annotate": "sentence"}  # a query, by kind
@@ -33,30 +32,6 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Request:
-    """Up to `count` queries, within `room` of money, stamped with the time `now`."""
-
-    count: int
-    source: str | None
-    force: bool
-    audit: bool
-    room: float
-    now: float
-
-    def check_size(self, available: float, most: int, noun: str) -> None:
-        """A greater count is harmless if no more than `most` are `available`."""
-        if min(self.count, available) > most:
-            raise InputError(f"Ask for at most {most:,} {noun}s at a time.")
-
-    def query(
-        self, history: History, n: int, source: str, cost: float, value: float, **fields: Any
-    ) -> Event:
-        """The event that opens a batch's query `n`, from 0. Its value joins any `forecast`."""
-        fields["forecast"] = {"value": value, **fields.get("forecast", {})}
-        return Event("asked", history.next_query + n, self.now, source=source, cost=cost, **fields)
-
-
-@dataclass(frozen=True)
 class Audit:
     """What decisions on `rows` randomly drawn rows really paid.
 
@@ -75,29 +50,54 @@ class Audit:
 
 
 @dataclass(frozen=True)
-class Assessment:
-    """`plan` is None when no query can be asked, and `affordable` says whether money is why.
+class Summary:
+    """What a kind of study adds to its `Status`, whose fields these are.
 
-    `forced` is whether to go on, and why, where no plan decides that. `abilities` holds each
-    source's accuracy and its interval.
+    `abilities` holds each fallible source's accuracy and its interval, then any bias and scatter.
+    `no_forecast` says why the rest of the study cannot be forecast, if it cannot.
     """
 
-    plan: Plan | None
-    affordable: bool
     observations: int
     expected_payoff: float
+    warnings: list[str]
     audit: Audit | None = None
-    warnings: list[str] = field(default_factory=list)
-    forced: tuple[bool, str] | None = None
     setting: dict[str, Any] | None = None
     classes: dict[str, float] = field(default_factory=dict)
     earned: float | None = None
     accuracy: float | None = None
     abilities: dict[str, list[float]] = field(default_factory=dict)
+    no_forecast: str | None = None
+
+
+class Selection(Protocol):
+    """What the next queries are chosen from: a pool, a box, a corpus, a stream's row or parts."""
+
+    size: int
+    """The number of answers in the belief's matrices, which decides how many threads pay."""
+
+    def problem(self, source: str | None) -> Problem:
+        """The choice that the planner faces, among all the sources or for this one."""
+        ...
+
+    def describe(self, queries: Sequence[PlannedQuery]) -> list[dict[str, Any]]:
+        """Each query's fields in the ledger: its `item`, its `inputs` and its `forecast`."""
+        ...
+
+
+class State(Selection, Protocol):
+    """A study after some history. Equal histories give equal states."""
+
+    def summary(self) -> Summary: ...
+
+    def warnings(self) -> list[str]:
+        """Those of the summary's warnings that bear on decisions."""
+        ...
+
+    def decide(self, frame: Any) -> pd.DataFrame: ...
 
 
 class Task(Protocol):
-    """Each method is a function of the history alone.
+    """A kind of study. It parses what users give, and assembles a `State` from the history.
 
     `noun` is what one query is called. `answer_columns` are a sheet's, each with the possible
     answers if they are few. `space` holds the inputs if an answer may be measured at others than
@@ -105,6 +105,8 @@ class Task(Protocol):
     """
 
     noun: str
+    max_batch: int
+    sources: Sources
     answer_columns: dict[str, list[str]]
     conventions: Conventions
     notes: tuple[str, ...]
@@ -112,12 +114,16 @@ class Task(Protocol):
     @property
     def space(self) -> Space | None: ...
 
-    def current(self, event: Event) -> Event:
-        """A stored event, with the names that outcomes and inputs have today."""
+    def state(self, history: History, now: float, money: float) -> State:
+        """Where the study stands at the time `now`, with this much `money` left."""
         ...
 
-    def ask(self, history: History, request: Request) -> list[Event]:
-        """The events that open the next queries."""
+    def budget(self, history: History, money: float) -> Budget:
+        """That money, and how many more queries the study's limits allow."""
+        ...
+
+    def current(self, event: Event) -> Event:
+        """A stored event, with the names that outcomes and inputs have today."""
         ...
 
     def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
@@ -128,8 +134,8 @@ class Task(Protocol):
         """The entry as the ledger stores it. One that cannot be is refused, naming `place`."""
         ...
 
-    def doubts(self, history: History, record: Record, typed: Entry) -> list[str]:
-        """Reasons to think that a valid entry is a slip, as sentences for whoever typed it."""
+    def slips(self, history: History, record: Record, typed: Entry) -> list[str]:
+        """Reasons to think that a valid entry was mistyped, as sentences for whoever typed it."""
         ...
 
     def entries(self, table: Table, inputs: Mapping[str, str]) -> list[Entry | None]:
@@ -145,19 +151,3 @@ class Task(Protocol):
     def items(self, history: History, records: list[Record]) -> list[str | None]:
         """What the row of each record is called today, if it has a name."""
         ...
-
-    def slots(self, history: History) -> float:
-        """How many more queries the study's limits allow, money apart."""
-        ...
-
-    def assess(self, history: History, room: float) -> Assessment: ...
-
-    def futures(self, history: History, room: float, gain: float) -> Futures:
-        """Simulated runs, which go on until they no longer pay and have made this `gain`."""
-        ...
-
-    def warnings(self, history: History) -> list[str]:
-        """Those that bear on decisions."""
-        ...
-
-    def decide(self, history: History, frame: Any) -> pd.DataFrame: ...

@@ -7,7 +7,8 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from worthwhile.beliefs.annotators.confusion import Votes, fit_confusions
+from worthwhile.beliefs.annotators.confusion import fit_confusions
+from worthwhile.beliefs.annotators.items import Votes
 from worthwhile.decisions.table import MAX_OUTCOMES
 from worthwhile.errors import InputError, listed, quoted
 from worthwhile.io.cells import key, text
@@ -68,7 +69,7 @@ def aggregate(votes: Source, *, known: Source | None = None) -> Consensus:
     priors[items.get_indexer(sure["item"])] = truths
     counted = Votes(item, source, keys.get_indexer(cast["label"].map(key)), len(items))
     crowd = fit_confusions(counted, [None] * len(sources), priors)
-    chances = crowd.chances(priors)
+    chances = crowd.posteriors(priors)
     labels = pd.DataFrame(chances, pd.Index(items, name="item"), [f"p_{n}" for n in names])
     labels.insert(0, "label", np.take(names, chances.argmax(axis=1)))
     figures = ["accuracy", "low", "high"]

@@ -28,11 +28,7 @@ def assemble(declared: Mapping[str, Any], origin: str, cache: Cache) -> tuple[Se
         from worthwhile.tasks.label.task import LabelTask
 
         labelling = checked(LabelSettings, keys, origin)
-        if all(source.accuracy == 1 for source in labelling.sources.values()):
-            return labelling, LabelTask(labelling, origin, cache)
-        from worthwhile.tasks.label.state import PanelJob
-
-        return labelling, PanelJob(labelling, origin, cache)
+        return labelling, LabelTask(labelling, origin, cache)
     if keys["kind"] == "annotate":
         from worthwhile.tasks.annotate.settings import AnnotateSettings
         from worthwhile.tasks.annotate.task import AnnotateTask

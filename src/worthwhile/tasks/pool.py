@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,11 @@ from worthwhile.arrays import Floats
 from worthwhile.errors import InputError, quoted, warn
 from worthwhile.io.cells import key, plain, text
 from worthwhile.io.columns import Conventions, Kind, spread_vectors, type_columns
-from worthwhile.io.formulas import parse_formula
+from worthwhile.io.expressions import Expression, expression
+from worthwhile.io.inputs import MAX_AMOUNT, Inputs
 from worthwhile.io.tables import Table
 from worthwhile.tasks.matching import Matcher, RowIndex
-from worthwhile.tasks.settings import MAX_AMOUNT, Data
+from worthwhile.tasks.settings import Data
 
 
 class Pool:
@@ -78,33 +79,31 @@ class Pool:
         values = type_columns(table, kinds, self.conventions).values
         return {name: values[found[name]].to_numpy() for name in names}
 
-    def amounts(self, rule: Any, place: str, table: Table | None = None) -> Floats:
-        """A number of 0 or more for each row, by a number, a column, a formula or a function."""
-        table = self.table if table is None else table
-        if isinstance(rule, float):
-            return np.full(len(table), rule)
-        if isinstance(rule, str):
-            usable = [name for name in table.cells if name != self.known]
-            is_column = key(rule) in map(key, usable)
-            formula = parse_formula(f"`{rule}`" if is_column else rule, usable, place)
-            values = formula(self.cells_of(table, [*formula.uses.values()]), len(table))
-        else:
-            given = table.cells.drop(columns=[self.known], errors="ignore")
-            result = rule(given.assign(**self.inputs_of(table)))
-            try:
-                values = np.broadcast_to(np.asarray(result, dtype=float), len(table))
-            except (TypeError, ValueError):
-                raise InputError(
-                    f"{place}: the function must return a number for each row."
-                ) from None
-        wrong = np.flatnonzero(~((values >= 0) & (values <= MAX_AMOUNT)))
-        if len(wrong):
-            found = "not a number" if np.isnan(values[wrong[0]]) else f"{values[wrong[0]]:g}"
-            raise InputError(
-                f"{place} is {found} for {table.place(int(wrong[0]))}. It must be a finite number "
-                "of 0 or more: check the formula, and that row for blank cells."
+    def by_name(self, table: Table) -> Inputs:
+        """A table's columns, as formulas and sources read them. The known answers are hidden."""
+        given = [name for name in table.cells if name != self.known]
+        return Inputs(
+            given,
+            lambda name: self.cells_of(table, [name])[name],
+            (len(table),),
+            lambda row: f"for {table.place(row)}",
+            lambda: table.cells[given].assign(**self.inputs_of(table)),
+        )
+
+    def formula(self, rule: Any, place: str, table: Table | None = None) -> Expression:
+        """From a number, a column, a formula of a table's columns, or a function of its frame."""
+        if callable(rule):
+            return Expression(
+                "function", place, frozenset(), lambda x: rule(cast(Inputs, x).frame())
             )
-        return values
+        columns = [*self.by_name(self.table if table is None else table)]
+        is_column = isinstance(rule, str) and key(rule) in map(key, columns)
+        return expression(f"`{rule}`" if is_column else rule, columns, place)
+
+    def amounts(self, rule: Any, place: str, table: Table | None = None) -> Floats:
+        """A number of 0 or more for each row of the pool or of a `table`, by such a rule."""
+        x = self.by_name(self.table if table is None else table)
+        return x.amounts(self.formula(rule, place, table)(x, x.shape), place)
 
     def _column(self, name: str) -> np.ndarray:
         """Any column's cells, typed as an input's would be if they can be."""

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
 import pandas as pd
 from pydantic import (
@@ -17,16 +17,18 @@ from pydantic import (
     StrictBool,
     ValidationError,
     field_validator,
+    model_validator,
 )
 
+from worthwhile.core.source import Source
 from worthwhile.errors import InputError, quoted, suggestion
 from worthwhile.io.files import encoding_name
+from worthwhile.io.inputs import MAX_AMOUNT
 from worthwhile.io.tables import Layout, Table, as_table
 from worthwhile.io.tables.separator import NAMES, ONE_COLUMN
 from worthwhile.tasks.problems import problem_of
 
 HOUR = 3600.0
-MAX_AMOUNT = 1e15
 _SEPARATORS = {name: mark for mark, name in NAMES.items()} | {"\\t": "\t", "none": ONE_COLUMN}
 
 
@@ -37,7 +39,7 @@ def _not_a_flag(value: Any) -> Any:
 
 
 def _per_row(value: Any) -> Any:
-    if callable(value) or isinstance(value, str):
+    if callable(value) or isinstance(value, str | Source):
         return value
     if not pd.api.types.is_number(_not_a_flag(value)) or not 0 <= value <= MAX_AMOUNT:
         raise ValueError("must be a finite number of 0 or more, or a formula in quotation marks")
@@ -100,6 +102,7 @@ Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str)
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    examples: ClassVar[Mapping[str, str]] = {}  # of the keys that must be given, for messages
 
 
 Model = TypeVar("Model", bound=Section)
@@ -146,7 +149,7 @@ class Renames(Section):
     renamed: dict[str, str] = Field(default={}, max_length=4000)
 
 
-class Decision(Renames):
+class DecisionKeys(Renames):
     payoff: Any = None
     scenarios: list[Scenario] = []
     loss: Any = None
@@ -176,10 +179,20 @@ class LabelBelief(Tiles):
     start_from: Any = None
 
 
-class Source(Section):
+class SourceKeys(Section):
     cost: PerRow
     accuracy: Any = 1.0
     expires: Seconds = 24 * HOUR
+
+    @model_validator(mode="before")
+    @classmethod
+    def _of_object(cls, given: Any) -> Any:
+        """A `Source` stands for the section, or for its `cost`, and brings the keys that it has."""
+        keys = {"cost": given} if isinstance(given, Source) else given
+        if not isinstance(keys, Mapping) or not isinstance(source := keys.get("cost"), Source):
+            return given
+        own = {"noise": source.noise, "repeats": source.repeats}
+        return {**keys, "accuracy": source.accuracy, **{n: v for n, v in own.items() if v}}
 
     @field_validator("accuracy")
     @classmethod
@@ -189,7 +202,7 @@ class Source(Section):
         return accuracy
 
 
-class LabelSource(Source):
+class FallibleSource(SourceKeys):
     repeats: StrictBool = False
 
     @field_validator("accuracy")
@@ -202,6 +215,10 @@ class LabelSource(Source):
         return float(accuracy)
 
 
+class LabelSource(FallibleSource):
+    noise: Annotated[Finite, Field(ge=0)] | None = None
+
+
 class Settings(Section):
     """The keys that every kind of study has."""
 
@@ -211,14 +228,14 @@ class Settings(Section):
     unit: str = Field(default="$", max_length=40)
     policy: Word = "evsi"
     ledger: str | Path | None = None
-    sources: Mapping[str, Source] = Field(min_length=1)
+    sources: Mapping[str, SourceKeys] = Field(min_length=1)
 
 
 class LabelSettings(Settings):
     kind: Word = "label"
     max_labels: int | None = Field(default=None, ge=0)
     data: Data
-    decision: Decision
+    decision: DecisionKeys
     belief: Any = None
     sources: Mapping[str, LabelSource] = Field(min_length=1)
 
@@ -250,7 +267,7 @@ def checked(model: type[Model], declared: Any, origin: str, within: str = "") ->
     if error["type"] == "extra_forbidden":
         raise InputError(f"{origin}: unknown key {quoted(path)}. {_instead(model, section, last)}")
     if error["type"] == "missing" or (path == "sources" and error["type"] == "too_short"):
-        example = getattr(model, "examples", {}).get(last) or _EXAMPLES.get(last, f"{last} = ...")
+        example = model.examples.get(last) or _EXAMPLES.get(last, f"{last} = ...")
         raise InputError(f"{origin}: {path} is missing. Add {example}.")
     if error["type"] in ("model_type", "dict_type"):
         raise InputError(f"{origin}: {path} must be a section, such as [{path}], not a value.")

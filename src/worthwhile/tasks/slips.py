@@ -10,7 +10,7 @@ from worthwhile.io.numbers import is_finite
 LEAST_SEEN, FAR = 5, 20  # answers; and their usual distances from their median
 
 
-def number_doubts(name: str, value: float, plausible: Any, seen: Sequence[float]) -> list[str]:
+def number_slips(name: str, value: float, plausible: Any, seen: Sequence[float]) -> list[str]:
     """A sentence if the value is outside the `plausible` pair, or else far from those `seen`."""
     if isinstance(plausible, Sequence) and len(plausible) == 2 and all(map(is_finite, plausible)):
         low, high = plausible

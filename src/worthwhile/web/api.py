@@ -1,5 +1,6 @@
 """The routes. The pages themselves hold nothing of a study: they fetch it with their token."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,10 +15,11 @@ from worthwhile.core.source import Query
 from worthwhile.errors import LedgerError, WorthwhileError
 from worthwhile.report.page import STYLE
 from worthwhile.storage.tokens import digest
+from worthwhile.study.study import engine_of
 from worthwhile.study.views import undone
 from worthwhile.tasks.base import Entry
 from worthwhile.web import background
-from worthwhile.web.service import Doubtful, Forbidden, Service
+from worthwhile.web.service import Forbidden, LikelySlip, Service
 
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
@@ -130,7 +132,7 @@ async def ask(caller: Anyone, wish: Asking = Asking()) -> Any:  # noqa: B008
         raise Forbidden("A source can ask only for itself.")
     if source is None and wish.source is None:
         return caller.shown(await service.analyst.do(background.ask, wish.n))
-    named = source or service.study._source(wish.source) or ""
+    named = source or engine_of(service.study).source(wish.source) or ""
     return caller.shown(await service.dispatcher.take(named, wish.worker, wish.n))
 
 
@@ -138,7 +140,7 @@ async def ask(caller: Anyone, wish: Asking = Asking()) -> Any:  # noqa: B008
 async def tell(caller: Anyone, told: Telling) -> About:
     """Record an answer. It is on disk when this returns, and sending it again is harmless."""
     service, entry = caller.service, Entry(told.answer, told.at, told.seconds)
-    await service.books(service.tell, caller.source, told.id, entry, told.cost, told.confirmed)
+    await service.on_ledger(service.tell, caller.source, told.id, entry, told.cost, told.confirmed)
     return About(id=told.id)
 
 
@@ -146,8 +148,8 @@ async def tell(caller: Anyone, told: Telling) -> About:
 async def pending(caller: Anyone) -> Any:
     """The open queries, and those whose answer was undone."""
     service = caller.service
-    found = await service.books(lambda: service.study.pending(source=caller.source))
-    found += await service.books(undone, service.study, caller.source)
+    found = await service.on_ledger(lambda: service.study.pending(source=caller.source))
+    found += await service.on_ledger(undone, service.study, caller.source)
     return caller.shown(found)
 
 
@@ -156,7 +158,7 @@ async def form(caller: Anyone) -> dict[str, Any]:
     """Whose the token is, and what an answer consists of."""
     service = caller.service
     about = {"study": service.name, "kind": service.study.kind, "source": caller.source}
-    return about | {"fields": await service.books(service.choices)}
+    return about | {"fields": await service.on_ledger(service.choices)}
 
 
 @api.get("/status", responses={200: {"description": "The fields of `Study.status()`."}})
@@ -192,8 +194,10 @@ async def download(service: Owner, name: Download) -> Response:
 @api.post("/{change}", summary="Skip, fail or undo")
 async def change(caller: Anyone, change: Literal["skip", "fail", "undo"], about: Changing) -> About:
     """A skip is free, a failure is charged, and an answer that is undone can be told again."""
-    service, more = caller.service, (about.at, about.confirmed) if change == "fail" else ()
-    await service.books(getattr(service, change), caller.source, about.id, *more)
+    service = caller.service
+    fail = partial(service.fail, at=about.at, is_confirmed=about.confirmed)
+    work: Any = {"skip": service.skip, "fail": fail, "undo": service.undo}[change]
+    await service.on_ledger(work, caller.source, about.id)
     return About(id=about.id)
 
 
@@ -227,7 +231,7 @@ def _serving(file: Path) -> Any:
 
 async def _refuse(request: Request, error: Exception) -> Response:
     """A 503 is worth sending again."""
-    statuses: dict[type, int] = {Forbidden: 403, Doubtful: 409, LedgerError: 503}
+    statuses: dict[type, int] = {Forbidden: 403, LikelySlip: 409, LedgerError: 503}
     message, status = str(error), statuses.get(type(error), 400)
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]

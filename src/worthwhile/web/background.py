@@ -22,7 +22,7 @@ from worthwhile.core.source import Query
 from worthwhile.errors import LedgerError
 from worthwhile.io.sheets import write_table
 from worthwhile.report import page
-from worthwhile.study.study import Study
+from worthwhile.study.study import Study, engine_of
 
 
 class BackgroundProcess:
@@ -66,7 +66,9 @@ def decide(study: Study, rows: list[Any] | None) -> list[dict[str, Any]]:
 
 
 def overview(study: Study, name: str, with_forecast: bool) -> str:
-    return _overview(study, name, with_forecast, study._ledger.read().length, time.time() // 600)
+    return _overview(
+        study, name, with_forecast, engine_of(study).ledger.read().length, time.time() // 600
+    )
 
 
 @lru_cache(2)

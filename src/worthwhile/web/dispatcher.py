@@ -64,10 +64,15 @@ class Dispatcher:
         self,
         planner: BackgroundProcess,
         handout: Handout,
-        books: Callable[..., Awaitable[Any]],
+        on_ledger: Callable[..., Awaitable[Any]],
         history: History,
     ) -> None:
-        self._planner, self._handout, self._books, self._history = planner, handout, books, history
+        self._planner, self._handout, self._on_ledger, self._history = (
+            planner,
+            handout,
+            on_ledger,
+            history,
+        )
         self._lines, self._wake = defaultdict[str, _Line](_Line), asyncio.Event()
         self._given = deque[_Given](maxlen=10 * MOST_AHEAD)
         self._rounds, self._slow_round = deque([0.0], maxlen=3), 1.0  # seconds
@@ -80,7 +85,7 @@ class Dispatcher:
         while True:
             batches, line.taking = line.batches, line.taking + 1
             try:
-                found = await self._books(self._handout.take, wish, batches)
+                found = await self._on_ledger(self._handout.take, wish, batches)
             finally:
                 line.taking -= 1
                 self._wake.set()
@@ -214,7 +219,7 @@ class Dispatcher:
         self._failed_at = length if trouble else -1
         if any(own.length > self._history.length for own in batches.values()):
             with contextlib.suppress(WorthwhileError):
-                await self._books(self._handout.catch_up)  # or the batches would seem outdated
+                await self._on_ledger(self._handout.catch_up)  # or the batches would seem outdated
         for source in counts:
             line = self._lines[source]
             if batch := batches.get(source):

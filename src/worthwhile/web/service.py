@@ -14,8 +14,8 @@ from worthwhile.errors import WorthwhileError
 from worthwhile.storage import tokens
 from worthwhile.storage.history import History, Record
 from worthwhile.study import rules
-from worthwhile.study.study import Study
-from worthwhile.study.views import doubts
+from worthwhile.study.study import Study, engine_of
+from worthwhile.study.views import slips
 from worthwhile.tasks.base import FAILED, Entry
 from worthwhile.web import background
 from worthwhile.web.background import BackgroundProcess
@@ -30,30 +30,30 @@ class Forbidden(WorthwhileError):
     pass
 
 
-class Doubtful(WorthwhileError):
+class LikelySlip(WorthwhileError):
     """An answer that is valid but may be a slip, and is recorded only once it is confirmed."""
 
 
 class Service:
-    """Its own study only keeps the books, and never fits a belief. A `holder` is a source's name,
+    """Its own study only keeps the ledger, and never fits a belief. A `holder` is a source's name,
     or None for the owner.
     """
 
     def __init__(self, path: Path) -> None:
         self.name, self.study = path.stem, Study.open(path)
-        self.sources = [*self.study._settings.sources]
-        self.holders = self.study._ledger.tokens()
+        self.sources = [*engine_of(self.study).settings.sources]
+        self.holders = engine_of(self.study).ledger.tokens()
         self._planner, self.analyst = (
             BackgroundProcess(path.resolve()),
             BackgroundProcess(path.resolve()),
         )
         handout = Handout(self.study, looks_ahead=self.study.kind != "optimize")
-        self.dispatcher = Dispatcher(self._planner, handout, self.books, self._history())
+        self.dispatcher = Dispatcher(self._planner, handout, self.on_ledger, self._history())
         self._clerk = ThreadPoolExecutor(1)
 
     def grant(self) -> dict[str | None, str]:
-        granted = tokens.grant(self.study._ledger, [None, *self.sources])
-        self.holders = self.study._ledger.tokens()
+        granted = tokens.grant(engine_of(self.study).ledger, [None, *self.sources])
+        self.holders = engine_of(self.study).ledger.tokens()
         return granted
 
     @contextlib.asynccontextmanager
@@ -68,11 +68,11 @@ class Service:
             background.close(self._planner, self.analyst)
             self.study.close()
 
-    async def books(self, work: Callable[..., Any], *arguments: Any) -> Any:
+    async def on_ledger(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """One call at a time, off the event loop."""
 
         def done() -> tuple[Any, History]:
-            return work(*arguments), self.study._ledger.latest
+            return work(*arguments), engine_of(self.study).ledger.latest
 
         result, history = await asyncio.wrap_future(self._clerk.submit(done))
         self.dispatcher.see(history)
@@ -94,7 +94,7 @@ class Service:
     def skip(self, holder: str | None, id_: str) -> None:
         """At no charge. A row or a sentence does not come back to that source, nor a setting."""
         self._own(holder, id_)
-        self.study._apply(
+        engine_of(self.study).apply(
             partial(rules.skipping, is_experiment=self.study.kind == "optimize"), [id_]
         )
 
@@ -110,7 +110,7 @@ class Service:
 
     def choices(self) -> dict[str, list[str]]:
         """What is to be filled in, each with its likely answers."""
-        task: Any = self.study._task
+        task: Any = engine_of(self.study).task
         if self.study.kind != "annotate":
             return dict(task.answer_columns)
         told = [record.answer for record in self._history().having("answered")]
@@ -118,8 +118,8 @@ class Service:
         return {"answer": sorted({*task.pool.allowed, *seen})[:MOST_CHOICES]}
 
     def _check(self, id_: str, entry: Entry) -> None:
-        if found := doubts(self.study, id_, entry):
-            raise Doubtful(f"{' '.join(found)} Correct it, or confirm that it is right.")
+        if found := slips(self.study, id_, entry):
+            raise LikelySlip(f"{' '.join(found)} Correct it, or confirm that it is right.")
 
     def _own(self, holder: str | None, id_: str) -> Record:
         """A source is not told whether another's query exists."""
@@ -133,7 +133,7 @@ class Service:
         raise Forbidden("That is not one of this source's queries.")
 
     def _history(self) -> History:
-        return self.study._ledger.read()
+        return engine_of(self.study).ledger.read()
 
     async def _dispatch(self) -> None:
         """The planner is started and fitted first, so that its rounds' times are the usual ones."""
@@ -146,8 +146,8 @@ class Service:
         while True:
             await asyncio.sleep(REFRESH_SECONDS)
             try:
-                await self.books(self._history)
-                self.holders = await self.books(self.study._ledger.tokens)
+                await self.on_ledger(self._history)
+                self.holders = await self.on_ledger(engine_of(self.study).ledger.tokens)
             except WorthwhileError as error:
                 _log.warning("%s", error)
                 await asyncio.sleep(10 * REFRESH_SECONDS)

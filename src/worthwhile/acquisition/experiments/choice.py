@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from worthwhile.acquisition.experiments.estimator import Route
+from worthwhile.acquisition.experiments.estimator import Estimator
 from worthwhile.acquisition.experiments.search import apart, climb
-from worthwhile.acquisition.experiments.state import Bench
+from worthwhile.acquisition.experiments.state import ExperimentState
 from worthwhile.arrays import Floats
 from worthwhile.io.spaces import distinct
 
@@ -12,54 +12,54 @@ FINALISTS = 24
 CONTENDERS = 800
 
 
-def leaders(
-    bench: Bench, route: Route, effort: int, rng: np.random.Generator
+def best_settings(
+    state: ExperimentState, estimator: Estimator, effort: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """Adoptable settings, and their scores for the route's aims. Those answered come first."""
-    space = bench.space
+    """Adoptable settings, and their scores for the estimator's aims. Those answered come first."""
+    space = state.space
 
     def scores(settings: Floats) -> Floats:
-        return np.where(bench.is_adoptable(settings), route.aims(settings), -np.inf)
+        return np.where(state.is_adoptable(settings), estimator.aims(settings), -np.inf)
 
-    tried = space.allowed(np.vstack([bench.answered, bench.pending]))
-    spread, rounds = space.opening_sample(effort * route.sweep // 2, rng), 3 * effort
+    tried = space.allowed(np.vstack([state.trials.answered, state.trials.pending]))
+    spread, rounds = space.opening_sample(effort * estimator.sweep // 2, rng), 3 * effort
     rounds *= not space.is_all(spread)
     return climb(space, scores, np.vstack([tried, spread]), rounds, 96, rng)
 
 
-def best_setting(bench: Bench, rng: np.random.Generator) -> tuple[Floats, float]:
+def best_setting(state: ExperimentState, rng: np.random.Generator) -> tuple[Floats, float]:
     """The setting with the best expected payoff, tried or not, and that payoff."""
-    settings, scores = leaders(bench, bench.route, 4, rng)
+    settings, scores = best_settings(state, state.estimator, 4, rng)
     order = np.argsort(-scores[0], kind="stable")[:FINALISTS]
     finalists = settings[order[: max(1, np.isfinite(scores[0, order]).sum())]]
-    finalists = distinct(np.vstack([finalists, apart(bench.space, settings, scores[0], FINALISTS)]))
-    expected = bench.route.forecast(finalists, False, rng).expected
+    finalists = distinct(np.vstack([finalists, apart(state.space, settings, scores[0], FINALISTS)]))
+    expected = state.estimator.forecast(finalists, False, rng).expected
     return finalists[expected.argmax()], float(expected.max())
 
 
-def optimum(bench: Bench, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def optimum(state: ExperimentState, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Settings, and for each the chance that it pays most of all those in contention."""
-    space, route = bench.space, bench.route
-    settings, scores = leaders(bench, route, 4, rng)
+    space, estimator = state.space, state.estimator
+    settings, scores = best_settings(state, estimator, 4, rng)
     targets = distinct(settings[scores.argmax(axis=1)])
 
     def promise(some: Floats) -> Floats:
-        return np.where(bench.is_adoptable(some), route.screen(some, targets), -np.inf)[None]
+        return np.where(state.is_adoptable(some), estimator.screen(some, targets), -np.inf)[None]
 
     if len(settings) > CONTENDERS:
         quarter = CONTENDERS // 4
-        hopes = climb(space, promise, settings, 4, 128, rng, elite=32)
+        promising = climb(space, promise, settings, 4, 128, rng, elite=32)
         spread = space.sample(quarter, rng)
         settings = np.vstack(
             [
                 targets,
                 apart(space, settings, scores[0], quarter),
-                apart(space, hopes[0], hopes[1][0], 2 * quarter),
+                apart(space, promising[0], promising[1][0], 2 * quarter),
                 spread,
             ]
         )
-    settings = distinct(np.vstack([targets, settings[bench.is_adoptable(settings)]]))
-    forecast = route.forecast(settings, True, rng)
+    settings = distinct(np.vstack([targets, settings[state.is_adoptable(settings)]]))
+    forecast = estimator.forecast(settings, True, rng)
     best = forecast.payoffs >= forecast.payoffs.max(axis=1, keepdims=True)
     chances = forecast.weights @ (best / best.sum(axis=1, keepdims=True))
     order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]

@@ -1,4 +1,4 @@
-"""What the planner needs of a belief and a payoff together. Each form of belief has one route."""
+"""What the planner needs of a belief and a payoff together, to estimate EVSI."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -34,7 +34,7 @@ class Forecast:
         return np.quantile(values, levels, axis=0, weights=self.weights, method="inverted_cdf")
 
 
-class Runs(Protocol):
+class Fantasies(Protocol):
     """Possible futures side by side, among a fixed few candidates and settings to adopt."""
 
     count: int
@@ -48,7 +48,7 @@ class Runs(Protocol):
         ...
 
 
-class Route(Protocol):
+class Estimator(Protocol):
     """A belief in a few equally likely futures, in which pending experiments have been answered."""
 
     @property
@@ -61,7 +61,7 @@ class Route(Protocol):
         """Whether the best way to learn of a setting is, by and large, to run that setting."""
         ...
 
-    def after(self, pending: Floats, rng: np.random.Generator) -> "Route":
+    def after(self, pending: Floats, rng: np.random.Generator) -> "Estimator":
         """With answers imagined for these settings too."""
         ...
 
@@ -83,9 +83,9 @@ class Route(Protocol):
         """A quick stand-in for each setting's EVSI, when `targets` are the ones to beat."""
         ...
 
-    def runs(
+    def fantasies(
         self, candidates: Floats, targets: Floats, deep: bool, rng: np.random.Generator
-    ) -> Runs:
+    ) -> Fantasies:
         """`deep` runs are going to be answered, and so are more."""
         ...
 

@@ -1,164 +1,129 @@
-"""On-line choice (Eq. 6.14): every trial is paid, so what it teaches is weighed against its profit.
+"""The choice of on-line trials, as the planner sees it. Every trial is run, so nothing stops it."""
 
-Each candidate starts some simulated runs to the horizon. A run moves the belief by imagined
-answers, and takes what then looks best, with a little optimism. All share the random numbers.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import ndtri
-from scipy.stats import poisson
 
+from worthwhile.acquisition.experiments.bandit import BanditRollout, outcome
+from worthwhile.acquisition.experiments.state import Quotes, Trials
 from worthwhile.arrays import Floats, Ints
-from worthwhile.beliefs.linear.kalman import KalmanBank
+from worthwhile.core.problem import Batch, Budget, Horizons, Options, PlannedQuery, Problem
+from worthwhile.io.spaces import Space, distinct, keys
 
-RUNS, STEPS, STARTS, NODES = 96, 12, 12, 96
-CURIOSITY = 0.5  # the standard deviations of payoff that a run adds when it chooses
-_SMALL_COUNT, _SUPPORT = 15, 48
-_SCORES = ndtri((np.arange(_SUPPORT) + 0.5) / _SUPPORT)
-_SCORES /= _SCORES.std()
-
-Payoff = Callable[[Floats, Floats], Floats]
-"""From settings, and outcomes of shape (..., settings), to what each pays."""
+POLICIES = ("evsi", "myopic", "thompson")
+SAMPLE, DRAWS, CONTENDERS, STARTS, MOST_PENDING = 256, 200, 20, 12, 16
 
 
-def outcome(filters: KalmanBank, latents: Floats, ceiling: float) -> Floats:
-    """The mean outcome. A mean count is kept under the `ceiling`, or its long tail would rule."""
-    return np.exp(np.minimum(latents, np.log(ceiling))) if filters.counts else latents
+class Contenders(NamedTuple):
+    """The `settings` that can be asked, and the one that each Thompson draw favours.
 
-
-@dataclass(frozen=True, eq=False)
-class Market:
-    """A few `settings` in contention, under one belief."""
-
-    filters: KalmanBank
-    settings: Floats
-    payoff: Payoff
-    ceiling: float
-
-    @cached_property
-    def expected(self) -> Floats:
-        """What each is expected to pay in the next trial."""
-        return self.cases.mean(axis=0)
-
-    @cached_property
-    def cases(self) -> Floats:
-        """Equally likely values of what each pays on average: (cases, settings)."""
-        mean, variance = self.filters.marginals(self.settings)
-        return self._paid(mean + np.sqrt(variance + self._extra) * _SCORES[:, None])
-
-    def totals(
-        self, starts: Ints, costs: Floats, pending: Ints, left: int, rng: np.random.Generator
-    ) -> Floats:
-        """What the `left` − 1 trials after each start, and last after none, pay less `costs`."""
-        count, keeps = len(self.settings), self.filters.keeps
-        mean, covariance, settled = self.filters.parts(self.settings)
-        lengths = _lengths(left - 1)
-        shocks = _shocks(len(pending) + 1 + len(lengths), rng)
-        runs = _Runs(np.tile(mean, (len(starts) + 1, RUNS, 1)), covariance, self._noise)
-        for setting, shock in zip(pending, shocks, strict=False):
-            runs.read(np.full(runs.shape, setting), 1, shock)
-        first = np.broadcast_to(np.append(starts, 0)[:, None], runs.shape)
-        is_read = np.append(np.ones(len(starts)), 0)[:, None]
-        runs.read(first, is_read, shocks[len(pending)])
-        totals, waited = np.zeros(runs.shape), 1.0
-        for length, shock in zip(lengths, shocks[len(pending) + 1 :], strict=True):
-            runs.drift(keeps ** ((waited + length) / 2), settled)
-            latent, sd = runs.mean[..., :count] + runs.mean[..., count:], runs.sd(self._extra)
-            high, low = self._paid(latent + sd), self._paid(latent - sd)
-            net = (high + low) / 2 - costs
-            hope = CURIOSITY * np.abs(high - low) / 2 * (length < lengths[-1])
-            picks = (net + hope).argmax(axis=2)
-            totals += length * np.take_along_axis(net, picks[..., None], 2)[..., 0]
-            runs.read(picks, length, shock)
-            waited = length
-        return totals.mean(axis=1)
-
-    def _noise(self, latents: Floats) -> Floats:
-        """Of one trial, as a reading of the latent."""
-        poisson = 1 / outcome(self.filters, latents, self.ceiling) if self.filters.counts else 0
-        return self.filters.noise + poisson + np.zeros_like(latents)
-
-    @property
-    def _extra(self) -> float:
-        """The noise that the table of payoffs has not averaged over."""
-        return self.filters.noise * self.filters.counts
-
-    def _paid(self, latents: Floats) -> Floats:
-        low, step, table = self._table
-        place = np.clip((latents - low) / step, 0, NODES - 1.001)
-        node = place.astype(int)
-        at = node * len(low) + np.arange(len(low))
-        return table.take(at) + (place - node) * (table.take(at + len(low)) - table.take(at))
-
-    @cached_property
-    def _table(self) -> tuple[Floats, Floats, Floats]:
-        """Each setting's payoff at evenly spaced latents, averaged over the outcome's scatter."""
-        filters = self.filters
-        mean, variance = filters.marginals(self.settings)
-        reach = 4 * np.sqrt(variance + filters.parts(self.settings)[2].diagonal() + self._extra)
-        low, step = mean - reach, 2 * reach / (NODES - 1)
-        y = outcome(filters, low + step * np.arange(NODES)[:, None], self.ceiling)
-        if not filters.counts:
-            noisy = y + np.sqrt(filters.noise) * _SCORES[:, None, None]
-            return low, step, self.payoff(self.settings, noisy).mean(axis=0)
-        whole, is_small = np.arange(_SUPPORT)[:, None, None], y <= _SMALL_COUNT
-        counts = np.where(is_small, whole, y + np.sqrt(y) * _SCORES[:, None, None])
-        chances = np.where(is_small, poisson._pmf(whole, y), 1 / _SUPPORT)
-        return low, step, (chances * self.payoff(self.settings, counts)).sum(axis=0)
-
-
-class _Runs:
-    """Beliefs about the lasting and the drifting parts: `mean` is (starts, runs, 2 × settings).
-    Each one's covariance is a shared one less the squares of its own `moves`.
+    `order` lists those in contention: the first draw's, the likeliest, and a spread of the others.
     """
 
-    def __init__(self, mean: Floats, covariance: Floats, noise: Callable[[Floats], Floats]) -> None:
-        self.mean, self._shared, self._noise = mean, covariance, noise
-        self.shape, self._count = mean.shape[:2], mean.shape[2] // 2
-        self._moves = np.empty((0, *mean.shape))
-
-    def sd(self, extra: float) -> Floats:
-        shared = self._whole(self._whole(self._shared).T).diagonal()
-        return np.sqrt(np.maximum(shared - (self._whole(self._moves) ** 2).sum(axis=0), 0) + extra)
-
-    def read(self, picks: Ints, trials: Floats | float, shocks: Floats) -> None:
-        """So many trials at each run's pick, as one reading."""
-
-        def own(parts: Floats) -> Floats:
-            at = np.broadcast_to(picks[..., None], (*parts.shape[:-1], 1))
-            return np.take_along_axis(self._whole(parts), at, -1)
-
-        along = self._whole(self._shared).T[picks] - (own(self._moves) * self._moves).sum(axis=0)
-        precision = np.asarray(trials)[..., None] / self._noise(own(self.mean))
-        move = along * np.sqrt(precision / (1 + precision * np.maximum(own(along), 0)))
-        self.mean = self.mean + move * shocks[:, None]
-        self._moves = np.concatenate([self._moves, move[None]])
-
-    def drift(self, keeps: float, settled: Floats) -> None:
-        fade = np.repeat([1, keeps], self._count)
-        self.mean, self._moves = self.mean * fade, self._moves * fade
-        self._shared = self._shared * np.outer(fade, fade)
-        self._shared[self._count :, self._count :] += (1 - keeps**2) * settled
-
-    def _whole(self, parts: Floats) -> Floats:
-        return parts[..., : self._count] + parts[..., self._count :]
+    settings: Floats
+    favoured: Ints
+    order: Ints
 
 
-def _lengths(trials: int) -> Floats:
-    """A run keeps each choice for longer than the last, so that a few steps reach the horizon."""
-    if trials <= STEPS:
-        return np.ones(trials)
-    growth = brentq(lambda g: np.sum(g ** np.arange(STEPS)) - trials, 1, trials)
-    return growth ** np.arange(STEPS)
+class NextTrials(NamedTuple):
+    """The policy's `settings`, with their `options` and what each leaves the trials to `pay`."""
+
+    settings: Floats
+    options: Options
+    pay: Floats
 
 
-def _shocks(steps: int, rng: np.random.Generator) -> Floats:
-    """(steps, runs): stratified, and in opposite pairs."""
-    half = np.tile(ndtri((np.arange(RUNS // 2) + 0.5) / (RUNS // 2)), (steps, 1))
-    half = rng.permuted(half / half.std(), axis=1)
-    return np.hstack([half, -half])
+@dataclass(eq=False)
+class OnlineProblem(Problem):
+    """A trial's value is what its answer adds to the payoff of the later ones."""
+
+    space: Space
+    bandit: BanditRollout
+    trials: Trials
+    quotes: Quotes
+    budget: Budget
+    policy: str
+    seed: tuple[int, ...]
+
+    @property
+    def is_open(self) -> bool:
+        return len(self._open_settings(np.random.default_rng([*self.seed, 0]))[0]) > 0
+
+    @property
+    def horizons(self) -> Horizons:
+        return Horizons(0)
+
+    def batch(self, size: int) -> Batch:
+        return _OnlineBatch(self)
+
+    def _open_settings(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """A sample of the settings that can be asked, and their costs."""
+        space, trials = self.space, self.trials
+        sample = space.opening_sample(SAMPLE, rng)[: 4 * SAMPLE]
+        if not space.is_all(sample) and len(trials.answered):
+            recent = trials.answered[-16:]
+            near = space.near(np.repeat(recent, 8, axis=0), rng)
+            sample = distinct(np.vstack([space.allowed(recent), near, sample]))
+        costs = self.prices(sample, trials.previous).min(axis=0)
+        closed = keys(np.vstack([trials.failed, trials.skipped]))
+        usable = (costs <= self.budget.money) & ~np.isin(keys(sample), closed)
+        return sample[usable], costs[usable]
+
+    def contenders(self, rng: np.random.Generator) -> Contenders:
+        (settings, costs), bandit = self._open_settings(rng), self.bandit
+        if not len(settings):
+            return Contenders(settings, np.empty(0, int), np.empty(0, int))
+        y = outcome(bandit.filters, bandit.filters.draws(settings, DRAWS, rng), bandit.ceiling)
+        nets = bandit.payoff(settings, y) - costs
+        favoured, best = nets.argmax(axis=1), np.argsort(-nets.mean(axis=0), kind="stable")
+        order = [favoured[0], *best[:4], *favoured[1:], *best[4:CONTENDERS]]
+        return Contenders(settings, favoured, np.array([*dict.fromkeys(order)][:CONTENDERS]))
+
+    def next_trials(self, rng: np.random.Generator) -> NextTrials:
+        settings, favoured, order = self.contenders(rng)
+        if not len(settings):
+            return NextTrials(settings, Options(*np.empty((3, 1, 0))), np.empty(0))
+        waiting, left = self.trials.pending[-MOST_PENDING:], int(self.budget.queries)
+        kept = distinct(np.vstack([settings[order], waiting]))
+        bandit = replace(self.bandit, settings=kept)
+        costs = self.prices(kept, self.trials.previous).min(axis=0)
+        later = self.prices(kept, kept).min(axis=0).diagonal()
+        nets = (bandit.expected - costs)[: len(order)]
+        starts = {
+            "evsi": np.union1d(np.arange(min(STARTS, len(order))), nets.argmax()),
+            "myopic": np.array([nets.argmax()]),
+            "thompson": np.flatnonzero(order == favoured[0]),
+        }[self.policy]
+        pending = np.array([[*keys(kept)].index(own) for own in keys(waiting)], dtype=int)
+        *totals, unread = bandit.totals(starts, later, pending, left, rng)
+        values, scores = np.maximum(totals - unread, 0), nets[starts] + totals
+        pay = bandit.expected[starts] + totals + (left - 1) * later[starts]
+        return NextTrials(
+            kept[starts], Options(values[None], costs[None, starts], scores[None]), pay
+        )
+
+    def prices(self, settings: Floats, previous: Floats | None) -> Floats:
+        """Each source's prices. A shortfall is already counted, in what the trial fails to earn."""
+        return self.quotes(settings, previous, lambda: np.zeros(len(settings)))
+
+
+class _OnlineBatch(Batch):
+    def __init__(self, problem: OnlineProblem) -> None:
+        self._problem, self._taken = problem, 0
+
+    def options(self, money: Floats) -> Options:
+        rng = np.random.default_rng([*self._problem.seed, self._taken])
+        self._next = self._problem.next_trials(rng)
+        return self._next.options
+
+    def answer(self, picks: Ints) -> None:
+        problem, query = self._problem, self.query(int(picks[0]))
+        trials, budget = problem.trials.having_asked(query.x), problem.budget.after(query.cost)
+        self._problem, self._taken = replace(problem, trials=trials, budget=budget), self._taken + 1
+
+    def query(self, position: int) -> PlannedQuery:
+        setting, options = self._next.settings[position], self._next.options
+        source = self._problem.prices(setting[None], self._problem.trials.previous).argmin()
+        value, cost = float(options.values[0, position]), float(options.costs[0, position])
+        return PlannedQuery(setting, int(source), value, cost)

@@ -1,4 +1,4 @@
-"""The reweighted-hypotheses route: an answer changes the functions' weights and nothing else.
+"""The reweighted-hypotheses estimator: an answer changes the functions' weights and nothing else.
 
 An experiment is a channel: the chance of each of a few answers under each function. Its value is
 the regret of keeping today's choice, summed over those answers (Eq. 10.2):
@@ -27,9 +27,9 @@ _REACH = 3.2
 
 
 @dataclass(frozen=True, eq=False)
-class ReweightingRoute:
-    """See `Route`. `few` of the `whole` posterior's hypotheses have `weights`, (futures, few), and
-    in each future the one at `truths` gives the imagined answers.
+class ReweightingEstimator:
+    """See `Estimator`. A `few` of the `whole` posterior's hypotheses have `weights`,
+    (futures, few). In each future the one at `truths` gives the imagined answers.
     """
 
     whole: Hypotheses
@@ -44,11 +44,11 @@ class ReweightingRoute:
     @classmethod
     def of(
         cls, whole: Hypotheses, adoption: Adoption, rng: np.random.Generator
-    ) -> "ReweightingRoute":
+    ) -> "ReweightingEstimator":
         few = whole.thinned(HYPOTHESES, rng)
         return cls(whole, few, whole.thinned(SCREENING, rng), adoption, few.weights[None])
 
-    def after(self, pending: Floats, rng: np.random.Generator) -> "ReweightingRoute":
+    def after(self, pending: Floats, rng: np.random.Generator) -> "ReweightingEstimator":
         truths = resample(self.few.weights, FUTURES, rng) if self.truths is None else self.truths
         weights = np.broadcast_to(self.weights, (FUTURES, len(self.few.weights)))
         means, noises = self.few.means(pending), self.few.noises(pending)
@@ -81,43 +81,43 @@ class ReweightingRoute:
 
     def screen(self, settings: Floats, targets: Floats) -> Floats:
         """The EVSI itself, on fewer hypotheses while nothing is pending."""
-        route = self
+        estimator = self
         if self.truths is None:
-            route = replace(self, few=self.fewest, weights=self.fewest.weights[None])
+            estimator = replace(self, few=self.fewest, weights=self.fewest.weights[None])
         rng = np.random.default_rng(0)
-        return ReweightedRuns(route, settings, targets, False, rng).values().mean(axis=0)
+        return ReweightedFantasies(estimator, settings, targets, False, rng).values().mean(axis=0)
 
-    def runs(
+    def fantasies(
         self, candidates: Floats, targets: Floats, deep: bool, rng: np.random.Generator
-    ) -> "ReweightedRuns":
-        return ReweightedRuns(self, candidates, targets, deep, rng)
+    ) -> "ReweightedFantasies":
+        return ReweightedFantasies(self, candidates, targets, deep, rng)
 
     def forecast(self, settings: Floats, jointly: bool, rng: np.random.Generator) -> Forecast:
         y = self.whole.means(settings)
         return Forecast(y, paid(self.whole.space, self.adoption, settings, y), self.whole.weights)
 
 
-class ReweightedRuns:
-    """See `Runs`."""
+class ReweightedFantasies:
+    """See `Fantasies`."""
 
     def __init__(
         self,
-        route: ReweightingRoute,
+        estimator: ReweightingEstimator,
         candidates: Floats,
         targets: Floats,
         deep: bool,
         rng: np.random.Generator,
     ) -> None:
-        few, self._rng, self._prior = route.few, rng, route.few.weights
+        few, self._rng, self._prior = estimator.few, rng, estimator.few.weights
         self._means, self._noises = few.means(candidates), few.noises(candidates)
         self._channel = channel(self._means, self._noises, few.weights)
-        payoffs = route.payoffs(few, targets)
-        if np.isfinite(route.adoption.floor):
-            payoffs = np.column_stack([payoffs, np.full(len(payoffs), route.adoption.floor)])
-        self._payoffs, self._own = payoffs, route.payoffs(few, candidates)
-        self._weights, self._truths = route.weights, route.truths
-        if deep and route.truths is None:
-            self._weights = np.repeat(route.weights, DEEP_RUNS, axis=0)
+        payoffs = estimator.payoffs(few, targets)
+        if np.isfinite(estimator.adoption.floor):
+            payoffs = np.column_stack([payoffs, np.full(len(payoffs), estimator.adoption.floor)])
+        self._payoffs, self._own = payoffs, estimator.payoffs(few, candidates)
+        self._weights, self._truths = estimator.weights, estimator.truths
+        if deep and estimator.truths is None:
+            self._weights = np.repeat(estimator.weights, DEEP_RUNS, axis=0)
             self._truths = resample(few.weights, DEEP_RUNS, rng)
         self.count = len(self._weights)
 

@@ -1,4 +1,4 @@
-"""The Gaussian-shift route: the knowledge gradient under any payoff.
+"""The Gaussian-shift estimator: the knowledge gradient under any payoff.
 
 An answer that is z standard deviations from its forecast moves each latent's mean by b·z and takes
 b² off its variance, where b is a row of the posterior covariance. The value is the regret of
@@ -27,16 +27,16 @@ JOINT_DRAWS = 250
 
 
 @dataclass(frozen=True, eq=False)
-class ShiftRoute:
-    """See `Route`. Each process of the mixture is a future."""
+class ShiftEstimator:
+    """See `Estimator`. Each process of the mixture is a future."""
 
     processes: Processes
     adoption: Adoption
     sweep: int = 256
     is_local: bool = True
 
-    def after(self, pending: Floats, rng: np.random.Generator) -> "ShiftRoute":
-        return replace(self, processes=self.processes.imagined(pending, rng))
+    def after(self, pending: Floats, rng: np.random.Generator) -> "ShiftEstimator":
+        return replace(self, processes=self.processes.fantasized(pending, rng))
 
     def expected(self, settings: Floats) -> Floats:
         rule = even(len(self.processes.low), NODES)
@@ -59,18 +59,18 @@ class ShiftRoute:
         """The gain if the setting's own payoff alone could change."""
         both, weights = self.prospects(np.vstack([targets, settings]))
         expected = (weights[:, None] @ both)[:, 0]
-        bar = np.maximum(expected[:, : len(targets)].max(axis=1), self.adoption.floor)
-        gaps = both[..., len(targets) :] - bar[:, None, None]
-        ahead = np.maximum(expected[:, len(targets) :] - bar[:, None], 0)
+        incumbent = np.maximum(expected[:, : len(targets)].max(axis=1), self.adoption.floor)
+        gaps = both[..., len(targets) :] - incumbent[:, None, None]
+        ahead = np.maximum(expected[:, len(targets) :] - incumbent[:, None], 0)
         gains = (weights[0] @ np.maximum(gaps, 0) - ahead).mean(axis=0)
-        # Where nothing is in reach of the bar, the search still needs a slope to climb.
+        # Where nothing is in reach of the incumbent, the search still needs a slope to climb.
         reach = np.ptp(gaps, axis=1).mean(axis=0)
         return gains + 1e-9 * reach**2 / (reach + np.abs(gaps.max(axis=(0, 1))) + 1e-300)
 
-    def runs(
+    def fantasies(
         self, candidates: Floats, targets: Floats, deep: bool, rng: np.random.Generator
-    ) -> "ShiftRuns":
-        return ShiftRuns(self, candidates, targets, DEEP_COPIES if deep else 1, rng)
+    ) -> "ShiftFantasies":
+        return ShiftFantasies(self, candidates, targets, DEEP_COPIES if deep else 1, rng)
 
     def forecast(self, settings: Floats, jointly: bool, rng: np.random.Generator) -> Forecast:
         processes = self.processes
@@ -94,34 +94,37 @@ class ShiftRoute:
         return y, paid(self.processes.space, self.adoption, settings, y)
 
 
-class ShiftRuns:
-    """See `Runs`. A run is a copy of a process: arrays lead with (outcomes, draws, copies).
+class ShiftFantasies:
+    """See `Fantasies`. A run is a copy of a process: arrays lead with (outcomes, draws, copies).
 
     The candidates are the first of the settings, and may be adopted too.
     """
 
     def __init__(
         self,
-        route: ShiftRoute,
+        estimator: ShiftEstimator,
         candidates: Floats,
         targets: Floats,
         copies: int,
         rng: np.random.Generator,
     ) -> None:
-        self._route, self._rng, self._candidates = route, rng, len(candidates)
+        self._estimator, self._rng, self._candidates = estimator, rng, len(candidates)
         self._settings = np.vstack([candidates, targets])
         self._mean, self._covariance = (
-            np.repeat(a[:, :, None], copies, axis=2) for a in route.processes.joint(self._settings)
+            np.repeat(a[:, :, None], copies, axis=2)
+            for a in estimator.processes.joint(self._settings)
         )
         self.count = self._mean.shape[1] * copies
-        self._noise = route.processes.kernel.noise[..., None, None]
-        self._columns = route.processes.space.columns(self._settings, route.adoption.payoff.names)
+        self._noise = estimator.processes.kernel.noise[..., None, None]
+        self._columns = estimator.processes.space.columns(
+            self._settings, estimator.adoption.payoff.names
+        )
         self._rule = self._cheapest_rule()
 
     def values(self, repeats: int = 1) -> Floats:
         size, variance = len(self._mean), self._variance
         nodes, weights = even(size, NODES)
-        payoffs = self._route.spread(self._settings, self._mean, variance, (nodes, weights))[1]
+        payoffs = self._estimator.spread(self._settings, self._mean, variance, (nodes, weights))[1]
         expected = weights @ payoffs
         # The payoff's Hermite coefficients: (2 × outcomes, draws, copies, settings).
         hermite = np.moveaxis(np.vstack([nodes, (nodes**2 - 1) / 2]) * weights @ payoffs, -2, 0)
@@ -129,7 +132,7 @@ class ShiftRuns:
         basis = np.vstack([answers, answers**2 - 1, np.ones(len(chances))]).T.astype(np.float32)
         best = expected.max(axis=-1, keepdims=True)
         scale = np.maximum(np.abs(hermite).max(), 1e-300)
-        today, floor = expected.argmax(axis=-1), self._route.adoption.floor
+        today, floor = expected.argmax(axis=-1), self._estimator.adoption.floor
         values = np.empty((*today.shape, self._candidates))
         for part in blocks(self._candidates, today.size * len(chances) * len(self._settings) // 2):
             width = np.sqrt(variance[..., part] + self._noise / repeats)
@@ -176,17 +179,19 @@ class ShiftRuns:
         total = np.zeros(choices.shape)
         for node, weight in zip(self._rule[0].T, self._rule[1], strict=True):
             latent = mean + left * node.reshape(-1, 1, 1, 1, 1, 1)
-            total += weight * self._route.adoption(columns, self._route.processes.outcomes(latent))
+            total += weight * self._estimator.adoption(
+                columns, self._estimator.processes.outcomes(latent)
+            )
         return total
 
     def _cheapest_rule(self) -> Rule:
         """The first rule that gets today's expected payoffs as the finest does."""
         *cheaper, finest = ladder(len(self._mean))
         today = (self._settings, self._mean[:, :, :1], self._variance[:, :, :1])
-        payoffs = self._route.spread(*today, finest)[1]
+        payoffs = self._estimator.spread(*today, finest)[1]
         exact = finest[1] @ payoffs
         allowed = RULE_TOLERANCE * (finest[1] @ np.abs(payoffs - exact[..., None, :])).mean()
         for rule in cheaper:
-            if np.abs(rule[1] @ self._route.spread(*today, rule)[1] - exact).mean() <= allowed:
+            if np.abs(rule[1] @ self._estimator.spread(*today, rule)[1] - exact).mean() <= allowed:
                 return rule
         return finest

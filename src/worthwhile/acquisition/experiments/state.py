@@ -5,77 +5,96 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from worthwhile.acquisition.experiments.estimator import Route
+from worthwhile.acquisition.experiments.estimator import Estimator
 from worthwhile.acquisition.experiments.search import distances
 from worthwhile.arrays import Flags, Floats, blocks
+from worthwhile.core.problem import Budget
 from worthwhile.decisions.adoption import Adoption
 from worthwhile.io.spaces import Space, keys
 
-Prices = Callable[[Floats, Floats | None, Callable[[], Floats]], Floats]
-"""Costs, (..., settings), from the settings, the previous one, (..., width), and a function that
-gives each setting's shortfall. It is called only if the cost depends on it."""
+Quotes = Callable[[Floats, Floats | None, Callable[[], Floats]], Floats]
+"""Each source's prices, (sources, ..., settings), from the settings, the previous one,
+(..., width), and a function that gives each setting's shortfall if the price depends on it."""
 
 FAILURE_REACH = 0.2  # of a typical distance between two settings
 SKIP_REACH = 0.25  # of a failure's reach: a setting so near to a skipped one is no alternative
 SAFETY = 3
-BENEFIT_OF_DOUBT = 0.2  # successes, assumed at every setting
+PRIOR_SUCCESSES = 0.2  # successes, assumed at every setting
 
 
 @dataclass(frozen=True, eq=False)
-class Bench:
-    """`route` has not seen the `pending` settings. `previous` is the one asked last.
+class Trials:
+    """Settings by what became of them. `y`, (outcomes, answers), goes with `answered`.
 
-    With `repeats`, a setting that has an answer may be asked again. `room` is the money left and
-    `slots` the experiments. The `skipped` settings were declined without being run.
+    The `skipped` ones were declined without being run. `count` is how many were asked and not
+    withdrawn, and `previous` is the last of those.
+    """
+
+    answered: Floats
+    y: Floats
+    failed: Floats
+    pending: Floats
+    skipped: Floats
+    previous: Floats | None
+    count: int
+
+    def having_asked(self, setting: Floats) -> "Trials":
+        pending = np.vstack([self.pending, setting])
+        return replace(self, pending=pending, previous=setting, count=self.count + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class ExperimentState:
+    """The `estimator` has seen the answered `trials`, and not the pending ones.
+
+    With `repeats`, a setting that has an answer may be asked again.
     """
 
     space: Space
-    route: Route
+    estimator: Estimator
     adoption: Adoption
-    prices: Prices
-    answered: Floats
-    failed: Floats
-    pending: Floats
-    previous: Floats | None
+    quotes: Quotes
+    trials: Trials
     repeats: bool
-    room: float
-    slots: int
-    skipped: Floats
+    budget: Budget
 
-    def having_asked(self, setting: Floats, cost: float) -> "Bench":
-        pending = np.vstack([self.pending, setting])
+    def having_asked(self, setting: Floats, cost: float) -> "ExperimentState":
         return replace(
-            self, pending=pending, previous=setting, room=self.room - cost, slots=self.slots - 1
+            self, trials=self.trials.having_asked(setting), budget=self.budget.after(cost)
         )
 
     def is_open(self, settings: Floats) -> Flags:
         """Whether each may be asked, money apart. A failure closes every row with its inputs."""
-        closed = np.vstack([self.pending, self.answered[: 0 if self.repeats else None]])
+        closed = np.vstack(
+            [self.trials.pending, self.trials.answered[: 0 if self.repeats else None]]
+        )
         size = len(self.space.axes)
-        has_failed = np.isin(keys(settings[:, :size]), keys(self.failed[:, :size]))
+        has_failed = np.isin(keys(settings[:, :size]), keys(self.trials.failed[:, :size]))
         is_closed = has_failed | np.isin(keys(settings), keys(closed))
-        if len(self.skipped):
-            is_closed |= self._gaps(settings, self.skipped) <= SKIP_REACH * self._reach
+        if len(self.trials.skipped):
+            is_closed |= self._gaps(settings, self.trials.skipped) <= SKIP_REACH * self._reach
         return ~is_closed
 
     def success(self, settings: Floats) -> Floats:
         """The chance that each experiment gives an answer: the share of those nearby that did."""
         chances = np.ones(len(settings))
-        if not len(self.failed):
+        if not len(self.trials.failed):
             return chances
-        tried = self.space.unit(np.vstack([self.failed, self.answered]))
+        tried = self.space.unit(np.vstack([self.trials.failed, self.trials.answered]))
         for part in blocks(len(settings), tried.size):
             gaps = distances(self.space, self.space.unit(settings[part]), tried)
             nearness = np.exp(-((gaps / self._reach) ** 2))
-            failures = nearness[:, : len(self.failed)].sum(axis=1)
-            chances[part] = 1 - failures / (BENEFIT_OF_DOUBT + nearness.sum(axis=1))
+            failures = nearness[:, : len(self.trials.failed)].sum(axis=1)
+            chances[part] = 1 - failures / (PRIOR_SUCCESSES + nearness.sum(axis=1))
         return chances
 
     def is_adoptable(self, settings: Floats) -> Flags:
         """A setting near a failure is not one to adopt, unless it is much nearer to a success."""
-        if not len(self.failed):
+        if not len(self.trials.failed):
             return np.ones(len(settings), bool)
-        to_failure, to_success = (self._gaps(settings, to) for to in (self.failed, self.answered))
+        to_failure, to_success = (
+            self._gaps(settings, to) for to in (self.trials.failed, self.trials.answered)
+        )
         return (to_failure > self._reach) | (SAFETY * to_success <= to_failure)
 
     @property

@@ -12,7 +12,7 @@ from worthwhile.compiling import compiled
 
 _OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
 _f = np.float32
-Move = tuple[np.float32, np.float32, np.float32]  # step, shrink and tempering, 1 / sharpness²
+Move = tuple[np.float32, np.float32, np.float32]  # step, shrink and the squared temperature
 _ROUNDING = 1e-6  # a regret below this share of the payoff is float32 noise
 _UNLIKELY = 1e-5  # answers less probable than this are skipped
 

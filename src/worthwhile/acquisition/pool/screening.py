@@ -1,4 +1,4 @@
-"""What a policy may look at when it ranks the candidates. Each part is computed on demand."""
+"""What a policy may look at when it ranks a pool's queries. Each part is computed on demand."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,88 +6,105 @@ from typing import cast
 
 import numpy as np
 
-from worthwhile.acquisition.pool.normal import NormalRuns
-from worthwhile.acquisition.pool.probit import ShiftRuns
-from worthwhile.acquisition.pool.refit import PlainRuns
-from worthwhile.acquisition.pool.reweighting import ReweightedRuns
-from worthwhile.acquisition.pool.rollout import Runs, preview
-from worthwhile.acquisition.pool.state import Decision, Situation, thin_targets
+from worthwhile.acquisition.pool.estimator import Estimator, preview
+from worthwhile.acquisition.pool.normal import NormalEstimator, NormalGainsEstimator
+from worthwhile.acquisition.pool.probit import ProbitEstimator, TabularProbitEstimator
+from worthwhile.acquisition.pool.refit import RefitEstimator
+from worthwhile.acquisition.pool.reweighting import ReweightingEstimator
+from worthwhile.acquisition.pool.state import PoolState
 from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.shift import Shifting
 from worthwhile.core.belief import forecasts
+from worthwhile.core.decision import Decision
+from worthwhile.core.policy import returns
 
-ROUTES: tuple[type[Runs], ...] = (ShiftRuns, NormalRuns, ReweightedRuns, PlainRuns)
-FEW_SLOTS = 8
+ESTIMATORS: tuple[type[Estimator], ...] = (
+    TabularProbitEstimator,
+    ProbitEstimator,
+    NormalGainsEstimator,
+    NormalEstimator,
+    ReweightingEstimator,
+    RefitEstimator,
+)
+"""The first that serves a belief and a decision is used."""
 
 
-class Survey:
-    """The candidates of a situation, as things stand today."""
+def estimator_for(state: PoolState) -> type[Estimator]:
+    return next(estimator for estimator in ESTIMATORS if estimator.serves(state))
 
-    def __init__(self, situation: Situation, rng: np.random.Generator) -> None:
-        self.situation, self.rng = situation, rng
-        self.route = route_for(situation)
-        self.effort = self.route.effort(situation)
+
+class Screening:
+    """The forecasts and the values of a state's queries, as things stand today."""
+
+    def __init__(self, state: PoolState, rng: np.random.Generator) -> None:
+        self.state, self.rng = state, rng
+        self.estimator = estimator_for(state)
+        self.effort = self.estimator.effort(state)
+        self._is_probit = issubclass(self.estimator, ProbitEstimator)
 
     @cached_property
     def forecasts(self) -> Floats:
-        """For each candidate: its outcomes' probabilities, or its number's mean and sd."""
-        return self._forecasts[np.searchsorted(self._rows, self.situation.candidates)]
+        """For each query's row: its outcomes' probabilities, or its number's mean and sd."""
+        queries = self.state.queries
+        if queries.forecasts is not None:
+            return queries.forecasts
+        return self._forecasts[np.searchsorted(self._rows, queries.rows)]
 
     @property
     def decision(self) -> Decision:
-        """For the candidates' forecasts."""
-        return self.situation.decision_on(self.situation.candidates)
+        """The decision about the queries' rows."""
+        return self.state.decision.take(self.state.queries.rows)
 
     @cached_property
     def values(self) -> Floats:
-        """Each candidate's EVSI.
+        """Each query's EVSI.
 
-        Past the route's effort, a sweep over a sample of the targets finds the best candidates and
-        a second sweep values those few on many more. Past its candidates, only the promising ones
-        enter the first sweep, and the rest are NaN.
+        Past the estimator's effort, a sweep over a sample of the targets finds the best queries,
+        and a second sweep values those few on many more. If there are too many queries, only the
+        promising ones enter the first sweep, and the rest are NaN.
         """
-        if self.route is ShiftRuns and len(self._rows) <= self.effort.candidates:
+        if self._is_probit and len(self._rows) <= self.effort.queries:
             # Each sweep, and then the planner, would preview nearly all of these rows.
-            shift, _ = preview(self.situation, self._rows)
-            self.situation = replace(self.situation, previewed=(self._rows, shift))
-        situation, effort, focus = self.situation, self.effort, self.situation.focus
-        most, pairs = int(effort.candidates * focus**2), int(effort.pairs * focus**2)
-        screened: Ints = np.arange(len(situation.candidates))
+            shift, _ = preview(self.state, self._rows)
+            self.state = replace(self.state, previewed=(self._rows, shift))
+        state, queries, effort = self.state, self.state.queries, self.effort
+        most, pairs = int(effort.queries * state.focus**2), int(effort.pairs * state.focus**2)
+        screened: Ints = np.arange(len(queries))
         if len(screened) > most:
-            stakes = self._stakes_of(situation.candidates)
-            settled = situation.settles[situation.candidates]
-            sizes = 1 + settled / (settled.mean() or 1)
-            hopes = returns(situation.worth(stakes * sizes), situation.costs)
-            screened = best_and_varied(hopes, most, self.rng)
-        values = np.full(len(situation.candidates), np.nan)
+            settled = state.settles[queries.rows]
+            promise = self._evpi_of(queries.rows) * (1 + settled / (settled.mean() or 1))
+            screened = best_and_varied(
+                returns(queries.values(promise), queries.costs), most, self.rng
+            )
+
+        values = np.full(len(queries), np.nan)
         for sweep in range(2):
             thinned = self.thinned(pairs // (len(screened) << sweep), self.rng)
             some = thinned.among(screened)
-            values[screened] = some.worth(self.route.sweep(some))
-            if thinned is situation:
+            values[screened] = some.queries.values(self.estimator.sweep(some))
+            if thinned is state:
                 break
-            ranked = np.argsort(-returns(values, situation.costs))
-            screened = ranked[: int(effort.shortlist * focus)]
+            ranked = np.argsort(-returns(values, queries.costs))
+            screened = ranked[: int(effort.shortlist * state.focus)]
         return values
 
-    def thinned(self, most: int, rng: np.random.Generator) -> Situation:
-        """The situation with at most `most` targets."""
-        situation = self.situation
-        if len(situation.targets) <= most:
-            return situation
-        return thin_targets(situation, self._stakes_of(situation.targets), most, rng)
+    def thinned(self, most: int, rng: np.random.Generator) -> PoolState:
+        """The state with at most `most` targets."""
+        if len(self.state.targets) <= most:
+            return self.state
+        return self.state.thinned(self._evpi_of(self.state.targets), most, rng)
 
-    def _stakes_of(self, rows: Ints) -> Floats:
-        return self._stakes[np.searchsorted(self._rows, rows)]
+    def _evpi_of(self, rows: Ints) -> Floats:
+        return self._evpi[np.searchsorted(self._rows, rows)]
 
     @cached_property
-    def _stakes(self) -> Floats:
-        return self.situation.decision_on(self._rows).evpi(self._forecasts)
+    def _evpi(self) -> Floats:
+        return self.state.decision.take(self._rows).evpi(self._forecasts)
 
     @cached_property
     def _forecasts(self) -> Floats:
-        belief, x = self.situation.belief, self.situation.x.take(self._rows)
-        if self.route is not ShiftRuns or self.situation.focus == 1:
+        belief, x = self.state.belief, self.state.x.take(self._rows)
+        if not self._is_probit or self.state.focus == 1:
             return forecasts(belief, x)
         # A preview is rougher than a prediction, and on a large pool much quicker.
         parts = (x.take(np.arange(len(x))[part]) for part in blocks(len(x), 64))
@@ -96,31 +113,7 @@ class Survey:
 
     @cached_property
     def _rows(self) -> Ints:
-        return np.union1d(self.situation.candidates, self.situation.targets)
-
-
-def route_for(situation: Situation) -> type[Runs]:
-    return next(route for route in ROUTES if route.serves(situation))
-
-
-def merits(values: Floats, costs: Floats, slots: float) -> Floats:
-    """The `returns`, where each query also uses up one of the `slots`. When those are few, that
-    costs as much as the best net value, and so the best net value comes first.
-    """
-    if slots == np.inf:
-        return returns(values, costs)
-    best = np.nanmax(values - costs, axis=-1, keepdims=True).clip(0)
-    return returns(values, costs + best * min(1, FEW_SLOTS / max(slots, 1)))
-
-
-def returns(values: Floats, costs: Floats) -> Floats:
-    """Value ÷ cost, except that free queries of any value come first, in the order of value."""
-    paid = values / np.where(costs > 0, costs, 1)
-    free = (costs == 0) & (values > 0)
-    if not free.any():
-        return paid
-    top = np.nanmax(np.where(free, 0, paid)) or 1.0
-    return np.where(free, top * (2 + values / np.nanmax(values)), paid)
+        return np.union1d(self.state.queries.rows, self.state.targets)
 
 
 def best_and_varied(scores: Floats, count: int, rng: np.random.Generator) -> Ints:

@@ -1,6 +1,6 @@
-"""Everything that the value of a query depends on."""
+"""Everything that the value of a query about a pool's row depends on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,80 +8,101 @@ import numpy as np
 from worthwhile.arrays import Floats, Ints, priority_sample
 from worthwhile.beliefs.shift import GaussianShift
 from worthwhile.core.belief import Belief
-from worthwhile.decisions import PayoffTable
-from worthwhile.decisions.numeric import NumericDecision
-
-Decision = PayoffTable | NumericDecision
+from worthwhile.core.decision import Decision
+from worthwhile.core.problem import Budget, PlannedQuery
 
 
 @dataclass(frozen=True, eq=False)
-class Situation:
-    """Candidates, targets and pending queries are positions in the rows `x`.
+class Queries:
+    """Rows that could be asked about, each with its source and its cost: (queries,) each.
+
+    An answer that may be wrong teaches only its `shares` of what a right one would. It also gains
+    its `bonuses`: on its own row, and from what it shows of its source. See `PlannedQuery` for
+    `deferred`. `forecasts` are the rows' own, where earlier answers make those differ from the
+    belief's.
+    """
+
+    rows: Ints
+    sources: Ints
+    costs: Floats
+    shares: Floats
+    bonuses: Floats
+    deferred: Floats
+    forecasts: Floats | None = None
+
+    @classmethod
+    def cheapest(cls, rows: Ints, prices: Floats) -> "Queries":
+        """Right answers, each from the source whose `prices`, (sources, rows), are lowest."""
+        zeros = np.zeros(len(rows))
+        return cls(rows, prices.argmin(axis=0), prices.min(axis=0), zeros + 1, zeros, zeros)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, positions: Ints) -> "Queries":
+        arrays = {name: own for name, own in vars(self).items() if own is not None}
+        return Queries(**{name: own[positions] for name, own in arrays.items()})
+
+    def values(self, of_right_answers: Floats) -> Floats:
+        """The values of these queries, from what right answers about their rows would teach."""
+        return of_right_answers * self.shares + self.bonuses
+
+    def planned(self, position: int, value: float) -> PlannedQuery:
+        row, source = int(self.rows[position]), int(self.sources[position])
+        cost, deferred = float(self.costs[position]), float(self.deferred[position])
+        return PlannedQuery(row, source, float(value), cost, deferred)
+
+
+@dataclass(frozen=True, eq=False)
+class PoolState:
+    """The queries' rows, the `targets` and the `pending` queries are positions in the rows `x`.
 
     Target t stands for `weights[t]` decisions. An answer teaches nothing about its own row as a
     target: either that row only stands for future rows, none of which it will be, or it is itself
     to be decided, and then the answer settles `settles[row]` decisions outright. `settles` covers
-    all of `x`. `room` is the money left, and `slots` the queries.
-
-    An answer that may be wrong teaches only its row's `shares` of that, and gains its `bonuses`.
+    all of `x`, and so does the `decision`.
 
     After many answers, one more changes only the decisions that are nearly tied, and a sample of a
     large pool holds few of those. A `focus` above 1 samples more of them, searches harder, and
-    for classes ranks candidates as if they moved forecasts so many times as far, to reach more.
+    for classes ranks queries as if they moved forecasts so many times as far, to reach more.
 
     `previewed` is some sorted rows and their Gaussian shift, kept to serve any of those rows.
+    `evpi` is that of the whole end use, where the targets' forecasts do not give it.
     """
 
     belief: Belief
     decision: Decision
     x: Any
-    candidates: Ints
-    costs: Floats
+    queries: Queries
     targets: Ints
     weights: Floats
     pending: Ints
     settles: Floats
-    room: float = np.inf
-    slots: float = np.inf
-    shares: Floats | None = None
-    bonuses: Floats | None = None
+    budget: Budget = field(default_factory=Budget)
     focus: float = 1.0
     previewed: tuple[Ints, GaussianShift] | None = None
+    evpi: float | None = None
 
-    def worth(self, values: Floats) -> Floats:
-        """Of the answers to be had, from the candidates' `values` for right ones."""
-        if self.shares is None or self.bonuses is None:
-            return values
-        return values * self.shares[self.candidates] + self.bonuses[self.candidates]
+    def among(self, positions: Ints) -> "PoolState":
+        """The same, with only the queries at `positions`."""
+        return replace(self, queries=self.queries.take(positions))
 
-    def among(self, positions: Ints) -> "Situation":
-        """The same, with only the candidates at `positions`."""
-        return replace(self, candidates=self.candidates[positions], costs=self.costs[positions])
-
-    def without_pending(self) -> "Situation":
+    def without_pending(self) -> "PoolState":
         return replace(self, pending=self.pending[:0])
-
-    def decision_on(self, rows: Ints) -> Decision:
-        """The decision for forecasts of these rows, whose cells its payoffs may use."""
-        return self.decision if isinstance(self.decision, PayoffTable) else self.decision.take(rows)
 
     def own_targets(self, rows: Ints) -> Ints:
         """Each row's position among the targets, which are sorted, or −1."""
         found = np.searchsorted(self.targets, rows)
         return np.where(np.append(self.targets, -1)[found] == rows, found, -1)
 
+    def thinned(self, evpi: Floats, most: int, rng: np.random.Generator) -> "PoolState":
+        """Keep `most` targets by priority sampling, which favours those with a greater `evpi`.
 
-def thin_targets(
-    situation: Situation, stakes: Floats, most: int, rng: np.random.Generator
-) -> Situation:
-    """Keep `most` targets, favouring those with more at stake, so reweighted that every sum over
-    targets stays unbiased.
-    """
-    if len(situation.targets) <= most:
-        return situation
-    sizes = situation.weights * (np.abs(stakes) / (np.abs(stakes).max() or 1)) ** situation.focus**2
-    sizes = sizes + 0.2 * situation.weights * sizes.sum() / situation.weights.sum()
-    kept, factors = priority_sample(sizes, most, 1 - rng.random(len(sizes)))
-    return replace(
-        situation, targets=situation.targets[kept], weights=situation.weights[kept] * factors
-    )
+        They are reweighted, so that every sum over the targets stays unbiased.
+        """
+        if len(self.targets) <= most:
+            return self
+        sizes = self.weights * (np.abs(evpi) / (np.abs(evpi).max() or 1)) ** self.focus**2
+        sizes = sizes + 0.2 * self.weights * sizes.sum() / self.weights.sum()
+        kept, factors = priority_sample(sizes, most, 1 - rng.random(len(sizes)))
+        return replace(self, targets=self.targets[kept], weights=self.weights[kept] * factors)

@@ -4,20 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from worthwhile.acquisition.pool.screening import route_for
-from worthwhile.acquisition.pool.state import Decision, Situation
-from worthwhile.arrays import Floats
-from worthwhile.decisions import PayoffTable
+from worthwhile.acquisition.pool.problem import PoolProblem
+from worthwhile.acquisition.pool.screening import estimator_for
+from worthwhile.acquisition.pool.state import PoolState, Queries
+from worthwhile.core.planner import Planner
+from worthwhile.core.problem import Budget
+from worthwhile.core.stop import Plan
 
 PENDING_RUNS = 4
-
-
-def with_asking(decision: Decision, price: float) -> Decision:
-    """A later row can be asked about too, so it never loses more than that price."""
-    if not isinstance(decision, PayoffTable) or decision.strategy == "mixed" or price == np.inf:
-        return decision
-    payoffs = np.vstack([decision.payoffs, decision.payoffs.max(axis=0) - price])
-    return replace(decision, actions=(*decision.actions, ""), payoffs=payoffs)
 
 
 def lasting_rows(remaining: float, answers: int, rate: float) -> float:
@@ -29,9 +23,19 @@ def lasting_rows(remaining: float, answers: int, rate: float) -> float:
     return remaining / (1 + rate * remaining / (answers + 1))
 
 
-def taught(situation: Situation, rng: np.random.Generator) -> Floats:
-    """Each candidate's EVSI, given the pending queries."""
-    route = route_for(situation)
-    if not len(situation.pending):
-        return route.sweep(situation)
-    return route(situation, PENDING_RUNS, rng).values().mean(axis=0)
+def gain_on_targets(state: PoolState, rng: np.random.Generator) -> float:
+    """The EVSI of the state's one query, given those that are pending."""
+    estimator = estimator_for(state)
+    if not len(state.pending):
+        return float(estimator.sweep(state)[0])
+    return float(estimator(state, PENDING_RUNS, rng).values().mean())
+
+
+def first_labels(state: PoolState, price: float, most: float, seed: tuple[int, ...]) -> list[Plan]:
+    """The plan of labelling up to `most` rows as they come, which may pay where no one row does."""
+    queries = Queries.cheapest(state.targets, np.full((1, len(state.targets)), price))
+    problem = PoolProblem(
+        replace(state, queries=queries, budget=Budget(queries=most)), "random", seed
+    )
+    plan = Planner(problem).check().plan
+    return [plan] if plan else []

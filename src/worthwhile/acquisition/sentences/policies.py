@@ -7,7 +7,6 @@ from scipy.special import entr
 
 from worthwhile.arrays import Floats
 from worthwhile.beliefs.tagging.posterior import TaggerPosterior
-from worthwhile.errors import InputError, quoted, suggestion
 
 MEMBERS = 3
 Generator = np.random.Generator
@@ -36,21 +35,15 @@ BASELINES: dict[str, Callable[[TaggerPosterior, Generator], Floats]] = {
     "random": lambda posterior, _: np.zeros(len(posterior.text.lengths)),
     "longest": lambda posterior, _: posterior.text.lengths.astype(float),
     "entropy": lambda posterior, _: _summed(posterior, _entropies(posterior)),
-    "viterbi": lambda posterior, _: -np.log(posterior.reading.path_chances + 1e-300),
+    "viterbi": lambda posterior, _: -np.log(posterior.decoding.path_chances + 1e-300),
     "committee": _committee,
     "normalised": lambda posterior, _: (
         _summed(posterior, _entropies(posterior)) / posterior.text.lengths
     ),
     "weighted": _weighted,
 }
-_SPELLINGS = {"evsi": "roi", "normalized": "normalised", "uncertainty": "entropy"}
-
-
-def check_policy(name: str, place: str) -> str:
-    name, known = _SPELLINGS.get(name.lower(), name.lower()), ["roi", *BASELINES]
-    if name not in known:
-        raise InputError(f"{place}: there is no policy {quoted(name)}. {suggestion(name, known)}")
-    return name
+NAMES = ("roi", *BASELINES)
+SYNONYMS = {"evsi": "roi", "normalized": "normalised", "uncertainty": "entropy"}
 
 
 def ranks(policy: str, posterior: TaggerPosterior, rng: Generator) -> Floats | None:

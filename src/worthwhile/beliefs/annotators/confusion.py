@@ -9,9 +9,9 @@ items, so n votes on one item count as n / (1 + overlap × (n − 1)) independen
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit, logit, softmax
 
 from worthwhile.arrays import Floats, Ints
@@ -21,62 +21,60 @@ from worthwhile.beliefs.annotators.constants import (
     OVERLAP_INFLATION,
     OVERLAPS,
     PATTERN_VOTES,
+    PRIOR_ACCURACY,
     SHRINKAGES,
-    USUAL_ACCURACY,
 )
+from worthwhile.beliefs.annotators.items import Votes, summing
 
 PASSES, FLOOR, Z90 = 15, 1e-12, 1.6449
-
-
-@dataclass(frozen=True, eq=False)
-class Votes:
-    """Each vote's `item`, `source` and `label`, as positions: (votes,) each.
-
-    `items` is the number of items, including those with no vote.
-    """
-
-    item: Ints
-    source: Ints
-    label: Ints
-    items: int
-
-    @cached_property
-    def counts(self) -> Ints:
-        return np.bincount(self.item, minlength=self.items)
-
-    @cached_property
-    def by_item(self) -> sparse.csr_array:
-        return _sums(self.item, self.items)
 
 
 @dataclass(frozen=True, eq=False)
 class ConfusionModel:
     """The posterior about how sources confuse classes, in the manner of Dawid and Skene (1979).
 
-    `confusions` is (sources, true classes, answers), and `readings`, (votes, classes), is each
-    vote's likelihood. `ability_variances` are those of the sources' log odds of being right, and
-    `shares` how far each is misled by what misleads the others. `base` is the classes' frequency.
+    `confusions` is (sources, true classes, answers), and `vote_likelihoods` is (votes, classes).
+    `ability_variances` are those of the sources' log odds of being right, and `error_sharing` is
+    how far each is misled by what misleads the others. `base` is the classes' frequency.
     """
 
     votes: Votes
     confusions: Floats
-    readings: Floats
+    vote_likelihoods: Floats
     ability_variances: Floats
-    shares: Floats
+    error_sharing: Floats
     overlap: float
     base: Floats
 
     def weights(self, sources: Ints, others: Ints) -> Floats:
         """The weight of a vote by each of the `sources`, given so many `others` on its item."""
-        return 1 / (1 + self.overlap * self.shares[sources] * np.maximum(others, 0))
+        return 1 / (1 + self.overlap * self.error_sharing[sources] * np.maximum(others, 0))
 
     def evidence(self, more: int = 0) -> Floats:
         """Each item's log likelihood, (items, classes), once it has so many `more` votes."""
         return self.votes.by_item @ self._logs(more)
 
-    def chances(self, priors: Floats) -> Floats:
+    def posteriors(self, priors: Floats) -> Floats:
         """Each item's posterior, (items, classes). A prior of NaN stands for `base`."""
         return softmax(self.log_priors(priors) + self.evidence(), axis=1)
+
+    def resized(self, items: int) -> "ConfusionModel":
+        return replace(self, votes=replace(self.votes, items=items))
+
+    def without_votes(self, items: int) -> "ConfusionModel":
+        return replace(self, votes=Votes.none(items), vote_likelihoods=self.vote_likelihoods[:0])
+
+    def after(self, prior: Floats, source: int, label: Any) -> Floats:
+        joint = prior * self.confusions[source, :, label]
+        return joint / joint.sum()
+
+    def variances(self, forecasts: Floats) -> Floats:
+        known = np.where(np.isnan(forecasts), self.base, forecasts)
+        return np.maximum(1 - (known**2).sum(axis=-1), 1e-9)
+
+    def combined(self) -> list[dict[str, Any]]:
+        likelihoods = softmax(self.evidence(), axis=1).round(9)
+        return [{"answer": int(own.argmax()), "likelihood": (*own,)} for own in likelihoods]
 
     def log_priors(self, priors: Floats) -> Floats:
         with np.errstate(divide="ignore"):
@@ -102,7 +100,7 @@ class ConfusionModel:
     def _logs(self, more: int) -> Floats:
         votes = self.votes
         weights = self.weights(votes.source, votes.counts[votes.item] + more - 1)
-        return weights[:, None] * np.log(self.readings)
+        return weights[:, None] * np.log(self.vote_likelihoods)
 
 
 def with_intervals(accuracies: Floats, ability_variances: Floats) -> Floats:
@@ -122,15 +120,21 @@ def fit_confusions(votes: Votes, given: Sequence[Floats | None], priors: Floats)
     what else is known of each item, or NaN.
     """
     classes, is_learned = priors.shape[1], np.array([own is None for own in given], bool)
-    usual = even_confusion(USUAL_ACCURACY, classes)
+    usual = even_confusion(PRIOR_ACCURACY, classes)
     start = np.maximum([usual if own is None else own for own in given], FLOOR)
-    base, readings = np.full(classes, 1 / classes), start[votes.source, :, votes.label]
+    base, vote_likelihoods = np.full(classes, 1 / classes), start[votes.source, :, votes.label]
     model = ConfusionModel(
-        votes, start, readings, np.zeros(len(given)), _shares(start, base, votes), 0.1, base
+        votes,
+        start,
+        vote_likelihoods,
+        np.zeros(len(given)),
+        _error_sharing(start, base, votes),
+        0.1,
+        base,
     )
     shrinkage: float = SHRINKAGES[0]
     for step in range(PASSES if len(votes.item) else 0):
-        chances = model.chances(priors)
+        chances = model.posteriors(priors)
         base = chances[votes.counts > 0].sum(axis=0) + CLASS_ITEMS / classes
         counts = _ExpectedCounts(
             replace(model, base=base / base.sum()), chances[votes.item], is_learned
@@ -142,7 +146,7 @@ def fit_confusions(votes: Votes, given: Sequence[Floats | None], priors: Floats)
             options = [replace(model, overlap=overlap) for overlap in OVERLAPS]
             model = max(options, key=lambda own: _score(own, priors))
     ability_variances = is_learned / (
-        ABILITY_VOTES * USUAL_ACCURACY * (1 - USUAL_ACCURACY) + _information(model, priors)
+        ABILITY_VOTES * PRIOR_ACCURACY * (1 - PRIOR_ACCURACY) + _information(model, priors)
     )
     return replace(
         model,
@@ -161,11 +165,11 @@ class _ExpectedCounts:
         self._model, self._is_learned, votes = model, is_learned, model.votes
         sources, classes = len(is_learned), len(model.base)
         self._own = chances * is_learned[votes.source, None]
-        counts = _sums(votes.source * classes + votes.label, sources * classes) @ self._own
+        counts = summing(votes.source * classes + votes.label, sources * classes) @ self._own
         self._counts = counts.reshape(sources, classes, classes).transpose(0, 2, 1)
         right, seen = np.einsum("sll->s", self._counts), self._counts.sum(axis=(1, 2))
-        known = (right + ABILITY_VOTES * USUAL_ACCURACY) / (seen + ABILITY_VOTES)
-        usual = (known[seen > 0].sum() + 2 * USUAL_ACCURACY) / (np.sum(seen > 0) + 2)
+        known = (right + ABILITY_VOTES * PRIOR_ACCURACY) / (seen + ABILITY_VOTES)
+        usual = (known[seen > 0].sum() + 2 * PRIOR_ACCURACY) / (np.sum(seen > 0) + 2)
         abilities = (right + ABILITY_VOTES * usual) / (seen + ABILITY_VOTES)
         shared = self._counts.sum(axis=0) + PATTERN_VOTES * classes * even_confusion(usual, classes)
         odds_ratios = np.exp(logit(abilities) - logit(shared.trace() / shared.sum()))
@@ -186,12 +190,12 @@ class _ExpectedCounts:
         return replace(
             model,
             confusions=confusions,
-            readings=np.maximum(others / (totals[votes.source] - self._own), FLOOR),
-            shares=_shares(confusions, model.base, votes),
+            vote_likelihoods=np.maximum(others / (totals[votes.source] - self._own), FLOOR),
+            error_sharing=_error_sharing(confusions, model.base, votes),
         )
 
 
-def _shares(confusions: Floats, base: Floats, votes: Votes) -> Floats:
+def _error_sharing(confusions: Floats, base: Floats, votes: Votes) -> Floats:
     """How far each source shares the others' errors: 1, unless it errs far less than they do."""
     errors = 1 - np.einsum("sll,l->s", confusions, base).clip(0, 1)
     usual = errors[votes.source].mean() if len(votes.source) else errors.mean()
@@ -200,7 +204,7 @@ def _shares(confusions: Floats, base: Floats, votes: Votes) -> Floats:
 
 def _score(model: ConfusionModel, priors: Floats) -> float:
     """The votes' leave-one-out log likelihood, plus a mild log prior on the overlap."""
-    fit = np.log((model.without_own(priors) * model.readings).sum(axis=1)).sum()
+    fit = np.log((model.without_own(priors) * model.vote_likelihoods).sum(axis=1)).sum()
     return float(fit - 8 * (np.sqrt(model.overlap) - np.sqrt(OVERLAPS[0])) ** 2)
 
 
@@ -214,9 +218,3 @@ def _information(model: ConfusionModel, priors: Floats) -> Floats:
         answers = chances[own] @ model.confusions[source]
         found[source] = (gradients**2 / answers).sum()
     return found
-
-
-def _sums(groups: Ints, count: int) -> sparse.csr_array:
-    """The sparse matrix, (count, members), that sums members within their `groups`."""
-    shape = count, len(groups)
-    return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), shape=shape)

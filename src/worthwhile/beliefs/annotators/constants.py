@@ -9,7 +9,7 @@ numerical tolerances, stay beside the code that uses them.
 import numpy as np
 
 # The priors of the confusion model. Data not recorded.
-USUAL_ACCURACY = 0.8  # a source's accuracy before it has voted
+PRIOR_ACCURACY = 0.8  # a source's accuracy before it has voted
 ABILITY_VOTES = 8  # the votes that the prior on a source's accuracy counts as
 PATTERN_VOTES = 30  # the same, per cell of the matrix, for the shared pattern of errors
 CLASS_ITEMS = 50  # the items that the even prior on the classes' frequency counts as
@@ -25,7 +25,7 @@ OVERLAP_INFLATION = 1.3
 
 # The seconds that a word, a correction and a sentence take. Not fitted here: they are those of
 # the dissertation's §9.6.
-USUAL = np.array([3.795, 5.387, 12.57])
+PRIOR_SECONDS = np.array([3.795, 5.387, 12.57])
 
 # Standard deviations in the time model, all of logarithms. Data not recorded.
 SPEED_SD = 0.8  # of an annotator's overall speed
@@ -33,4 +33,10 @@ PART_SD = 0.5  # of each coefficient, given that speed
 LOG_TIME_SD = 0.4  # the scale of one recorded time about the model
 
 # A time this many times the expected one is taken for a break. Data not recorded.
-BREAK = 10
+BREAK_RATIO = 10
+
+# The priors of the measurement model. They are set by judgement, and were not fitted to any data.
+# The first two are in standard deviations of all the answers.
+BIAS_SD = 0.5  # of a source's bias
+LEVEL_SD = 2.0  # of an error that all the belief's forecasts share
+SCATTER_ANSWERS = 4  # the answers that the prior on a source's scatter counts as

@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from worthwhile.arrays import Floats, Ints
 from worthwhile.beliefs.cmac.constants import INFLATION_ANSWERS, LATENT_VARIANCE, WIDE
-from worthwhile.beliefs.cmac.coordinates import Coordinates, Spots
+from worthwhile.beliefs.cmac.coordinates import Coordinates, EncodedRows
 from worthwhile.beliefs.cmac.growth import LAST_STEPS, Fit, PseudoObservations, fitted
 from worthwhile.beliefs.cmac.options import Options
 from worthwhile.beliefs.cmac.tiles import Layout
@@ -91,7 +91,7 @@ class BCMAC:
 
     def encode(self, frame: Any) -> Any:
         """Rows in the form that the other methods work on. They also take the frame itself."""
-        if isinstance(frame, Spots):
+        if isinstance(frame, EncodedRows):
             return frame
         values, expert = self._columns(frame), self._options.expert
         try:
@@ -234,7 +234,7 @@ class BCMAC:
     def _noise(self) -> float:
         return self._inflation * self._model.scale * self._model.fits[0].posterior.noise
 
-    def _cross_covariance(self, x: Spots, first: int) -> Floats:
+    def _cross_covariance(self, x: EncodedRows, first: int) -> Floats:
         """The function's covariance between the `first` rows and the rest."""
         fit, rows = self._model.fits[0], np.arange(len(x))
         covariance = fit.posterior._joint(fit.layout.design(x))[2]
@@ -314,7 +314,7 @@ class BCMAC:
         sd = float(np.sqrt(np.mean((y - centre) ** 2))) if len(y) else 0.0
         return centre, sd if sd > 1e-13 * abs(centre) else abs(centre) or 1.0
 
-    def _absorbed(self, model: _Model, x: Spots, y: Floats, errors: Floats) -> _Model:
+    def _absorbed(self, model: _Model, x: EncodedRows, y: Floats, errors: Floats) -> _Model:
         """Add answers to the model in one pass, without changing its tiles or keeping the rows.
 
         For classes this is assumed density filtering: each block's sites are matched to the

@@ -21,7 +21,7 @@ FARTHEST = 6  # standard deviations, beyond which a slope stops
 
 
 @dataclass(frozen=True, eq=False)
-class Spots:
+class EncodedRows:
     """Rows encoded for a CMAC.
 
     `values`, (rows, inputs), holds numbers and the codes of levels, `terms` the text's TF-IDF
@@ -35,16 +35,16 @@ class Spots:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Any) -> "Spots":
+    def take(self, rows: Any) -> "EncodedRows":
         values = self.values[rows]
         terms = self.terms[rows] if self.terms.shape[1] else sparse.csr_array((len(values), 0))
-        return Spots(values, terms, self.offsets[rows])
+        return EncodedRows(values, terms, self.offsets[rows])
 
-    def plus(self, more: "Spots") -> "Spots":
+    def plus(self, more: "EncodedRows") -> "EncodedRows":
         if not len(self):
             return more
         terms = sparse.vstack([self.terms, more.terms], format="csr")
-        return Spots(
+        return EncodedRows(
             np.vstack([self.values, more.values]), terms, np.r_[self.offsets, more.offsets]
         )
 
@@ -137,21 +137,21 @@ class Coordinates:
             for terms in text_terms(rows.values[name], MOST_TERMS)
         ]
 
-    def __call__(self, values: pd.DataFrame, offsets: Floats) -> Spots:
+    def __call__(self, values: pd.DataFrame, offsets: Floats) -> EncodedRows:
         columns = [own.read(values) for own in self.inputs]
         terms = [terms(values[name]) for name, terms in self._texts if len(values)]
-        return Spots(
+        return EncodedRows(
             np.reshape(columns, (len(columns), len(values))).T,
             sparse.hstack(terms, "csr", float) if terms else sparse.csr_array((len(values), 0)),
             offsets,
         )
 
-    def units(self, spots: Spots) -> Floats:
+    def units(self, spots: EncodedRows) -> Floats:
         """Each number mapped to [0, 1], and each category's code: (inputs, rows)."""
         units = [own.unit(v) for own, v in zip(self.inputs, spots.values.T, strict=True)]
         return np.reshape(units, spots.values.T.shape)
 
-    def standardised(self, spots: Spots) -> Floats:
+    def standardised(self, spots: EncodedRows) -> Floats:
         """The numeric inputs as standard scores: (rows, numbers)."""
         pairs = zip(self.inputs, spots.values.T, strict=True)
         columns = [

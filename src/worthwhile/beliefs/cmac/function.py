@@ -10,7 +10,7 @@ import pandas as pd
 
 from worthwhile.arrays import Floats
 from worthwhile.beliefs.cmac.belief import BCMAC
-from worthwhile.beliefs.cmac.coordinates import Spots
+from worthwhile.beliefs.cmac.coordinates import EncodedRows
 from worthwhile.beliefs.gp.regression.hyperparameters import Hyperparameters
 from worthwhile.beliefs.gp.regression.process import (
     DRAWS,
@@ -45,7 +45,7 @@ class TiledProcesses(Processes):
     def _moments(self, rows: Floats) -> tuple[Any, Any]:
         mean, variance = np.zeros((2, len(self.beliefs), 1, len(rows)))
         for n, belief in enumerate(self.beliefs if len(rows) else ()):
-            shift = belief.gaussian_shift(_spots(belief, self.space, self.expert, rows))
+            shift = belief.gaussian_shift(_encoded(belief, self.space, self.expert, rows))
             mean[n] = shift.link.offsets + shift.link.scale * shift.mean - self.low[n]
             variance[n] = shift.link.scale**2 * shift.variance
         return mean / self.span[:, None, None], variance / self.span[:, None, None] ** 2
@@ -53,7 +53,7 @@ class TiledProcesses(Processes):
     def _prior(self, a: Floats, b: Floats) -> Floats:
         covariance = np.zeros((*self.kernel.signal.shape, len(a), len(b)))
         for n, belief in enumerate(self.beliefs if covariance.size else ()):
-            x = _spots(belief, self.space, self.expert, np.vstack([a, b]))
+            x = _encoded(belief, self.space, self.expert, np.vstack([a, b]))
             covariance[n] = belief._cross_covariance(x, len(a)) / self.span[n] ** 2
         return covariance
 
@@ -92,13 +92,17 @@ class TiledFunction(GaussianProcess):
             kinds=kinds,
             bounds=(0, 1),
             range=None if np.isnan(plausible[0]) else tuple(plausible),
-            expert=self.expert and (lambda rows: 0),  # `_spots` puts in what the expert expects
+            expert=self.expert and (lambda rows: 0),  # `_encoded` puts in what the expert expects
             **self.options,
         )
-        return prior.update(Observations(_spots(prior, self.space, self.expert, self.settings), y))
+        return prior.update(
+            Observations(_encoded(prior, self.space, self.expert, self.settings), y)
+        )
 
 
-def _spots(belief: BCMAC, space: Space, expert: Expression | None, settings: Floats) -> Spots:
+def _encoded(
+    belief: BCMAC, space: Space, expert: Expression | None, settings: Floats
+) -> EncodedRows:
     spots = belief.encode(pd.DataFrame(space.unit(settings), columns=space.names))
     if expert is None:
         return spots

@@ -14,11 +14,11 @@ from scipy import sparse
 
 from worthwhile.arrays import Floats
 from worthwhile.beliefs.cmac.constants import LEAST_GAIN
-from worthwhile.beliefs.cmac.coordinates import Levels, Spots
+from worthwhile.beliefs.cmac.coordinates import EncodedRows, Levels
 from worthwhile.beliefs.cmac.tiles import Layout, Tiling
 from worthwhile.beliefs.cmac.variances import Variances, variances_and_noise
 from worthwhile.beliefs.linear.gaussian import LinearGaussian
-from worthwhile.beliefs.probit import moves
+from worthwhile.beliefs.probit import moment_update
 from worthwhile.beliefs.propagation import Sites, matched_sites
 
 COARSEST = 3
@@ -73,7 +73,7 @@ class Fit:
     posterior: LinearGaussian
     observed: PseudoObservations | None = None  # all that the posterior has seen, if they are kept
 
-    def left_out(self, x: Spots) -> tuple[Floats, Floats]:
+    def left_out(self, x: EncodedRows) -> tuple[Floats, Floats]:
         """The function's mean and variance at each answered row `x`, given the other answers."""
         assert self.observed is not None
         return self.observed.left_out(self.posterior, self.layout.design(x))
@@ -91,7 +91,7 @@ class Fit:
 
 
 def fitted(
-    layout: Layout, variances: Variances, x: Spots, observed: PseudoObservations, steps: int
+    layout: Layout, variances: Variances, x: EncodedRows, observed: PseudoObservations, steps: int
 ) -> Fit:
     """Fit one function. A layout with a trend gains tilings, and any other is used as it is."""
     if layout.trend:
@@ -141,7 +141,7 @@ def _optimised(
 
 
 def _grown(
-    fit: Fit, x: Spots, design: sparse.csr_array, observed: PseudoObservations, rounds: int
+    fit: Fit, x: EncodedRows, design: sparse.csr_array, observed: PseudoObservations, rounds: int
 ) -> Layout:
     """The layout with the most promising tilings added, within this round's share of the budget."""
     layout, inputs = fit.layout, fit.layout.coordinates.inputs
@@ -151,7 +151,7 @@ def _grown(
         gradients: Floats = (observed.y - mean) / total
         weights: Floats = 1 / total
     else:
-        gradients, weights = moves(mean, variance, observed.signs)
+        gradients, weights = moment_update(mean, variance, observed.signs)
     units, scale = layout.coordinates.units(x), weights.mean() ** 0.5
     gains = {
         t: _gain(layout, t, units, gradients / scale, weights / scale**2) for t in _candidates(fit)

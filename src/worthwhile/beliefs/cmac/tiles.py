@@ -11,7 +11,7 @@ from scipy import sparse
 
 from worthwhile.arrays import BLOCK_CELLS, Floats, Ints, blocks
 from worthwhile.beliefs.cmac.constants import GAUSSIAN_WIDTH
-from worthwhile.beliefs.cmac.coordinates import Coordinates, Input, Levels, Spots
+from worthwhile.beliefs.cmac.coordinates import Coordinates, EncodedRows, Input, Levels
 from worthwhile.errors import InputError
 
 Kernel = Callable[[Floats], Floats]
@@ -142,12 +142,14 @@ class Layout:
         )
         return sum(cells) + sum(self.sizes[: self.trend_groups])
 
-    def designs(self, spots: Spots, rows: int = 0) -> Iterator[tuple[slice, sparse.csr_array]]:
+    def designs(
+        self, spots: EncodedRows, rows: int = 0
+    ) -> Iterator[tuple[slice, sparse.csr_array]]:
         """The design in blocks that fit in memory, or of about so many `rows`."""
         for part in blocks(len(spots), BLOCK_CELLS // rows if rows else self.touched // 2):
             yield part, self.design(spots.take(part))
 
-    def design(self, spots: Spots) -> sparse.csr_array:
+    def design(self, spots: EncodedRows) -> sparse.csr_array:
         """The sparse design matrix H at these rows: (rows, weights)."""
         inputs, rows, first = self.coordinates.inputs, len(spots), self.trend_groups
         if not rows:

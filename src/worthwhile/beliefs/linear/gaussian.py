@@ -38,7 +38,7 @@ class LinearGaussian:
             raise InputError(
                 "Give a finite mean and a variance of 0 or more for each weight, and noise above 0."
             )
-        self._prior_mean, self._spreads, self.noise = centre, np.sqrt(variances), float(noise)
+        self._prior_mean, self._prior_sds, self.noise = centre, np.sqrt(variances), float(noise)
         self._seen: Rows | Sums = Rows(sparse.csr_array((0, len(centre))), *np.empty((2, 0)))
         self._log_noise_factors = 0.0
 
@@ -80,12 +80,12 @@ class LinearGaussian:
     def with_prior(self, variance: ArrayLike, noise: float) -> "LinearGaussian":
         """The same answers under other prior variances and noise."""
         other = LinearGaussian(self._prior_mean, variance, noise)
-        return self._with(_spreads=other._spreads, noise=other.noise)
+        return self._with(_prior_sds=other._prior_sds, noise=other.noise)
 
     @cached_property
     def mean(self) -> Floats:
         """The posterior mean of each weight."""
-        return self._prior_mean + self._spreads * self._solver.mean
+        return self._prior_mean + self._prior_sds * self._solver.mean
 
     @property
     def log_evidence(self) -> float:
@@ -101,7 +101,7 @@ class LinearGaussian:
         design = self._matrix(design)
         variance = np.empty(design.shape[0])
         for part in blocks(len(variance), min(design.shape[1], MOST_ROWS) // 2):
-            rows = scaled(design[part], self._spreads)
+            rows = scaled(design[part], self._prior_sds)
             variance[part] = self._variance(rows, self._solver.factor(rows))
         if noisy:
             variance += self.noise**2
@@ -110,11 +110,11 @@ class LinearGaussian:
     def sample(self, count: int = 1, seed: Any = 0) -> Floats:
         """Draws of the weights: (count, weights)."""
         deviations = self._solver.deviations(count, np.random.default_rng(seed))
-        return self.mean + self._spreads * deviations.T
+        return self.mean + self._prior_sds * deviations.T
 
     def _joint(self, design: sparse.csr_array) -> tuple[Floats, Floats, Covariance]:
         """The function's mean and variance at these rows, and its covariance among them."""
-        rows = scaled(design, self._spreads)
+        rows = scaled(design, self._prior_sds)
         parts = blocks(rows.shape[0], min(rows.shape[1], MOST_ROWS) // 2)
         factor = np.vstack([self._solver.factor(rows[part]) for part in parts])
 
@@ -142,7 +142,7 @@ class LinearGaussian:
     @cached_property
     def _solver(self) -> Solver:
         with threads_for(min(len(self._seen), len(self._prior_mean))):
-            return solver_for(self._seen, self._spreads, self.noise)
+            return solver_for(self._seen, self._prior_sds, self.noise)
 
     def _variance(self, rows: sparse.csr_array, factor: Floats) -> Floats:
         own = np.einsum("ij,ij->i", factor, factor)

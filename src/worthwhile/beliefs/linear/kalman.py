@@ -74,14 +74,14 @@ class KalmanBank:
 
     `bank`, (4, filters), holds each filter's length, amplitude, noise and drift. `mean` and
     `covariance` are those of its weights at the next trial. From one trial to the next, the
-    drifting weights are multiplied by `keeps`.
+    drifting weights are multiplied by `decay`.
     """
 
     features: Features
     counts: bool
     centre: float
     span: float
-    keeps: float
+    decay: float
     bank: Floats
     log_weights: Floats
     mean: Floats
@@ -100,9 +100,9 @@ class KalmanBank:
         if half_life:
             size *= 2  # the lasting weights, and then the drifting ones
         shape = bank.shape[1], size
-        keeps = 0.5 ** (1 / (half_life or np.inf))
+        decay = 0.5 ** (1 / (half_life or np.inf))
         start = np.zeros(shape[0]), np.zeros(shape), np.tile(np.eye(shape[1]), (shape[0], 1, 1))
-        return cls(features, counts, (low + high) / 2, high - low, keeps, bank, *start)
+        return cls(features, counts, (low + high) / 2, high - low, decay, bank, *start)
 
     @property
     def chances(self) -> Floats:
@@ -117,7 +117,7 @@ class KalmanBank:
     def update(self, observations: Observations) -> "KalmanBank":
         """The belief after these answers, each a trial later than the one before."""
         log_weights, mean, covariance = self.log_weights, self.mean, self.covariance
-        decay = np.repeat([1, self.keeps], mean.shape[1] // 2) if self._drifts else np.ones(1)
+        decay = np.repeat([1, self.decay], mean.shape[1] // 2) if self._drifts else np.ones(1)
         for setting, answer in zip(observations.x, observations.y[:, 0], strict=True):
             row = self._rows(setting[None])[:, 0]
             cross = np.einsum("fij,fj->fi", covariance, row)
@@ -153,7 +153,7 @@ class KalmanBank:
             found[filters == n] = (self.mean[n] + shocks @ root.T) @ rows[n].T
         return self.centre + found
 
-    def parts(self, settings: Floats) -> tuple[Floats, Floats, Floats]:
+    def lasting_and_drift(self, settings: Floats) -> tuple[Floats, Floats, Floats]:
         """The moment-matched normal belief about the lasting parts and then the drifting ones.
 
         Returns their mean and covariance at `settings`, and the stationary covariance of the drift.

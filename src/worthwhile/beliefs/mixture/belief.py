@@ -13,7 +13,7 @@ import pandas as pd
 from worthwhile.arrays import Floats, blocks, threads_for
 from worthwhile.beliefs.cmac.coordinates import Coordinates, Levels
 from worthwhile.beliefs.columns import Columns
-from worthwhile.beliefs.mixture.constants import ANSWERS_FOR_A_CHECK, MOST_STRAY
+from worthwhile.beliefs.mixture.constants import ANSWERS_FOR_A_CHECK, MOST_LABEL_NOISE
 from worthwhile.beliefs.mixture.gibbs import Draws, Sample, Sampler
 from worthwhile.beliefs.mixture.transform import PowerPCA
 from worthwhile.core.belief import Categorical, Diagnostics, Observations, likelihoods_of
@@ -111,9 +111,9 @@ class Mixture:
         return self._draws.class_chances(self.encode(x), len(self.outcomes))
 
     @property
-    def stray(self) -> float:
+    def label_noise(self) -> float:
         """The label noise: the share of rows whose class is unrelated to their component."""
-        return float(self._draws.stray.mean())
+        return float(self._draws.label_noise.mean())
 
     @property
     def is_checked(self) -> bool:
@@ -122,7 +122,7 @@ class Mixture:
 
     def diagnostics(self) -> Diagnostics:
         """Whether its answers bear out the assumption that classes follow the components."""
-        if not self.is_checked or self.stray <= MOST_STRAY:
+        if not self.is_checked or self.label_noise <= MOST_LABEL_NOISE:
             return Diagnostics(is_checked=self.is_checked)
         warning = (
             "The answers do not follow the clusters that the rows form, so the mixture suits this "

@@ -12,9 +12,9 @@ from scipy.special import logsumexp
 from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.mixture.constants import (
     CONCENTRATION,
+    LABEL_NOISE_PRIOR,
+    LABEL_NOISES,
     SHARED_ROWS,
-    STRAY_PRIOR,
-    STRAYS,
     WITHIN_SHARE,
 )
 
@@ -45,8 +45,8 @@ class Draws:
     """The mixture's parameters in each chain, or in each kept draw.
 
     A component's precision is R Rᵀ for its `roots` R. `log_levels` are its log probabilities of
-    each category's levels, and `owners` are the components' classes. `stray` is the rate of label
-    noise.
+    each category's levels, and `owners` are the components' classes. `label_noise` is the share
+    of rows whose class has nothing to do with their component.
     """
 
     log_weights: Floats
@@ -54,10 +54,17 @@ class Draws:
     roots: Floats
     log_levels: Floats
     owners: Ints
-    stray: Floats
+    label_noise: Floats
 
     def arrays(self) -> tuple[np.ndarray, ...]:
-        return self.log_weights, self.means, self.roots, self.log_levels, self.owners, self.stray
+        return (
+            self.log_weights,
+            self.means,
+            self.roots,
+            self.log_levels,
+            self.owners,
+            self.label_noise,
+        )
 
     def take(self, chains: Ints) -> "Draws":
         return Draws(*(array[chains] for array in self.arrays()))
@@ -80,7 +87,7 @@ class Draws:
         """Each row's class probabilities: (chains, rows, classes)."""
         responsibilities = _responsibilities(self.log_densities(rows))[0]
         return responsibilities.swapaxes(1, 2) @ _class_probabilities(
-            self.owners, self.stray, classes
+            self.owners, self.label_noise, classes
         )
 
 
@@ -137,7 +144,7 @@ class Sampler:
             roots,
             seen.indicators,
             owners,
-            np.full(CHAINS, STRAYS[0]),
+            np.full(CHAINS, LABEL_NOISES[0]),
         )
 
     def _sweep(self, state: Draws) -> tuple[Draws, Floats]:
@@ -145,9 +152,11 @@ class Sampler:
         rng, labelled = self.rng, slice(len(self.y))
         logs = state.log_densities(self.rows)
         known = _responsibilities(logs[..., labelled])[0]
-        owners = self._owners(state.owners, state.stray, known)
-        stray = self._stray(owners, known) if len(self.y) else state.stray
-        logs[..., labelled] += np.log(_class_probabilities(owners, stray, self.classes) @ self.y.T)
+        owners = self._owners(state.owners, state.label_noise, known)
+        label_noise = self._label_noise(owners, known) if len(self.y) else state.label_noise
+        logs[..., labelled] += np.log(
+            _class_probabilities(owners, label_noise, self.classes) @ self.y.T
+        )
         responsibilities, totals = _responsibilities(logs)
         cumulative = responsibilities.cumsum(axis=1)[:, :-1]
         drawn = (cumulative < rng.random(totals.shape)[:, None]).sum(axis=1)
@@ -158,7 +167,9 @@ class Sampler:
         means, roots = self._normals(state.roots, members)
         log_weights = np.log(weights / weights.sum(axis=1, keepdims=True) + 1e-300)
         moved = replace(state, log_weights=log_weights, log_levels=np.log(levels), owners=owners)
-        return replace(moved, means=means, roots=roots, stray=stray), totals.sum(axis=-1)
+        return replace(moved, means=means, roots=roots, label_noise=label_noise), totals.sum(
+            axis=-1
+        )
 
     def _normals(self, roots: Floats, members: Floats) -> tuple[Floats, Floats]:
         """Draw the components' means and the roots of their precisions, given their members."""
@@ -180,32 +191,32 @@ class Sampler:
         return means[..., 0], _wishart(freedom + counts[..., 0, 0], scatter, rng)
 
     def _label_log_likelihood(
-        self, owners: Ints, stray: Floats, responsibilities: Floats
+        self, owners: Ints, label_noise: Floats, responsibilities: Floats
     ) -> Floats:
         """The labels' log likelihood in each chain."""
-        likelihoods = _class_probabilities(owners, stray, self.classes) @ self.y.T
+        likelihoods = _class_probabilities(owners, label_noise, self.classes) @ self.y.T
         return np.log((responsibilities * likelihoods).sum(axis=1)).sum(axis=-1)
 
-    def _stray(self, owners: Ints, responsibilities: Floats) -> Floats:
-        """Draw each chain's rate of label noise from `STRAYS`, by the Gumbel-max trick."""
+    def _label_noise(self, owners: Ints, responsibilities: Floats) -> Floats:
+        """Draw each chain's rate of label noise from `LABEL_NOISES`, by the Gumbel-max trick."""
         logs = np.transpose(
             [
                 self._label_log_likelihood(owners, np.full(CHAINS, s), responsibilities)
-                for s in STRAYS
+                for s in LABEL_NOISES
             ]
         )
-        return STRAYS[
-            (logs + np.log(STRAY_PRIOR) + self.rng.gumbel(size=logs.shape)).argmax(axis=1)
+        return LABEL_NOISES[
+            (logs + np.log(LABEL_NOISE_PRIOR) + self.rng.gumbel(size=logs.shape)).argmax(axis=1)
         ]
 
-    def _owners(self, owners: Ints, stray: Floats, responsibilities: Floats) -> Ints:
+    def _owners(self, owners: Ints, label_noise: Floats, responsibilities: Floats) -> Ints:
         """Propose Metropolis swaps of two components' classes, so that no assignment is stuck."""
         chains = np.arange(CHAINS)[:, None]
-        log_likelihood = self._label_log_likelihood(owners, stray, responsibilities)
+        log_likelihood = self._label_log_likelihood(owners, label_noise, responsibilities)
         for _ in range(min(self.components, 8)):
             pair, proposed = self.rng.integers(self.components, size=(CHAINS, 2)), owners.copy()
             proposed[chains, pair] = owners[chains, pair[:, ::-1]]
-            other = self._label_log_likelihood(proposed, stray, responsibilities)
+            other = self._label_log_likelihood(proposed, label_noise, responsibilities)
             accepted = other - log_likelihood > -self.rng.exponential(size=CHAINS)
             owners = np.where(accepted[:, None], proposed, owners)
             log_likelihood = np.where(accepted, other, log_likelihood)
@@ -226,7 +237,7 @@ def _responsibilities(logs: Floats) -> tuple[Floats, Floats]:
     return np.exp(logs - totals[:, None]), totals
 
 
-def _class_probabilities(owners: Ints, stray: Floats, classes: int) -> Floats:
+def _class_probabilities(owners: Ints, label_noise: Floats, classes: int) -> Floats:
     """The chance of each class in each component: (chains, components, classes)."""
-    share = stray[:, None, None]
+    share = label_noise[:, None, None]
     return (1 - share) * np.eye(classes)[owners] + share / classes

@@ -14,8 +14,8 @@ from worthwhile.beliefs.annotators.confusion import with_intervals
 from worthwhile.beliefs.tagging.constants import (
     ABILITY_VOTES,
     ERROR_RATIO,
+    PRIOR_ACCURACY,
     REPEAT_CHANCE,
-    USUAL_ACCURACY,
 )
 from worthwhile.beliefs.tagging.loops import BEAM
 from worthwhile.beliefs.tagging.tagger import Tagging
@@ -103,12 +103,12 @@ def aggregate_votes(
         joint = priors * np.where(matches, right, np.where(is_wrong, 1 - right, 1)).prod(axis=1)
         posterior = joint / joint.sum(axis=1, keepdims=True).clip(1e-300)
         hits = (matches * posterior[:, None]).sum(axis=2)[is_cast]
-        learned = np.bincount(sources, hits, count) + ABILITY_VOTES * USUAL_ACCURACY
+        learned = np.bincount(sources, hits, count) + ABILITY_VOTES * PRIOR_ACCURACY
         learned /= np.bincount(sources, minlength=count) + ABILITY_VOTES
         accuracies = np.where(is_learned, learned, accuracies)
     information = np.bincount(sources, (hits - accuracies[sources]) ** 2, count)
     ability_variances = is_learned / (
-        information + ABILITY_VOTES * USUAL_ACCURACY * (1 - USUAL_ACCURACY)
+        information + ABILITY_VOTES * PRIOR_ACCURACY * (1 - PRIOR_ACCURACY)
     )
     kept = np.argsort(-posterior[:, :-1], axis=1, kind="stable")[:, :BEAM]
     confusions = np.where(

@@ -15,7 +15,7 @@ DROPOUT = 0.35  # the chance that a feature is dropped
 WORD_DROPOUT = 0.25  # the chance that all the features that name the word itself are dropped
 
 # The beta prior on an annotator's accuracy. Data not recorded.
-USUAL_ACCURACY = 0.95  # its mean
+PRIOR_ACCURACY = 0.95  # its mean
 ABILITY_VOTES = 20  # the votes that it counts as
 
 # How annotators' errors on one word go together. Data not recorded.

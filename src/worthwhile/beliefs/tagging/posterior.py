@@ -16,7 +16,7 @@ import pandas as pd
 
 from worthwhile.arrays import Flags, Floats, Ints, last_milestone
 from worthwhile.beliefs.tagging.annotators import (
-    USUAL_ACCURACY,
+    PRIOR_ACCURACY,
     TagPosterior,
     TagVotes,
     aggregate_votes,
@@ -24,7 +24,7 @@ from worthwhile.beliefs.tagging.annotators import (
 from worthwhile.beliefs.tagging.calibration import Calibration
 from worthwhile.beliefs.tagging.features import WORD, Text
 from worthwhile.beliefs.tagging.loops import BEAM
-from worthwhile.beliefs.tagging.tagger import Reading, Tagger, Tagging
+from worthwhile.beliefs.tagging.tagger import Decoding, Tagger, Tagging
 from worthwhile.io.corpora import BLANK
 from worthwhile.storage.cache import Arrays, Cache
 
@@ -52,7 +52,7 @@ class WordVotes:
         self.sources = [*dict.fromkeys([*accuracies, *(own.source for own in answers), None])]
         given = [1.0 if name is None else accuracies.get(name, "learn") for name in self.sources]
         self.is_learned = np.array([own == "learn" for own in given])
-        self.accuracies = np.array([USUAL_ACCURACY if own == "learn" else own for own in given])
+        self.accuracies = np.array([PRIOR_ACCURACY if own == "learn" else own for own in given])
         codes, names = pd.factorize(np.array([tag for own in answers for tag in own.tags], object))
         self.names, counts = [*names], np.bincount(codes)
         self.frequencies = counts / (counts.sum() + len(counts) + 1)
@@ -141,7 +141,7 @@ class TaggerPosterior:
         """The tagger's calibrated guess at every word, without its votes if they can be wrong."""
         if not self.answers:
             return _blank(len(self.text.types))
-        found = self._calibrated(self.reading, self.text)
+        found = self._calibrated(self.decoding, self.text)
         return _with(found, self.voted.words, self._unseen or self._aggregated[0].posterior)
 
     @cached_property
@@ -163,8 +163,8 @@ class TaggerPosterior:
         return {name: own for name, own in named if name is not None}
 
     @cached_property
-    def reading(self) -> Reading:
-        return self.tagger.read(self.text)
+    def decoding(self) -> Decoding:
+        return self.tagger.decode(self.text)
 
     @cached_property
     def tagger(self) -> Tagger:
@@ -172,7 +172,7 @@ class TaggerPosterior:
         return Tagger(self.names, self.voted.text, _for_training(labels), start, self._seed)
 
     def guesses_at(self, text: Text) -> Tagging:
-        return self._calibrated(self.tagger.read(text), text)
+        return self._calibrated(self.tagger.decode(text), text)
 
     def committee(self, members: int, rng: np.random.Generator) -> list[Ints]:
         """The tags of taggers that were each trained on a resample of the annotated sentences."""
@@ -181,9 +181,9 @@ class TaggerPosterior:
         trained = (
             Tagger(self.names, text.take(own), labels.take(text.words_of(own))) for own in samples
         )
-        return [tagger.read(self.text).path for tagger in trained]
+        return [tagger.decode(self.text).path for tagger in trained]
 
-    def _calibrated(self, reading: Reading, text: Text) -> Tagging:
+    def _calibrated(self, reading: Decoding, text: Text) -> Tagging:
         return self._checkpoint.calibration(reading.marginals, _are_new(text, self.voted.text))
 
     @cached_property
@@ -197,7 +197,9 @@ class TaggerPosterior:
             return None
         point, text = self._checkpoint, self.voted.text
         later = text.take(np.flatnonzero(text.starts[:-1] >= len(point.guesses.tags)))
-        guesses = point.calibration(point.tagger.read(later).marginals, _are_new(later, point.seen))
+        guesses = point.calibration(
+            point.tagger.decode(later).marginals, _are_new(later, point.seen)
+        )
         tags = np.vstack([point.guesses.tags, guesses.tags])
         return Tagging(tags, np.vstack([point.guesses.chances, guesses.chances]))
 
@@ -229,7 +231,7 @@ def _held_out(voted: WordVotes, seed: int) -> Arrays:
         kept = np.setdiff1d(np.arange(len(folds)), held)
         own, words = text.take(kept), text.words_of(held)
         tagger = Tagger(voted.names, own, labels.take(text.words_of(kept)), None, seed)
-        found = _with(found, words, tagger.read(text.take(held)).marginals)
+        found = _with(found, words, tagger.decode(text.take(held)).marginals)
         is_new[words] = _are_new(text, own)[words]
         if not first:
             first = (kept, *tagger.arrays())

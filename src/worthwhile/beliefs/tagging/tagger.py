@@ -53,7 +53,7 @@ class Tagging:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Decoding:
     """A decoded text: the words' `marginals`, and each sentence's Viterbi `path` and its chance."""
 
     marginals: Tagging
@@ -120,7 +120,7 @@ class Tagger:
     def arrays(self) -> Arrays:
         return self._pairs, self._keys, self._outputs, self._weights, self._squares
 
-    def read(self, text: Text) -> Reading:
+    def decode(self, text: Text) -> Decoding:
         """Decode the `text`, in blocks of sentences on every core."""
         step = _BLOCK_CELLS // max(len(self.names), 1024)
         cuts = np.unique(np.searchsorted(text.starts, np.arange(0, text.starts[-1], step)[1:]))
@@ -133,7 +133,7 @@ class Tagger:
 
         parts = on_cores(block, ends[:-1], ends[1:])
         tags, marginals, path, chances = map(np.concatenate, zip(*parts, strict=True))
-        return Reading(Tagging(tags, marginals), path, chances)
+        return Decoding(Tagging(tags, marginals), path, chances)
 
     def __getstate__(self) -> dict[str, object]:
         """Pickle without the cached tables, which are large and can be rebuilt."""

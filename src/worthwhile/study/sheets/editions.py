@@ -13,7 +13,8 @@ from worthwhile.errors import InputError, warn
 from worthwhile.io.corpora import MAX_BYTES, Corpus, is_corpus, write_bytes
 from worthwhile.io.files import read_bytes, replacing
 from worthwhile.storage.history import History
-from worthwhile.tasks.annotate.task import AnnotateTask, overruling
+from worthwhile.tasks.annotate.state import overruling
+from worthwhile.tasks.annotate.task import AnnotateTask
 
 LEAST_SHOWN = 0.001
 
@@ -34,11 +35,12 @@ def write_edition(
         raise InputError(
             f"{path}: a corpus is written as CoNLL-U. Name a file that ends in .conllu."
         )
-    corpora, names, tagging = task.tagged(history, given)
+    state = task.state(history, 0, 0)
+    corpora, names, tagging = state.tagged(given)
     _check_replaceable(path, corpora, task)
     best = tagging.best.copy()
     if given is None:
-        words, theirs = task.overruled(history)
+        words, theirs = state.overruled()
         if keep_tags:
             best[words] = theirs
         elif len(words):

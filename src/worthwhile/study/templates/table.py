@@ -130,7 +130,7 @@ def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[s
     task = LabelTask(
         checked(LabelSettings, _declared(content, study, table), str(study)), str(study)
     )
-    return content, task.pool, task.choices
+    return content, task.pool, task.answer_columns["answer"]
 
 
 def scaffold_experiments(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[str]]:

@@ -26,10 +26,10 @@ from worthwhile.io.corpora import (
     wording,
 )
 from worthwhile.io.expressions import Named, expression
+from worthwhile.io.inputs import Inputs
 from worthwhile.tasks.annotate.settings import CorpusData, Errors
 from worthwhile.tasks.matching import Matcher, Reference, RowIndex
 from worthwhile.tasks.renaming import final_names
-from worthwhile.tasks.settings import MAX_AMOUNT
 
 UPOS = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
 MAX_WORDS, MAX_TAG = 5_000_000, 500
@@ -66,7 +66,7 @@ class CorpusPool:
             RowIndex("the corpus", self.items, ["words"], self._wordings, spelling=str)
         )
         self._renamed = final_names(renamed, None, origin, self._part)
-        allowed = data.tags or UPOS.split() * (self.layer != "xpos")
+        allowed = data.tags or ([] if self.layer == "xpos" else UPOS.split())
         self.allowed = [tidy(tag, self.layer) for tag in allowed]
         self._accepted: dict[str, str] = {}
         self._texts: np.ndarray | None = None
@@ -130,9 +130,8 @@ class CorpusPool:
 
     def error_costs(self, errors: Errors, origin: str) -> Floats:
         """Of one wrong tag in each sentence. Where parts overlap, the last listed counts."""
-        costs = self.amounts(
-            errors.error_cost, f"{origin}: decision.error_cost", self.columns
-        ).copy()
+        x, place = by_name(self.columns), f"{origin}: decision.error_cost"
+        costs = x.amounts(expression(errors.error_cost, (), place, x)(x, x.shape), place)
         for pattern, cost in errors.parts.items():
             fits = re.compile(fnmatch.translate(key(pattern))).match
             is_in = np.zeros(len(costs), bool)
@@ -146,12 +145,6 @@ class CorpusPool:
                 )
             costs[is_in] = cost
         return costs
-
-    def amounts(self, rule: Any, place: str, columns: dict[str, Any]) -> Floats:
-        found = expression(rule, (), place, columns)(columns, columns["words"].shape)
-        if not ((found >= 0) & (found <= MAX_AMOUNT)).all():
-            raise InputError(f"{place} must be a finite number of 0 or more for every sentence.")
-        return found
 
     def tags_of(self, sentence: Sentence) -> list[str]:
         tags = enumerate(sentence.tags(self.layer))
@@ -200,6 +193,14 @@ class CorpusPool:
         if self._texts is None:
             self._texts = np.array([wording(own.words) for own in self.sentences], dtype=object)
         return self._texts
+
+
+def by_name(columns: Mapping[str, Any]) -> Inputs:
+    """Some sentences' columns, as formulas and sources read them."""
+    ids = columns["sent_id"]
+    return Inputs(
+        columns, columns.__getitem__, ids.shape, lambda n: f"for the sentence {quoted(ids[n])}"
+    )
 
 
 def items_of(sentences: Iterable[Sentence]) -> list[str]:

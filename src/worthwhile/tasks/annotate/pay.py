@@ -6,35 +6,45 @@ from typing import Any
 import numpy as np
 
 from worthwhile.arrays import Floats
-from worthwhile.beliefs.annotators.timing import BREAK, USUAL, fit_time_model
+from worthwhile.beliefs.annotators.timing import BREAK_RATIO, PRIOR_SECONDS, fit_time_model
 from worthwhile.errors import listed
+from worthwhile.io.expressions import expression
 from worthwhile.storage.history import History, Record
-from worthwhile.tasks.annotate.corpus import CorpusPool
+from worthwhile.tasks.annotate.corpus import CorpusPool, by_name
 from worthwhile.tasks.annotate.settings import Annotator
 from worthwhile.tasks.settings import HOUR
+from worthwhile.tasks.sources import sources_of
 
 
 class Pay:
-    def __init__(self, pool: CorpusPool, sources: Mapping[str, Annotator], origin: str) -> None:
-        self._pool, self._sources, self._origin = pool, sources, origin
-        for name in sources:
-            self.quotes(name, pool.columns.words, USUAL)
+    """A cost may read the sentence's columns, its `corrections` and its `hours`."""
 
-    def pace(self, history: History, source: str) -> Floats:
-        """Seconds a word, a correction and a sentence."""
+    def __init__(self, pool: CorpusPool, sections: Mapping[str, Annotator], origin: str) -> None:
+        self._pool, names = pool, [*pool.columns, "corrections", "hours"]
+        self.sources = sources_of(
+            sections, lambda cost, place: expression(cost, (), place, names), origin
+        )
+        self._hourly = [name for name, keys in sections.items() if keys.per == "hour"]
+        for name in sections:
+            self.quotes(name, pool.columns.words, PRIOR_SECONDS)
+
+    def time_model(self, history: History, source: str) -> Floats:
+        """The seconds that a word, a correction and a sentence take this source."""
         return fit_time_model(*_work(_timed(history, source)))
 
-    def quotes(self, source: str, corrections: Floats, pace: Floats) -> Floats:
+    def quotes(self, source: str, corrections: Floats, time_model: Floats) -> Floats:
         """For every sentence, with so many corrections expected in each."""
         columns = self._pool.columns
-        return self._cost(source, columns, corrections, _seconds(columns.words, corrections, pace))
+        return self._cost(
+            source, columns, corrections, _seconds(columns.words, corrections, time_model)
+        )
 
     def bill(
         self, record: Record, tags: Sequence[str], seconds: float | None, row: int | None
     ) -> float | None:
         """For the corrections really made, and the time recorded or else that expected of them."""
         asked = record.opening
-        if asked.kind != "asked" or asked.source not in self._sources or row is None:
+        if asked.kind != "asked" or asked.source not in self.sources or row is None:
             return None
         columns = {name: own[row : row + 1] for name, own in self._pool.columns.items()}
         made = np.array([record.corrections(tags)], float)
@@ -44,28 +54,26 @@ class Pay:
 
     def warnings(self, history: History) -> list[str]:
         found = []
-        for name in (name for name, own in self._sources.items() if own.per == "hour"):
+        for name in self._hourly:
             words, corrections, seconds = _work(records := _timed(history, name))
             expected = _seconds(words, corrections, fit_time_model(words, corrections, seconds))
             found += [
                 r.id
-                for r, is_long in zip(records, seconds > BREAK * expected, strict=True)
+                for r, is_long in zip(records, seconds > BREAK_RATIO * expected, strict=True)
                 if is_long
             ]
+        if not found:
+            return []
         return [
             f"The time recorded for {listed(found, 8)} looks like a break, and was charged in "
             "full. To correct it, `undo` the answer and tell it with its real time."
-        ] * bool(found)
+        ]
 
     def _cost(
         self, source: str, columns: dict[str, Any], corrections: Floats, seconds: Floats
     ) -> Floats:
-        own, columns = (
-            self._sources[source],
-            {**columns, "corrections": corrections, "hours": seconds / HOUR},
-        )
-        rates = self._pool.amounts(own.cost, f"{self._origin}: sources.{source}.cost", columns)
-        return rates * columns.get(f"{own.per}s", 1.0)
+        work = {"corrections": corrections, "hours": seconds / HOUR}
+        return self.sources.quote(source, by_name(columns | work))
 
 
 def _timed(history: History, source: str) -> list[Record]:
@@ -79,5 +87,5 @@ def _work(records: list[Record]) -> tuple[Floats, Floats, Floats]:
     return words, corrections, seconds
 
 
-def _seconds(words: Floats, corrections: Floats, pace: Any) -> Floats:
-    return pace[0] * words + pace[1] * corrections + pace[2]
+def _seconds(words: Floats, corrections: Floats, time_model: Any) -> Floats:
+    return time_model[0] * words + time_model[1] * corrections + time_model[2]

@@ -10,7 +10,7 @@ from worthwhile.beliefs.tagging.tagger import MAX_TAGS
 from worthwhile.tasks.settings import (
     Amount,
     Encoding,
-    LabelSource,
+    FallibleSource,
     Names,
     PerRow,
     Renames,
@@ -43,7 +43,7 @@ class Errors(Renames):
     parts: dict[str, Amount] = Field(default={}, max_length=1000)
 
 
-class Annotator(LabelSource):
+class Annotator(FallibleSource):
     per: Annotated[Literal["sentence", "word", "correction", "hour"], BeforeValidator(_unit)] = (
         "sentence"
     )

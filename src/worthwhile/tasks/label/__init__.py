@@ -1,1 +1,1 @@
-"""Label studies."""
+"""Label studies: a pool of rows, a decision, and sources that sell classes or numbers."""

@@ -13,7 +13,7 @@ from worthwhile.io.columns import type_columns
 from worthwhile.io.tables import Table
 from worthwhile.storage.history import Event, History, Record
 from worthwhile.tasks.consensus import HEADINGS
-from worthwhile.tasks.label.labels import LabelBook
+from worthwhile.tasks.label.labels import LabelReader
 from worthwhile.tasks.label.subjects import Subjects, as_added
 from worthwhile.tasks.pool import Pool, read_costs
 from worthwhile.tasks.settings import HOUR, LabelSource
@@ -23,7 +23,7 @@ MEASURED = ("measured_at", "measured at", "measured", "date", "time", "timestamp
 
 def additions(
     pool: Pool,
-    book: LabelBook,
+    reader: LabelReader,
     history: History,
     frame: Any,
     cost: float | None,
@@ -38,7 +38,7 @@ def additions(
     sources = sources or {}
     named = (table.find(name) for name in HEADINGS["annotator"] if not pool.table.find(name))
     voters = next(filter(None, named), None) if sources else None
-    answers = book.answers.column(table, column := _answer_column(pool, table, voters))
+    answers = reader.answers.column(table, column := _answer_column(pool, table, voters))
     strays = [
         n
         for n in table.cells
@@ -54,14 +54,14 @@ def additions(
     spellings |= {"": None, **{key(name): name for name in sources}}
     priced = None if pool.table.find("cost") or cost is not None else table.find("cost")
     costs = read_costs(table, priced, pool.conventions) if priced else [cost] * len(table)
-    times = _times(pool, table, now) if book.half_life else {}
-    standing = _standing(book, history, now, repeating if sources else None)
-    known = book.known if book.is_fresh(book.known_since(history, now), now) else {}
-    outside = book.locator.split(history, history.having("answered", "pending"))[1]
-    subjects, number = Subjects(pool, book.locator, table, frame, outside), history.next_query
+    times = _times(pool, table, now) if reader.half_life else {}
+    standing = _standing(reader, history, now, repeating if sources else None)
+    known = reader.known if reader.is_fresh(reader.known_since(history, now), now) else {}
+    outside = reader.locator.split(history, history.having("answered", "pending"))[1]
+    subjects, number = Subjects(pool, reader.locator, table, frame, outside), history.next_query
     for position, answer in answers.items():
         if position in exported:
-            yield _repeated(book, exported[position], answer, table.place(position))
+            yield _repeated(reader, exported[position], answer, table.place(position))
             continue
         (subject, fields), place = subjects.identify(position), table.place(position)
         if position in times:
@@ -78,19 +78,19 @@ def additions(
                 "row. Correct it there."
             )
         if subject not in standing:
-            name, paid = book.answers.spelled(answer), costs[position] or 0.0
+            name, paid = reader.answers.spelled(answer), costs[position] or 0.0
             time = times.get(position, now)
             event = Event("added", number, time, cost=paid, answer=name, **fields)
             standing[subject], number = Record(event, "answered", name), number + 1
-        yield _repeated(book, standing[subject], answer, place)
+        yield _repeated(reader, standing[subject], answer, place)
     subjects.warn_of_copies()
 
 
-def _repeated(book: LabelBook, record: Record, answer: Any, place: str) -> Event:
+def _repeated(reader: LabelReader, record: Record, answer: Any, place: str) -> Event:
     """The event that opened the record, which must have this same answer."""
     if record.state == "pending":
         raise WorthwhileError(f"{place}: this row is pending as {record.id}. Use `tell`.")
-    if book.answers.stored(record) != answer:
+    if reader.answers.stored(record) != answer:
         raise WorthwhileError(
             f"{place}: this row already has the answer {quoted(record.answer)}, as "
             f"{record.id}. To change it, `undo` that first."
@@ -99,23 +99,24 @@ def _repeated(book: LabelBook, record: Record, answer: Any, place: str) -> Event
 
 
 def _standing(
-    book: LabelBook, history: History, now: float, repeating: set[str] | None
+    reader: LabelReader, history: History, now: float, repeating: set[str] | None
 ) -> dict[Any, Record]:
     """The open and fresh records by their subject, and all by their subject and time."""
     live = history.having("answered", "pending")
-    inside, outside = book.locator.split(history, live)
-    pairs: list[tuple[Any, Record]] = [*((book.locator.subject(r), r) for r in outside), *inside]
-    if repeating is not None:
-        found, turns = {}, Counter[Any]()
-        for subject, record in pairs:
-            subject = (subject, source) if (source := record.opening.source) else subject
-            if source in repeating and record.opening.kind == "added":
-                turns[subject, answer := book.answers.stored(record)] += 1
+    inside, outside = reader.locator.split(history, live)
+    pairs: list[tuple[Any, Record]] = [*((reader.locator.subject(r), r) for r in outside), *inside]
+    found, turns = {}, Counter[Any]()
+    for row, record in pairs:
+        source = record.opening.source if repeating is not None else None
+        is_fresh = record.state == "pending" or reader.is_fresh(record.answered_at, now)
+        dated = row, record.answered_at
+        for subject in (dated, row) if is_fresh else (dated,):
+            subject = (subject, source) if source else subject
+            if source in (repeating or ()) and record.opening.kind == "added":
+                turns[subject, answer := reader.answers.stored(record)] += 1
                 subject = subject, answer, turns[subject, answer]
             found[subject] = record
-        return found
-    fresh = {s: r for s, r in pairs if r.state == "pending" or book.is_fresh(r.answered_at, now)}
-    return fresh | {(subject, record.answered_at): record for subject, record in pairs}
+    return found
 
 
 def _times(pool: Pool, table: Table, now: float) -> dict[int, float]:

@@ -1,148 +1,101 @@
 """Audits: rows drawn at random, whose decisions are scored without trusting the belief."""
 
-from collections.abc import Callable, Container, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import stdtrit
 
-from worthwhile.acquisition.audit import mean_interval
-from worthwhile.acquisition.pool.state import Decision
-from worthwhile.arrays import Floats
-from worthwhile.decisions import PayoffTable
-from worthwhile.decisions.numeric import Estimate, Formulas
+from worthwhile.acquisition.audit import draw_audit, mean_interval
+from worthwhile.core.problem import PlannedQuery
+from worthwhile.errors import WorthwhileError
 from worthwhile.storage.history import Event, History, Record, State
-from worthwhile.tasks.base import Audit, Request
-from worthwhile.tasks.label.actions import paid
-from worthwhile.tasks.label.answers import Answers
-from worthwhile.tasks.label.labels import Labels
-from worthwhile.tasks.label.parts import Desk
+from worthwhile.tasks.asking import Request
+from worthwhile.tasks.base import Audit
+
+if TYPE_CHECKING:
+    from worthwhile.tasks.label.state import LabelState
 
 CONFIDENCE = 0.95
 
 
-def audit_events(
-    desk: Desk,
-    history: History,
-    labels: Labels,
-    prices: Floats,
-    request: Request,
-    ask: Callable[[Floats], list[Event]],
-) -> list[Event]:
-    """Draw rows, and record for each a forecast from a belief that has not seen its answer."""
-    chosen = dict(desk.located(history, "pending"))
-    if not desk.end_use.settles:
-        chosen |= labels.asked
-    chosen = {n: r for n, r in chosen.items() if not in_audit(history, r, "pending", "answered")}
-    if not desk.slots(history):
-        return []
-    rng = np.random.default_rng([desk.settings.seed, history.length, 100])
-    drawn = draw_audit(
-        prices.min(axis=0), chosen, int(min(request.count, desk.slots(history))), request.room, rng
-    )
-    prices = np.where(np.isin(np.arange(len(desk.pool)), [*drawn.values()]), prices, np.inf)
-    asked = ask(prices)
-    queries = {row: record.opening.query for row, record in chosen.items()}
-    queries |= {desk.pool.row_of(event.item) or 0: event.query for event in asked}
-    forecasts = desk.learner.forecasts(labels, list(drawn), unseen=True)
-    answers = labels.count - sum(lesson.row in drawn for lesson in labels.inside)
-    notes = {
-        queries[row]: {
-            **desk.answers.note(p),
-            "answers": answers,
-            "with": queries[new],
-        }
-        for (row, new), p in zip(drawn.items(), forecasts, strict=True)
-    }
-    return asked + [Event("audited", n, request.now, forecast=notes[n]) for n in notes]
+def audit_events(state: "LabelState", request: Request) -> list[Event]:
+    """Draw rows for a source that is right, and record what the study forecasts for each.
 
-
-def audit_result(desk: Desk, history: History, labels: Labels) -> Audit | None:
-    records = [r for r in history.having("answered") if in_audit(history, r, "answered")]
-    records = [r for r in records if desk.answers.recall(r.audit or {})]
-    inside, _ = desk.book.locator.split(history, records)
-    rows, records = np.array([row for row, _ in inside], dtype=int), [own for _, own in inside]
-    # With locked targets, importance is about them and not about the rows audited.
-    weighed = records and desk.end_use.locked is None
-    importance = desk.importance(desk.pool.table) if weighed else np.ones(len(desk.pool))
-    standing = {} if desk.book.half_life else labels.of_row
-    pairs = zip(rows.tolist(), map(desk.answers.stored, records), strict=True)
-    answers = [standing.get(row, own) for row, own in pairs]
-    decision = desk.on_x if isinstance(desk.on_x, PayoffTable) else desk.on_x.take(rows)
-    return score_audit(
-        decision, desk.answers, records, answers, labels.seen, importance[rows], importance
-    )
-
-
-def draw_audit(
-    prices: Floats, chosen: Container[int], count: int, room: float, rng: np.random.Generator
-) -> dict[int, int]:
-    """Draw rows until `count` of them need a new query, or the next one does not fit in `room`.
-
-    Rows that the study has `chosen` before are the hard ones, so they are drawn like any other. But
-    they have their answers already, and alone would make the audit look bad. So each row drawn is
-    mapped to a new row, itself or the next, whose answer it waits for.
+    No query is valued. Where the pool stands for other rows, the forecasts are made without the
+    drawn rows' own answers.
     """
-    drawn: dict[int, int] = {}
-    waiting, last = [], None
-    for row in rng.permutation(len(prices)).tolist():
-        if row in chosen:
-            waiting.append(row)
-        elif np.isfinite(prices[row]):
-            room -= prices[row]
-            if room < 0:  # going on to a cheaper row would bias the sample
-                break
-            drawn |= dict.fromkeys([*waiting, row], row)
-            waiting, last, count = [], row, count - 1
-            if not count:
-                break
-    return drawn if last is None else drawn | dict.fromkeys(waiting, last)
+    task, history, labels = state.task, state.history, state.labels
+    right = [name for name, source in task.sources.items() if source.is_right]
+    if not {request.source or next(iter(right), None)} <= {*right}:
+        raise WorthwhileError("An audit needs a source that is always right: `accuracy = 1.0`.")
+    pending = {row: own for row, own in state.located("pending") if own.opening.source in right}
+    chosen = pending if task.end_use.settles else pending | labels.asked
+    chosen = {n: r for n, r in chosen.items() if not in_audit(history, r, "pending", "answered")}
+    prices = state.open_prices(request.source, [*pending])
+    prices[~task.sources.are_right] = np.inf
+    cheapest = prices.min(axis=0)
+    if not (count := request.allowed(min(np.isfinite(cheapest).sum(), state.budget.queries))):
+        return []
+    rng = np.random.default_rng([*state.seed, 100])
+    if not (drawn := draw_audit(cheapest, chosen, count, state.budget.money, rng)):
+        return []
+
+    rows, new = np.array([*drawn]), [*dict.fromkeys(drawn.values())]
+    if task.end_use.settles:
+        forecasts, answers = state.forecasts(rows, settled=True), labels.count
+    else:
+        forecasts = state.of_new_rows(task.fitter.forecasts(labels, rows, unseen=True))
+        answers = labels.count - sum(label.row in drawn for label in labels.inside)
+    notes = dict(zip(drawn, map(task.answers.note, forecasts), strict=True))
+    mark = {"drawn": True} if not task.answers.outcomes and state.diagnostics.has_scale else {}
+    asked = request.events(
+        [PlannedQuery(row, int(prices[:, row].argmin()), 0, float(cheapest[row])) for row in new],
+        [{"forecast": notes[row] | mark, **task.reader.locator.describe(row)} for row in new],
+    )
+    query = {row: record.opening.query for row, record in chosen.items()}
+    query |= {row: event.query for row, event in zip(new, asked, strict=True)}
+    return asked + [
+        Event(
+            "audited",
+            query[row],
+            state.now,
+            forecast=notes[row] | {"answers": answers, "with": query[awaited]},
+        )
+        for row, awaited in drawn.items()
+    ]
+
+
+def audit_result(state: "LabelState") -> Audit | None:
+    """Today's payoffs on the forecasts that were recorded when the rows were drawn."""
+    task, history, labels, form = state.task, state.history, state.labels, state.task.answers
+    records = [r for r in history.having("answered") if in_audit(history, r, "answered")]
+    records = [r for r in records if form.recall(r.audit or {})]
+    if not (inside := task.reader.locator.split(history, records)[0]):
+        return None
+    rows, notes = np.array([row for row, _ in inside]), [own.audit or {} for _, own in inside]
+    standing = {} if task.reader.half_life else labels.of_row
+    truths = form.certain([standing.get(row, form.stored(own)) for row, own in inside])
+    decision, forecasts = task.decision.take(rows), np.array([*map(form.recall, notes)])
+    # With locked targets, importance is about them and not about the rows audited.
+    is_weighted = task.end_use.locked is None
+    importance = task.importance(task.pool.table) if is_weighted else np.ones(len(task.pool))
+
+    # A number is taken to stay within the answers seen.
+    possible = range(len(form.outcomes)) if form.outcomes else np.quantile(labels.seen, [0, 0.5, 1])
+    paid = decision.realized(forecasts, truths)
+    ends = decision.payoff_range(np.array([form.certain([y] * len(rows)) for y in possible]))
+    low, high = min(ends[0], paid.min()), max(ends[1], paid.max())
+    if len(rows) < 2 and not np.isfinite(high - low):
+        return None
+    bounds = np.outer([low, high], [max(importance.min(), 1e-300), max(importance.max(), 1e-300)])
+    payoffs, counts = importance[rows] * paid, [note["answers"] for note in notes]
+    low, high = mean_interval(payoffs, float(bounds.min()), float(bounds.max()), CONFIDENCE)
+    expected = float((importance[rows] * decision.payoff(forecasts)).mean())
+    span = min(counts), max(counts)
+    return Audit(
+        len(rows), float(payoffs.mean()), float(low), float(high), CONFIDENCE, expected, span
+    )
 
 
 def in_audit(history: History, record: Record, *states: State) -> bool:
     """Whether the record was drawn, and the query that it waits for is in one of `states`."""
     return record.audit is not None and history.records[record.audit["with"]].state in states
-
-
-def score_audit(
-    decision: Decision,
-    form: Answers,
-    records: Sequence[Record],
-    answers: Sequence[Any],
-    seen: Sequence[Any],
-    importance: Floats,
-    possible: Floats,
-) -> Audit | None:
-    """Today's payoffs on the forecasts that were recorded when the rows were drawn.
-
-    `importance` is each record's, and `possible` that of every row that could have been drawn.
-    `seen` are all the study's answers.
-    """
-    if len(records) < (2 if isinstance(decision, Estimate) else 1):
-        return None
-    recorded = [record.audit or {} for record in records]
-    forecasts = np.array([*map(form.recall, recorded)])
-    each = paid(decision, forecasts, form.certain(answers))
-    payoffs = importance * each
-    if isinstance(decision, Estimate):
-        error = payoffs.std(ddof=1) / np.sqrt(len(each))
-        reach = stdtrit(len(each) - 1, (1 + CONFIDENCE) / 2) * error
-        low, high = payoffs.mean() - reach, min(payoffs.mean() + reach, 0)
-    else:
-        cases = np.append(each, _cases(decision, form, seen, len(records)))
-        bounds = np.outer([cases.min(), cases.max()], [possible.min(), possible.max()])
-        low, high = mean_interval(payoffs, float(bounds.min()), float(bounds.max()), CONFIDENCE)
-    counts = [audit["answers"] for audit in recorded]
-    mean, forecast = float(payoffs.mean()), float((importance * decision.payoff(forecasts)).mean())
-    span = min(counts), max(counts)
-    return Audit(len(records), mean, float(low), float(high), CONFIDENCE, forecast, span)
-
-
-def _cases(
-    decision: PayoffTable | Formulas, form: Answers, seen: Sequence[Any], rows: int
-) -> Floats:
-    """What any action could pay. A number is taken to stay within the answers seen."""
-    if isinstance(decision, PayoffTable):
-        return decision.payoffs
-    ends = np.quantile(seen, [0, 0.5, 1])
-    return np.array([decision.expected(form.certain([y] * rows)) for y in ends])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from worthwhile.beliefs.annotators.items import Items
 from worthwhile.storage.history import History, Record
 from worthwhile.tasks.label.answers import Answers
 from worthwhile.tasks.label.locator import Locator
@@ -12,17 +13,19 @@ FRESH = 0.15  # half-lives, in which a function drifts by a tenth
 TICKS = 256  # of the clock in a half-life: the belief is fitted again at each
 
 
-class Lesson(NamedTuple):
-    """A label about a pool row's position, or about the inputs of a row outside the pool.
+class Label(NamedTuple):
+    """An `answer` about a pool row's position, or about the inputs of a row outside the pool.
 
-    One that may be wrong has its `likelihood` under each outcome.
+    One that may be wrong has its `likelihood` under each outcome, or the sd of its `noise`.
     """
 
     row: Any
-    label: Any
+    answer: Any
     time: float
     chosen: bool = False
+    source: str | None = None
     likelihood: tuple[float, ...] | None = None
+    noise: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -32,22 +35,27 @@ class Labels:
     `of_row` holds those that stand: such a row is not asked about. `asked` holds the record of each
     of these that the study chose, and `overruled` the queries that the `known` column contradicts.
     `now` is the time that they are read at, if the function drifts.
+
+    Where sources can be wrong, `items` holds their votes, which have been combined into labels.
+    Those name `sources` by position: the study's own, and then any others in the ledger.
     """
 
-    inside: list[Lesson]
-    outside: list[Lesson]
+    inside: list[Label]
+    outside: list[Label]
     of_row: dict[int, Any]
     asked: dict[int, Record]
     overruled: list[str]
     count: int
     now: float | None
+    items: Items | None = None
+    sources: tuple[str, ...] = ()
 
     @property
     def seen(self) -> list[Any]:
-        return [lesson.label for lesson in (*self.inside, *self.outside)]
+        return [label.answer for label in (*self.inside, *self.outside)]
 
 
-class LabelBook:
+class LabelReader:
     """Reads labels for `pool`. With a `half_life` a label stands only while it is fresh, and a row
     can have many. Those in the `known` column are then as old as the study's first query.
     """
@@ -62,33 +70,42 @@ class LabelBook:
     def known_since(self, history: History, now: float) -> float:
         return min((record.opening.time for record in history.records.values()), default=now)
 
-    def read(self, history: History, now: float) -> Labels:
-        """Where a row has two answers the later stands, and the `known` column outranks both."""
-        answered, stored = history.having("answered"), self.answers.stored
+    def clock(self, now: float) -> float | None:
+        """The time that the belief is about, or None if the function does not drift."""
+        return now - now % (self.half_life / TICKS) if self.half_life else None
+
+    def read(self, history: History, now: float, answered: list[Record] | None = None) -> Labels:
+        """From these `answered` records, or all. Each is taken as right.
+
+        Where a row has two answers the later stands, and the `known` column outranks both.
+        """
+        answered = history.having("answered") if answered is None else answered
         located, others = self.locator.split(history, answered)
-        clock = now - now % (self.half_life / TICKS) if self.half_life else None
+        clock = self.clock(now)
         since = self.known_since(history, clock) if clock else 0.0
-        lessons: dict[Any, Lesson] = {row: Lesson(row, y, since) for row, y in self.known.items()}
+        inside: dict[Any, Label] = {row: Label(row, y, since) for row, y in self.known.items()}
         asked, overruled = {}, []
         for row, record in sorted(located, key=lambda pair: pair[1].answered_at):
-            label, time = stored(record), record.answered_at
-            if record.opening.kind == "asked" and self.is_fresh(time, now):
+            label = self._label(row, record, record.opening.kind == "asked")
+            if label.chosen and self.is_fresh(label.time, now):
                 asked[row] = record
             if self.half_life:
-                lessons[record.id] = Lesson(row, label, time, record.opening.kind == "asked")
+                inside[record.id] = label
             elif row not in self.known:
-                lessons[row] = Lesson(row, label, time, row in asked)
+                inside[row] = label._replace(chosen=row in asked)
             else:
-                lessons[row] = lessons[row]._replace(chosen=row in asked)
-                overruled += [record.id] * (label != self.known[row])
-        outside = [
-            Lesson(self.locator.inputs(own), stored(own), own.answered_at, _was_chosen(own))
-            for own in others
-        ]
-        of_row = {row: y for row, y, time, *_ in lessons.values() if self.is_fresh(time, now)}
+                inside[row] = inside[row]._replace(chosen=row in asked)
+                if label.answer != self.known[row]:
+                    overruled.append(record.id)
+        outside = [self._label(self.locator.inputs(own), own, _was_chosen(own)) for own in others]
+        of_row = {own.row: own.answer for own in inside.values() if self.is_fresh(own.time, now)}
         repeated = set() if self.half_life else {row for row, _ in located}
         count = len(answered) + len(self.known.keys() - repeated)
-        return Labels([*lessons.values()], outside, of_row, asked, overruled, count, clock)
+        return Labels([*inside.values()], outside, of_row, asked, overruled, count, clock)
+
+    def _label(self, row: Any, record: Record, chosen: bool) -> Label:
+        answer = self.answers.stored(record)
+        return Label(row, answer, record.answered_at, chosen, record.opening.source)
 
 
 def _was_chosen(record: Record) -> bool:

@@ -6,29 +6,32 @@ from typing import Any
 
 import numpy as np
 
-from worthwhile.acquisition.pool import state as situation
+from worthwhile.core.decision import Decision
 from worthwhile.decisions import PayoffTable
 from worthwhile.decisions.numeric import Estimate, Formulas
 from worthwhile.decisions.table import MAX_ACTIONS, distinct_names
 from worthwhile.errors import InputError, quoted
 from worthwhile.io.cells import key
 from worthwhile.io.expressions import expression
+from worthwhile.io.inputs import MAX_AMOUNT
 from worthwhile.io.numbers import is_finite
 from worthwhile.io.tables import Table
 from worthwhile.tasks.pool import Pool
-from worthwhile.tasks.settings import MAX_AMOUNT, Decision
+from worthwhile.tasks.settings import DecisionKeys
 
 MOST_LOPSIDED = 1e12
 
 
-def decision_of(keys: Decision, pool: Pool, origin: str) -> situation.Decision:
-    """Formulas are not yet about any rows: see `on_rows`."""
+def decision_of(keys: DecisionKeys, pool: Pool, origin: str) -> Decision:
+    """It is not yet about any rows: see `on_rows`."""
     if sum([keys.payoff is not None, bool(keys.scenarios), keys.loss is not None]) != 1:
         raise InputError(
             f"{origin}: give either a [decision.payoff] section, with a line such as "
             "approve = { good = 0, bad = -500 } for each action, or [[decision.scenarios]], or, "
             'to estimate a number, loss = "squared" under [decision].'
         )
+    if isinstance(keys.payoff, Decision) and not keys.strategy:
+        return keys.payoff
     if keys.loss is None and not _has_formulas(keys.payoff):
         return _table(keys, origin)
     if keys.strategy == "mixed":
@@ -38,13 +41,12 @@ def decision_of(keys: Decision, pool: Pool, origin: str) -> situation.Decision:
     return _formulas(keys.payoff, pool, f"{origin}: decision.payoff")
 
 
-def on_rows(decision: situation.Decision, pool: Pool, *tables: Table) -> situation.Decision:
+def on_rows(decision: Decision, pool: Pool, *tables: Table) -> Decision:
     """The decision about the rows of these tables, one after another."""
-    if not isinstance(decision, Formulas):
+    if not (names := [*decision.reads()]):
         return decision
-    names = sorted({name for own in decision.formulas for name in own.names} - {*decision.names})
     parts = [pool.cells_of(table, names) for table in tables]
-    return replace(decision, columns={n: np.concatenate([p[n] for p in parts]) for n in names})
+    return decision.bind({name: np.concatenate([own[name] for own in parts]) for name in names})
 
 
 def _has_formulas(payoff: Any) -> bool:
@@ -52,7 +54,7 @@ def _has_formulas(payoff: Any) -> bool:
     return any(isinstance(cell, str) or callable(cell) for cell in cells)
 
 
-def _table(keys: Decision, origin: str) -> PayoffTable:
+def _table(keys: DecisionKeys, origin: str) -> PayoffTable:
     """The declared table, or the average of the scenarios' tables."""
     declared = {
         f"decision.scenarios, number {number}": scenario.payoff
@@ -75,7 +77,7 @@ def _formulas(payoff: Mapping[Any, Any], pool: Pool, place: str) -> Formulas:
         actions = distinct_names(payoff, "action", MAX_ACTIONS)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
-    if stray := [name for name in actions if name in Decision.model_fields]:
+    if stray := [name for name in actions if name in DecisionKeys.model_fields]:
         raise InputError(
             f"{place}: {stray[0]} is no action. It belongs under [decision], above this."
         )
@@ -115,4 +117,6 @@ def _estimate(loss: Any, place: str) -> Estimate:
             f"{place}: each price must be a number above 0, up to 1e15, and within 1e12 times "
             "the other."
         )
-    return Estimate(**{name: float(rate) for name, rate in rates.items()})
+    return Estimate(
+        float(rates.get("squared", 0)), float(rates.get("over", 0)), float(rates.get("under", 0))
+    )

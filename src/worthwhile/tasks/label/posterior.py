@@ -2,18 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from worthwhile.arrays import Floats, Ints
-from worthwhile.beliefs import Belief, Observations, ProbitProcess
-from worthwhile.core.belief import forecasts
+from worthwhile.core.belief import (
+    Belief,
+    Drifting,
+    Encoding,
+    LeaveOneOut,
+    Observations,
+    Stackable,
+    forecasts,
+)
 from worthwhile.errors import InputError
 from worthwhile.io.tables import as_table
-from worthwhile.tasks.label.labels import Labels, Lesson
+from worthwhile.tasks.label.labels import Label, Labels
 from worthwhile.tasks.label.priors import Prior
 from worthwhile.tasks.label.subsample import WHOLE_ROWS, LazyRows
 from worthwhile.tasks.pool import Pool
@@ -21,55 +28,68 @@ from worthwhile.tasks.pool import Pool
 FOLDS = 4
 
 
-class Learner:
-    """Nothing is encoded or fitted until it is needed."""
+class BeliefFitter:
+    """Encodes the rows and fits the belief, each when it is first needed."""
 
     def __init__(self, prior: Prior, pool: Pool, targets: pd.DataFrame | None) -> None:
         self._make_prior, self._pool, self._targets = prior, pool, targets
-        self.is_lazy = len(pool) + (0 if targets is None else len(targets)) > WHOLE_ROWS
+        self.rows = len(pool) + (0 if targets is None else len(targets))
+        self.is_lazy = self.rows > WHOLE_ROWS
         self._latest: tuple[Any, Belief] | None = None
+
+    @cached_property
+    def prior(self) -> Belief:
+        return self._make_prior()
 
     @cached_property
     def x(self) -> Any:
         """The pool's rows and after them any locked targets, as the belief takes them."""
         inputs = pd.concat([self._pool.inputs, self._targets], ignore_index=True)
-        if self.is_lazy and hasattr(self.encode(inputs[:1]), "plus"):
+        if self.is_lazy and isinstance(self.encode(inputs[:1]), Stackable):
             return LazyRows(inputs, self.encode)
         return self.encode(inputs)
+
+    def encode(self, inputs: pd.DataFrame) -> Any:
+        prior = self.prior
+        try:
+            return prior.encode(inputs) if isinstance(prior, Encoding) else inputs
+        except InputError as error:
+            raise InputError(f"The study's belief cannot read these rows: {error}") from None
 
     def belief(self, labels: Labels, without: ArrayLike = ()) -> Belief:
         """The posterior, from all the labels but those of the rows `without`."""
         hidden = set(np.ravel(without).tolist())
-        inside = [lesson for lesson in labels.inside if lesson.row not in hidden]
+        inside = [label for label in labels.inside if label.row not in hidden]
         if self._latest is None or self._latest[0] != (inside, labels.outside, labels.now):
-            belief: Any = self._prior
+            belief = self.prior
             if labels.outside:
-                x = self.encode(self.typed([lesson.row for lesson in labels.outside]))
+                x = self.encode(self.typed([label.row for label in labels.outside]))
                 belief = belief.update(_observations(x, labels.outside))
             if inside:
-                x = self.x.take(np.array([lesson.row for lesson in inside]))
+                x = self.x.take(np.array([label.row for label in inside]))
                 belief = belief.update(_observations(x, inside))
-            belief = belief if labels.now is None else belief.at(labels.now)
+            belief = belief if labels.now is None else cast(Drifting, belief).at(labels.now)
             self._latest = (inside, labels.outside, labels.now), belief
         return self._latest[1]
 
     def forecasts(self, labels: Labels, rows: ArrayLike, unseen: bool = False) -> Floats:
-        """For positions in `x`; if `unseen`, without those rows' own labels."""
+        """The forecasts of these positions in `x`. If `unseen`, their own labels are left out."""
         belief = self.belief(labels, without=rows if unseen else ())
         return _in_blocks(lambda own: forecasts(belief, self.x.take(own)), np.asarray(rows, int))
 
-    def left_out(self, labels: Labels, rows: Ints) -> Floats:
-        """For labelled rows of the pool, each without its own label."""
-        if isinstance(belief := self.belief(labels), ProbitProcess):
-            position = {own.row: n - len(labels.inside) for n, own in enumerate(labels.inside)}
-            return belief.leave_one_out()[[position[row] for row in rows.tolist()]]
-        found = np.empty((len(rows), len(belief.outcomes)))
+    def left_out(self, labels: Labels, positions: Ints) -> Floats:
+        """The forecast of each of these labels among `labels.inside`, made without it."""
+        belief = self.belief(labels)
+        if isinstance(belief, LeaveOneOut) and (found := belief.leave_one_out()) is not None:
+            return found[positions - len(labels.inside)]
+        rows = np.array([labels.inside[position].row for position in positions])
+        found = np.empty((len(rows), len(belief.outcomes) or 2))
         for fold in range(min(FOLDS, len(rows))):
             found[fold::FOLDS] = self.forecasts(labels, rows[fold::FOLDS], unseen=True)
         return found
 
     def forecasts_of(self, labels: Labels, inputs: pd.DataFrame) -> Floats:
-        """For any typed inputs."""
+        """The forecasts of any typed inputs."""
         belief, rows = self.belief(labels), np.arange(len(inputs))
         return _in_blocks(lambda own: forecasts(belief, self.encode(inputs.take(own))), rows)
 
@@ -78,26 +98,18 @@ class Learner:
         rows = pd.DataFrame(list(inputs), columns=list(self._pool.kinds), dtype=object)
         return self._pool.inputs_of(as_table(rows, "the added rows"))
 
-    @cached_property
-    def _prior(self) -> Belief:
-        return self._make_prior()
-
-    def encode(self, inputs: pd.DataFrame) -> Any:
-        prior = self._prior
-        try:
-            return prior.encode(inputs) if hasattr(prior, "encode") else inputs
-        except InputError as error:
-            raise InputError(f"The study's belief cannot read these rows: {error}") from None
-
 
 def _in_blocks(work: Callable[[Ints], Floats], rows: Ints) -> Floats:
     return np.vstack([*map(work, np.array_split(rows, 1 + len(rows) // WHOLE_ROWS))])
 
 
-def _observations(x: Any, lessons: Sequence[Lesson]) -> Observations:
-    _, y, times, chosen, unsure = zip(*lessons, strict=True)
+def _observations(x: Any, labels: Sequence[Label]) -> Observations:
+    _, y, times, chosen, sources, unsure, noise = zip(*labels, strict=True)
     likelihoods = None
     if classes := max(len(own or ()) for own in unsure):
         sure = np.eye(classes)
-        likelihoods = np.array([own or sure[label] for own, label in zip(unsure, y, strict=True)])
-    return Observations(x, np.array(y), np.array(chosen), np.array(times), likelihoods)
+        likelihoods = np.array([own or sure[answer] for own, answer in zip(unsure, y, strict=True)])
+    errors = np.array(noise) if any(noise) else None
+    return Observations(
+        x, np.array(y), np.array(chosen), np.array(times), likelihoods, errors, sources
+    )

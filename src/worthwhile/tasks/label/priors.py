@@ -10,7 +10,8 @@ import pandas as pd
 from worthwhile.arrays import Floats
 from worthwhile.beliefs import BCMAC, Belief, Mixture
 from worthwhile.beliefs.cmac.options import Options
-from worthwhile.beliefs.gp.classification.process import remembering
+from worthwhile.beliefs.gp.classification.process import cached_probit_process
+from worthwhile.core.belief import Drifting
 from worthwhile.errors import InputError, listed, quoted
 from worthwhile.io.cells import key
 from worthwhile.io.expressions import Expression, expression
@@ -41,7 +42,7 @@ class Prior:
         if declared is not None and not isinstance(declared, Mapping):
             self._check(declared, origin)
             self.outcomes = tuple(declared.outcomes)
-            self.half_life: float | None = getattr(declared, "half_life", None)
+            self.half_life = declared.half_life if isinstance(declared, Drifting) else None
             return
         keys = checked(LabelBelief, declared or {}, origin, "belief")
         given = {name: value for name, value in keys if value not in (None, math.inf)}
@@ -50,7 +51,7 @@ class Prior:
         model = self._model(keys.model, given)
         arguments = pool.inputs, self.outcomes
         if model == "gaussian_process":
-            self._make = partial(remembering, *arguments, pool.kinds, cache)
+            self._make = partial(cached_probit_process, *arguments, pool.kinds, cache)
         elif model == "mixture":
             self._make = partial(Mixture, *arguments, kinds=pool.kinds, seed=seed, **given)
         else:
@@ -82,7 +83,7 @@ class Prior:
             return work()
         except InputError as error:
             is_named = str(error).startswith(self._place)
-            raise InputError(f"{self._place}: " * (not is_named) + str(error)) from None
+            raise InputError(str(error) if is_named else f"{self._place}: {error}") from None
 
     def _check(self, belief: Any, origin: str) -> None:
         if not isinstance(belief, Belief):

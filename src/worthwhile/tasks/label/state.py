@@ -1,245 +1,266 @@
-"""Label studies whose sources can be wrong. A query is a row and a source."""
+"""Where a label study stands: its open queries, its forecasts and its decisions."""
 
+import zlib
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from worthwhile.acquisition.pool.problem import Pick
-from worthwhile.acquisition.pool.screening import Survey, returns
-from worthwhile.acquisition.pool.state import Decision, Situation
-from worthwhile.acquisition.pool.votes import Auction, Bids, Stakes
-from worthwhile.acquisition.queue import Queue, affordable
-from worthwhile.arrays import Floats, Ints, threads_for
-from worthwhile.beliefs.annotators.confusion import Votes
-from worthwhile.core.forecast import Futures
-from worthwhile.decisions import PayoffTable
-from worthwhile.errors import InputError, WorthwhileError
-from worthwhile.storage.cache import Cache
-from worthwhile.storage.history import Event, History
-from worthwhile.tasks.base import Assessment, Request
-from worthwhile.tasks.label.additions import additions
-from worthwhile.tasks.label.cautions import about_the_answers
-from worthwhile.tasks.label.labels import Labels
-from worthwhile.tasks.label.task import MAX_BATCH, LabelTask
-from worthwhile.tasks.label.votes import BallotBook, Count
-from worthwhile.tasks.settings import LabelSettings
+from worthwhile.acquisition.pool.fallible import FallibleQueries
+from worthwhile.acquisition.pool.problem import PoolProblem
+from worthwhile.acquisition.pool.state import PoolState, Queries
+from worthwhile.acquisition.ranked import RankedProblem
+from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs.annotators.items import Items
+from worthwhile.core.belief import Belief, Diagnostics, diagnostics_of
+from worthwhile.core.problem import Override, PlannedQuery, Problem
+from worthwhile.decisions.numeric import Estimate
+from worthwhile.storage.history import History, Record
+from worthwhile.storage.history import State as QueryState
+from worthwhile.tasks.base import NO_SCALE, Summary
+from worthwhile.tasks.label import warnings
+from worthwhile.tasks.label.audit import audit_result
+from worthwhile.tasks.pool import item_ids
 
-BID_CELLS, LEAST_BID = 2**24, 256
+if TYPE_CHECKING:
+    from worthwhile.tasks.label.task import LabelTask
+
+WARM_UP_LABELS = 10
+SCALING = "The first few labels show how far the outcome varies. Until then none can be valued."
+CHECKING = "The first few labels check that the classes follow the clusters of rows."
 
 
-class PanelJob(LabelTask):
-    """See `Task`."""
+class LabelState:
+    """See `State`. Rows are positions in the task's `fitter.x`."""
 
-    book: BallotBook
+    def __init__(self, task: "LabelTask", history: History, now: float, money: float) -> None:
+        self.task, self.history, self.now = task, history, now
+        self.labels, self.budget = task.labels(history, now), task.budget(history, money)
+        self.size, self.seed = len(self.labels.inside), (task.settings.seed, history.length)
+        self._first_target = task.fitter.rows - len(task.end_use.weights)
 
-    def __init__(self, settings: LabelSettings, origin: str, cache: Cache | None = None) -> None:
-        super().__init__(settings, origin, cache)
-        if not isinstance(self.decision, PayoffTable) or self.book.half_life:
-            raise InputError(
-                f"{origin}: `accuracy` is for classes that do not drift. For a number, the belief "
-                "learns how noisy the answers are."
-            )
-        self._table, self.learner.is_lazy = self.decision, False  # every row needs its prior
-        self._teaches = bool(self.pool.kinds or settings.belief or not self.end_use.settles)
-        learner = self.learner if self._teaches else None
-        self.book = BallotBook(self.book, len(self.pool), settings.sources, learner, origin)
-        self._repeats = np.array([source.repeats for source in settings.sources.values()])
+    @cached_property
+    def belief(self) -> Belief:
+        return self.task.fitter.belief(self.labels)
 
-    def ask(self, history: History, request: Request) -> list[Event]:
-        if request.audit:
-            raise WorthwhileError("An audit needs every source to be right: `accuracy = 1.0`.")
-        request.check_size(len(self.pool), MAX_BATCH, self.noun)
-        round_ = _Round(self, history, request.source, request.room)
-        picks = round_.batch(int(min(request.count, self.slots(history))), request.force)
-        return [
-            self.query(history, request, n, source, pick, round_.chances[pick.row])
-            for n, (pick, source) in enumerate(picks)
-        ]
-
-    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
-        return list(
-            additions(self.pool, self.book, history, frame, cost, now, self.settings.sources)
-        )
-
-    def assess(self, history: History, room: float) -> Assessment:
-        round_, count = _Round(self, history, None, room), self.book.count(history)
-        labels, is_open = count.labels, len(round_.rows) > 0
-        forced = None if self.slots(history) else self.at_limit()
-        return Assessment(
-            round_.planner().outlook if is_open and not forced else None,
-            is_open or round_.is_exhausted,
-            labels.count,
-            self.expected_payoff(labels),
-            warnings=self.warnings(history) + about_the_answers(labels, self.book, self.pool.known),
-            forced=forced,
-            abilities=dict(zip(count.sources, count.crowd.abilities().tolist(), strict=True)),
-        )
-
-    def futures(self, history: History, room: float, gain: float) -> Futures:
-        round_ = _Round(self, history, None, room)
-        if not (len(round_.rows) and self.slots(history)):
-            return Futures.none()
-        planner = round_.planner()
-        futures = planner.futures() if isinstance(planner, Queue) else planner.futures(gain)
-        forecasts = self.target_forecasts(round_.count.labels, self.end_use.settles)
-        return replace(futures, stake=float(self.end_use.weights @ self._table.evpi(forecasts)))
-
-    def warnings(self, history: History) -> list[str]:
-        return super().warnings(history) if self._teaches else self.book.locator.warnings(history)
-
-    def target_forecasts(self, labels: Labels, settled: bool) -> Floats:
-        """The `labels` are the latest read."""
-        if not settled:
-            return super().target_forecasts(labels, False)
-        count = self.book.latest
-        return count.crowd.chances(self.priors(count))[: len(self.pool)]
-
-    def priors(self, count: Count) -> Floats:
-        """For all the crowd's items."""
-        priors = count.priors.copy()
-        if self._teaches:
-            rows = np.flatnonzero(np.isnan(priors[: len(self.pool), 0]))
-            priors[rows] = self.learner.forecasts(count.labels, rows)
-        return priors
-
-    def open_prices(self, history: History, labels: Labels, source: str | None) -> Floats:
-        """A row whose class is known can still be a check on a source."""
-        prices = super().open_prices(history, replace(labels, of_row={}), source)
-        votes, is_exact = self.book.count(history).crowd.votes, self._is_exact
-        is_once = np.append(~self._repeats, False)[np.minimum(votes.source, len(self.sources))]
-        once = is_once & (votes.item < len(self.pool))
-        prices[votes.source[once], votes.item[once]] = np.inf
-        prices[np.ix_(is_exact, [*labels.of_row])] = np.inf
-        return prices
-
-    def worth_of_answers(
-        self,
-        history: History,
-        forecast: Floats,
-        decision: Decision,
-        importance: float,
-        later: float,
-    ) -> Floats:
-        crowd, none = self.book.count(history).crowd, np.empty(0, int)
-        alone = replace(crowd, votes=Votes(none, none, none, 1), readings=crowd.readings[:0])
-        stakes = Stakes(self._table, np.array([importance]), later / _variances(forecast))
-        auction = Auction(alone, forecast, stakes, np.zeros(len(crowd.shares), bool))
-        return auction.values(np.zeros(1, int))[0, : len(self.sources)]
-
-    def after_answer(self, history: History, forecast: Floats, source: Any, label: Any) -> Floats:
-        count = self.book.count(history)
-        if source not in count.sources:
-            return self.answers.certain([label])
-        joint = forecast * count.crowd.confusions[count.sources.index(source), :, label]
-        return joint / joint.sum()
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        return diagnostics_of(self.belief) if self.task.has_belief else Diagnostics()
 
     @property
-    def _is_exact(self) -> list[bool]:
-        return [source.accuracy == 1 for source in self.settings.sources.values()]
+    def warm_up(self) -> Override | None:
+        """The labels to buy before the belief's values are trusted. None once they are."""
+        left = WARM_UP_LABELS - self.labels.count
+        if left <= 0 or (self.diagnostics.has_scale and self.diagnostics.is_checked):
+            return None
+        reason = CHECKING if self.task.answers.outcomes else SCALING
+        return Override(max(0, left - len(self.history.having("pending"))), reason)
 
-
-class _Round:
-    """The `rows` that are worth a look, each with the bid of its best source."""
-
-    def __init__(self, task: PanelJob, history: History, source: str | None, room: float) -> None:
-        self._task, self._history, self._room = task, history, room
-        self.count = count = task.book.count(history)
-        self._rng = np.random.default_rng([task.settings.seed, history.length, 7])
-        prices, priors = task.open_prices(history, count.labels, source), task.priors(count)
-        self.is_exhausted, self.chances = not np.isfinite(prices).any(), count.crowd.chances(priors)
-        prices[prices > room] = np.inf
-        self.rows = self._rng.permutation(np.flatnonzero(np.isfinite(prices).any(axis=0)))
-        if not len(self.rows):
-            return
-        weights, self._taught = np.zeros((2, len(priors)))
-        if task.end_use.settles:
-            weights[: len(task.pool)] = task.end_use.weights
-        if task._teaches:
-            self._situation = self._teaching(prices.min(axis=0), priors)
-            with threads_for(len(count.labels.inside)):
-                self._taught[self._situation.candidates] = np.nan_to_num(
-                    Survey(self._situation, self._rng).values if len(self._situation.costs) else 0
-                )
-        self._variances = _variances(np.exp(count.crowd.log_priors(priors)))
-        stakes = Stakes(task._table, weights, self._taught / self._variances)
-        self.rows = self._screened(stakes, prices.min(axis=0))
-        absent = len(count.sources) - len(prices)
-        auction = Auction(count.crowd, priors, stakes, np.pad(task._repeats, (0, absent)))
-        offered = np.pad(prices[:, self.rows].T, [(0, 0), (0, absent)], constant_values=np.inf)
-        if task._policy == "random":
-            lots = self._rng.random(offered.shape) * np.isfinite(offered)
-            offered[lots < lots.max(axis=1, keepdims=True)] = np.inf
-        reach = len(affordable(offered.min(axis=1), room, task.slots(history))) / len(self.rows)
-        self._bids: Bids = auction.bids(self.rows, offered, reach)
-
-    def planner(self) -> Any:
-        bids = self._bids
-        if not self._task._teaches:
-            order = self._order()
-            return Queue(bids.planned[order], bids.cost[order])
-        shares, bonuses = np.zeros((2, len(self._situation.x)))
-        shares[self.rows] = np.minimum(bids.resolved / self._variances[self.rows], 1)
-        bonuses[self.rows] = (bids.planned - shares[self.rows] * self._taught[self.rows]).clip(0)
-        situation = replace(
-            self._situation, candidates=self.rows, costs=bids.cost, shares=shares, bonuses=bonuses
-        )
-        return self._task._planner(self._history, situation, self._task._policy)
-
-    def batch(self, count: int, force: bool) -> list[tuple[Pick, int]]:
-        """Each with its source. A value is that of the vote alone, without the plan it starts."""
-        if not (count and len(self.rows)):
-            return []
-        bids, planner = self._bids, self.planner()
-        if isinstance(planner, Queue):
-            chosen = self._order()[: count if force else min(count, planner.paying)]
-            picks = [Pick(int(self.rows[n]), bids.planned[n], float(bids.cost[n])) for n in chosen]
+    def problem(self, source: str | None) -> Problem:
+        task, items = self.task, self.labels.items
+        prices = self.open_prices(source, [row for row, _ in self.located("pending")])
+        is_exhausted = not np.isfinite(prices).any()
+        prices[prices > self.budget.money] = np.inf
+        is_open = np.isfinite(prices.min(axis=0))
+        is_unlabelled = is_open.copy()
+        is_unlabelled[[*self.labels.of_row]] = False
+        rows = task.subsample.candidates(is_unlabelled, self.labels.count)
+        queries = Queries.cheapest(rows, prices[:, rows])
+        problem: Problem
+        if items is not None and is_open.any():
+            # Rows with votes may need a second opinion, and known ones can check a source.
+            offered = np.union1d(rows, self._answered[is_open[self._answered]])
+            problem = self._fallible_problem(items, queries, offered, prices[:, offered])
+        elif len(queries):
+            problem = self.pool_problem(self.pool_state(queries))
         else:
-            with threads_for(len(self.count.labels.inside)):
-                picks = planner.batch(count, force)
-        position = {row: n for n, row in enumerate(self.rows.tolist())}
+            problem = RankedProblem(queries, self.budget)
+        problem.is_exhausted, problem.candidates = is_exhausted, int(is_open.sum())
+        return problem
+
+    def open_prices(self, source: str | None, pending: list[int]) -> Floats:
+        """Each source's price for each row, (sources, rows), or infinity where it is closed."""
+        sources, prices, items = self.task.sources, self.task.prices.copy(), self.labels.items
+        prices[:, pending] = np.inf
+        prices[np.ix_(sources.are_right, np.array([*self.labels.of_row], int))] = np.inf
+        prices[[source not in (None, name) for name in sources]] = np.inf
+        for row, record in self.located("failed"):
+            if record.opening.source in sources:
+                prices[sources.names.index(record.opening.source), row] = np.inf
+        if items is not None:
+            voters, rows = items.model.votes.source, items.rows[items.model.votes.item]
+            is_closed = np.isin(voters, np.flatnonzero(~sources.repeats)) & (rows >= 0)
+            prices[voters[is_closed], rows[is_closed]] = np.inf
+        return prices
+
+    def pool_state(self, queries: Queries) -> PoolState:
+        """These queries, on the end use's rows or on a subsample that stands for them."""
+        task, labels, subsample = self.task, self.labels, self.task.subsample
+        weights = task.end_use.weights.copy()
+        settles: Floats = np.zeros(task.fitter.rows)
+        if task.end_use.settles:
+            weights[[*labels.of_row]] = 0
+            settles = weights
+        weights = weights[subsample.targets] * subsample.factors
+        pending = dict.fromkeys(row for row, _ in self.located("pending"))
+        return PoolState(
+            belief=self.belief,
+            decision=task.decision,
+            x=task.fitter.x,
+            queries=queries,
+            targets=self._first_target + subsample.targets[weights > 0],
+            weights=weights[weights > 0],
+            pending=np.array([row for row in pending if row not in labels.of_row], dtype=int),
+            settles=settles,
+            budget=self.budget,
+            focus=subsample.focus(labels.count),
+        )
+
+    def pool_problem(self, state: PoolState, fallible: FallibleQueries | None = None) -> Problem:
+        """The choice among the state's right answers, or among `fallible` ones about its rows."""
+        policy, warm_up, outcomes = self.task.policy, self.warm_up, self.task.answers.outcomes
+        is_unscaled = warm_up is not None and not outcomes
+        if is_unscaled:  # choose the rows that teach most for their cost, and promise no value
+            weights, settles = np.ones(len(state.targets)), 0 * state.settles
+            state = replace(state, decision=Estimate(squared=1), weights=weights, settles=settles)
+        elif warm_up and self.labels.count >= len(outcomes):
+            policy = "random"  # the first labels have named the clusters, and these check them
+        if fallible:
+            state = fallible.with_belief(state)
+        if is_unscaled:
+            deferred = np.full(len(state.queries), np.inf)
+            state = replace(state, queries=replace(state.queries, deferred=deferred))
+        problem = PoolProblem(state, policy, self.seed)
+        problem.override = warm_up
+        return problem
+
+    def fallible(self, items: Items, rows: Ints, priors: Floats, prices: Floats) -> FallibleQueries:
+        task, rng = self.task, np.random.default_rng([*self.seed, 7])
+        return FallibleQueries(items, rows, priors, prices, task.sources.repeats, task.policy, rng)
+
+    def describe(self, queries: Sequence[PlannedQuery]) -> list[dict[str, Any]]:
+        rows, task = [query.x for query in queries], self.task
         return [
-            (replace(pick, value=max(0.0, float(pick.value - ahead))), int(bids.source[n]))
-            for pick in picks
-            for n in [position[pick.row]]
-            for ahead in [bids.planned[n] - bids.value[n]]
+            {"forecast": task.answers.note(forecast), **task.reader.locator.describe(row)}
+            for row, forecast in zip(rows, self.forecasts(np.array(rows), True), strict=True)
         ]
 
-    def _order(self) -> Ints:
-        """Where no vote is worth anything, the one that resolves most comes first."""
-        bids, policy = self._bids, self._task._policy
-        if policy == "evsi":
-            keys = returns(bids.resolved, bids.cost), returns(bids.planned, bids.cost)
-            order = np.lexsort(-np.array(keys))
-        else:
-            doubts = _variances(self.chances[self.rows]) * (policy != "random")
-            order = np.argsort(-doubts, kind="stable")
-        return order[affordable(bids.cost[order], self._room, self._task.slots(self._history))]
+    def forecasts(self, rows: Ints, settled: bool) -> Floats:
+        """The forecasts of these rows. If `settled`, they rest on the rows' own answers too."""
+        if not settled:
+            return self.of_new_rows(self.task.fitter.forecasts(self.labels, rows))
+        priors, items = self._priors(rows), self.labels.items
+        if items is None:
+            return priors
+        items, found = items.including(rows, priors)
+        return items.posteriors[found]
 
-    def _teaching(self, prices: Floats, priors: Floats) -> Situation:
-        """For answers that are right. A row's own votes leave less for others to teach about it."""
-        task, labels = self._task, self.count.labels
-        prices[[*labels.of_row]] = np.inf
-        situation = task.situation(self._history, labels, prices, self._room)
-        weights, targets = situation.weights, situation.targets
-        if task.end_use.settles:
-            left, whole = (task._table.evpi(own[targets]) for own in (self.chances, priors))
-            weights = weights * np.minimum(1, (left + 1e-300) / (whole + 1e-300))
-        return replace(situation, weights=weights, settles=0 * situation.settles)
-
-    def _screened(self, stakes: Stakes, prices: Floats) -> Ints:
-        """Those with most at stake, and a few of the surest, as checks."""
-        most = max(LEAST_BID, MAX_BATCH, BID_CELLS // self.count.crowd.confusions.size)
-        if len(self.rows) <= most or self._task._policy == "random":
-            return self.rows[:most]
-        rows, doubts = self.rows, _variances(self.chances[self.rows])
-        own = stakes.weights[rows] * stakes.decision.evpi(self.chances[rows])
-        order = np.argsort(
-            -returns(own + stakes.lessons[rows] * doubts, prices[rows]), kind="stable"
+    def of_new_rows(self, forecasts: Floats) -> Floats:
+        """The belief's forecasts of a number, widened by what is unknown of the sources' biases."""
+        items = self.labels.items
+        return (
+            forecasts
+            if items is None or self.task.answers.outcomes
+            else items.alone(forecasts).posteriors
         )
-        surest = np.argsort(doubts, kind="stable")[:LEAST_BID]
-        return rows[np.union1d(order[:most], surest)]
 
+    def summary(self) -> Summary:
+        labels, (rows, weights) = self.labels, self._end_use()
+        forecasts = self.forecasts(rows, self.task.end_use.settles)
+        decision, found = self.task.decision.take(rows), self.warnings()
+        payoff = decision.expected_payoff(forecasts, weights)
+        found += warnings.about_the_answers(labels, self.task.reader, self.task.pool.known)
+        found += warnings.about_the_payoffs(decision, forecasts, weights, payoff)
+        abilities = labels.items.model.abilities().tolist() if labels.items else []
+        return Summary(
+            labels.count,
+            payoff,
+            found,
+            audit_result(self),
+            abilities=dict(zip(labels.sources, abilities, strict=True)),
+            no_forecast=None if self.diagnostics.has_scale else NO_SCALE,
+        )
 
-def _variances(chances: Floats) -> Floats:
-    return np.maximum(1 - (chances**2).sum(axis=-1), 1e-9)
+    def warnings(self) -> list[str]:
+        task, found = self.task, [*self.diagnostics.warnings]
+        if not (found or task.answers.outcomes):
+            fallible = {name for name, source in task.sources.items() if not source.is_right}
+            found = warnings.about_the_numbers(self.labels, self.history, task.reader, fallible)
+        return task.reader.locator.warnings(self.history) + found
+
+    def decide(self, frame: Any) -> pd.DataFrame:
+        task, pool = self.task, self.task.pool
+        if frame is None:
+            table, settled = task.targets, task.end_use.inputs is None
+            forecasts = self.forecasts(self._first_target + np.arange(len(table)), settled)
+        else:
+            table, settled = pool.conventions.read(frame, "the rows to decide"), False
+            forecasts = self.of_new_rows(
+                task.fitter.forecasts_of(self.labels, pool.inputs_of(table))
+            )
+        labelled = np.zeros(len(table), bool)
+        if settled:
+            labelled[self._answered] = True
+        if isinstance(frame, pd.DataFrame):
+            index = frame.index
+        else:  # another table's row numbers are not the pool's items
+            ids = table.find(pool.id) if pool.id else None
+            index = pd.Index(
+                item_ids(table, ids), name="item" if ids or table is pool.table else "row"
+            )
+        # Seeded by the rows too, or rows decided one at a time would all get the same draw.
+        first = zlib.crc32(ascii([*index[:1], *table.cells[:1].to_numpy().tolist()]).encode())
+        draws = np.random.default_rng([*self.seed, first]).random(len(table))
+        acted = task.decision_on(table).act(forecasts, draws)
+        payoffs = task.importance(table) * acted.pop("expected_payoff")
+        columns = {"action": acted.pop("action"), "expected_payoff": payoffs}
+        columns |= task.answers.columns(forecasts) | acted | {"labelled": labelled}
+        return pd.DataFrame(columns, index=index)
+
+    def located(self, state: QueryState) -> list[tuple[int, Record]]:
+        """The pool's rows that have a query in this state. A stream's rows are not among them."""
+        return self.task.reader.locator.split(self.history, self.history.having(state))[0]
+
+    def _fallible_problem(
+        self, items: Items, queries: Queries, rows: Ints, prices: Floats
+    ) -> Problem:
+        task, fallible = self.task, self.fallible(items, rows, self._priors(rows), prices)
+        if task.has_belief:
+            return self.pool_problem(self.pool_state(queries), fallible)
+        weights = task.end_use.weights
+        evpi = weights @ task.decision.evpi(self.forecasts(np.arange(len(weights)), True))
+        ranked = fallible.without_belief(task.decision, weights, self.budget)
+        return RankedProblem(ranked, self.budget, float(evpi))
+
+    @cached_property
+    def _answered(self) -> Ints:
+        """The pool's rows that have a label that stands, or fresh votes."""
+        voted = self.labels.items.rows if self.labels.items else np.empty(0, int)
+        return np.union1d(np.array([*self.labels.of_row], int), voted[voted >= 0])
+
+    def _priors(self, rows: Ints) -> Floats:
+        """The belief's forecasts, or NaN with no belief. A standing label makes one certain."""
+        task, labels = self.task, self.labels
+        if task.has_belief:
+            priors = task.fitter.forecasts(labels, rows)
+        else:
+            priors = np.full((len(rows), len(task.answers.outcomes)), np.nan)
+        known = np.flatnonzero(np.isin(rows, [*labels.of_row]))
+        priors[known] = task.answers.certain([labels.of_row[row] for row in rows[known].tolist()])
+        return priors
+
+    def _end_use(self) -> tuple[Ints, Floats]:
+        """Rows and weights that stand for the whole end use. Each settled row stands for itself."""
+        use, rows, factors = (
+            self.task.end_use,
+            self.task.subsample.targets,
+            self.task.subsample.factors,
+        )
+        if use.settles:
+            is_open = ~np.isin(rows, self._answered)
+            rows = np.append(rows[is_open], self._answered)
+            factors = np.append(factors[is_open], np.ones(len(self._answered)))
+        return self._first_target + rows, use.weights[rows] * factors

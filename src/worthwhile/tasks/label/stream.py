@@ -1,189 +1,206 @@
 """A row that comes by in a stream: to be asked about now, or acted on."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from worthwhile.acquisition.pool.problem import Planner
-from worthwhile.acquisition.pool.stream import lasting_rows, taught, with_asking
+from worthwhile.acquisition.pool.fallible import source_values
+from worthwhile.acquisition.pool.source_values import Stakes
+from worthwhile.acquisition.pool.state import PoolState, Queries
+from worthwhile.acquisition.pool.stream import first_labels, gain_on_targets, lasting_rows
+from worthwhile.acquisition.ranked import RankedProblem
 from worthwhile.arrays import Floats, threads_for
-from worthwhile.core.belief import Belief, forecasts
+from worthwhile.core.belief import forecasts
+from worthwhile.core.problem import PlannedQuery, Problem
+from worthwhile.core.stop import Plan
 from worthwhile.errors import InputError, quoted
-from worthwhile.io.cells import plain, text
+from worthwhile.io.cells import text
 from worthwhile.io.tables import as_table
-from worthwhile.storage.history import Event, History, Record, State
-from worthwhile.tasks.base import Request
-from worthwhile.tasks.label.actions import act
-from worthwhile.tasks.label.labels import Labels
-from worthwhile.tasks.label.outside import beside, later_rows
-from worthwhile.tasks.label.parts import MOST_OPENING, Desk
+from worthwhile.storage.history import Event, Record, State
+from worthwhile.tasks.asking import Request
+from worthwhile.tasks.label.outside import identify, outside_state, target_sample
+from worthwhile.tasks.label.state import WARM_UP_LABELS, LabelState
+from worthwhile.tasks.label.task import LabelTask
 
 
 @dataclass(frozen=True)
-class Call:
-    """`record` is that of the query about the row, which the `events` open if it is new."""
+class Response:
+    """The `action` to take on a row now, and the `value` and `cost` of an answer about it.
+
+    `record` is that of the query about the row, which the `events` open if it is new.
+    """
 
     action: Any
     payoff: float
-    value: float
-    cost: float
-    record: Record | None
-    events: list[Event]
+    value: float = 0.0
+    cost: float = 0.0
+    record: Record | None = None
+    events: Sequence[Event] = ()
 
 
-class Arrival:
-    """The pool, or else the targets, stand for the `remaining` rows."""
+class OfferedRow:
+    """A `Selection` of one row. The pool, or else the targets, stand for the `remaining` rows."""
 
-    def __init__(self, desk: Desk, row: Any, remaining: float | None) -> None:
-        self._desk, pool = desk, desk.pool
-        self._after: Callable[[Any], Floats] = lambda label: desk.answers.certain([label])
-        uses = desk.settings.decision.uses
+    size = 0
+
+    def __init__(self, task: LabelTask, row: Any, remaining: float | None) -> None:
+        self._task, pool, uses = task, task.pool, task.settings.decision.uses
         if remaining is None and uses is None:
             raise InputError("A stream needs `remaining`, or `uses` under [decision].")
+        if task.policy != "evsi":
+            raise InputError(
+                f"The policy {quoted(task.policy)} ranks many rows, and `offer` weighs one against "
+                'its price. Remove `policy`, or set it to "evsi".'
+            )
         self._remaining = float(uses or 0) if remaining is None else remaining
         if isinstance(row, Mapping | pd.Series):
             row = pd.DataFrame([dict(row)])
-        self._row = (
-            None if isinstance(row, pd.DataFrame) else pool.matcher.by_id(text(row), {}, "offer")
-        )
-        if self._row is not None:
-            row = pool.table.cells.take([self._row])
-        elif not isinstance(row, pd.DataFrame):
-            raise InputError(f"The pool has no item {quoted(row)}. Give the row's inputs.")
-        self._table = table = as_table(row, "the row offered")
-        if len(table) != 1:
-            raise InputError("Offer one row at a time, with at least one cell filled.")
-        if self._row is not None:
-            self._x, self._prices = desk.learner.x.take([self._row]), desk.prices[:, self._row]
-            self._inputs, self.fields = (
-                pool.inputs.take([self._row]),
-                desk.book.locator.describe(self._row),
-            )
+        if isinstance(row, pd.DataFrame):
+            table = as_table(row, "the row offered")
+            if len(table) != 1:
+                raise InputError("Offer one row at a time, with at least one cell filled.")
+            self._inputs = pool.inputs_of(table)
+            self._row, self._fields = identify(task, table, self._inputs)
+            self._x = task.fitter.encode(self._inputs)
+            self._prices = task.sources.quotes(pool.by_name(table))[:, 0]
+        elif (found := pool.matcher.by_id(text(row), {}, "offer")) is not None:
+            table = as_table(pool.table.cells.take([found]), "the row offered")
+            self._row, self._fields = found, task.reader.locator.describe(found)
+            self._inputs, self._x = pool.inputs.take([found]), task.fitter.x.take([found])
+            self._prices = task.prices[:, found]
         else:
-            self._outside()
-        self._decision, self._importance = desk.decision_on(table), float(desk.importance(table)[0])
+            raise InputError(f"The pool has no item {quoted(row)}. Give the row's inputs.")
+        self._decision, self._importance = task.decision_on(table), float(task.importance(table)[0])
+        self._source: str | None = None
 
-    def _outside(self) -> None:
-        desk, pool, table = self._desk, self._desk.pool, self._table
-        self._inputs, column = pool.inputs_of(table), pool.id and table.find(pool.id)
-        inputs = {name: plain(cells.iat[0]) for name, cells in self._inputs.items()}
-        item = text(table.cells[column].iat[0]) if column else ""
-        self._row = pool.matcher.by_id(item, inputs, "The row offered") if item else None
-        self.fields = {"inputs": inputs}
-        if self._row is not None:
-            if changed := pool.matcher.index.differences(inputs, self._row):
-                raise InputError(
-                    f"The pool's item {quoted(item)} has another {quoted(changed[0])}."
-                )
-            self.fields = desk.book.locator.describe(self._row)
-        elif item:
-            self.fields = desk.book.locator.describe_outside(item, inputs)
-        self._x = desk.learner.encode(self._inputs)
-        self._prices = desk.prices_of(table)[:, 0]
+    def respond(self, request: Request) -> Sequence[Event]:
+        """Work out the `response`, and return the events that it needs in the ledger."""
+        self.response = self._response(
+            self._task.state(request.history, request.now, request.money), request
+        )
+        return self.response.events
+
+    def _response(self, state: LabelState, request: Request) -> Response:
+        """A row with an id that has been offered before keeps its query, and then its answer."""
+        self._state, answers = state, self._task.answers
+        self.size = state.size + len(state.labels.outside)
+        if self._row in state.labels.of_row:
+            return Response(*self._act(answers.certain([state.labels.of_row[self._row or 0]])))
+        with threads_for(self.size):
+            self._prior = forecasts(state.belief, self._x)
+        self._forecast = state.of_new_rows(self._prior)
+        if answered := self._earlier("answered"):
+            self._source = answered[-1].opening.source
+            return Response(*self._act(self._after(answers.stored(answered[-1]))))
+        if waiting := self._earlier("pending"):
+            asked, self._source = waiting[0].opening, waiting[0].opening.source
+            value = (asked.forecast or {})["value"]
+            return Response(*self._act(self._forecast), value, asked.cost, waiting[0])
+        events = request.plan(self)
+        record, best = Record(events[0], "pending") if events else None, self._best
+        return Response(*self._act(self._forecast), best.value, best.cost, record, events)
 
     def action_for(self, answer: Any) -> Any:
-        answers = self._desk.answers
-        return self._act(self._after(answers.read(answer, "action_for")))[0]
+        return self._act(self._after(self._task.answers.read(answer, "action_for")))[0]
 
-    def judge(self, history: History, request: Request) -> Call:
-        """A row with an id that has been offered before keeps its query, and then its answer."""
-        desk, labels = self._desk, self._desk.book.read(history, request.now)
-        belief, earlier = desk.learner.belief(labels), self._earlier(history, request.now)
-        label = labels.of_row.get(-1 if self._row is None else self._row)
-        if label is not None:
-            return Call(*self._act(desk.answers.certain([label])), 0.0, 0.0, None, [])
-        with threads_for(len(labels.inside) + len(labels.outside)):
-            forecast = forecasts(belief, self._x)
-            after = partial(desk.after_answer, history, forecast)
-            if answered := [record for record in earlier if record.state == "answered"]:
-                last = answered[-1]
-                told = after(last.opening.source, desk.answers.stored(last))
-                return Call(*self._act(told), 0.0, 0.0, None, [])
-            if waiting := [record for record in earlier if record.state == "pending"]:
-                asked = waiting[0].opening
-                self._after = partial(after, asked.source)
-                value = (asked.forecast or {})["value"]
-                return Call(*self._act(forecast), value, asked.cost, waiting[0], [])
-            later, starts = self._later(belief, labels, history)
-        values = desk.worth_of_answers(history, forecast, self._decision, self._importance, later)
-        shut = {r.opening.source for r in earlier if r.state == "failed"}
-        usable = [n not in shut and request.source in (None, n) for n in desk.sources]
-        fits = np.array(usable) & (self._prices <= request.room)
-        source = int(
-            np.where(fits if fits.any() else usable, values - self._prices, -np.inf).argmax()
+    def problem(self, source: str | None) -> Problem:
+        """Its one query is for the source whose answer gains most over its price."""
+        state, names, later = self._state, self._task.sources.names, self._later_rows()
+        values, failed = (
+            self._values(later),
+            {own.opening.source for own in self._earlier("failed")},
         )
-        cost, opening = float(self._prices[source]), desk.opening(belief, labels, history)
-        value, self._after = float(values[source]), partial(after, desk.sources[source])
-        value *= getattr(belief, "has_scale", True)
-        can_ask = usable[source] and cost <= request.room and desk.slots(history)
-        if not (can_ask and (opening or value > cost or starts(cost))):
-            return Call(*self._act(forecast), value, cost, None, [])
-        about = {"forecast": desk.answers.note(forecast[0]), **self.fields}
-        event = request.query(history, 0, desk.sources[source], cost, value, **about)
-        return Call(*self._act(forecast), value, cost, Record(event, "pending"), [event])
+        is_open = np.array([name not in failed and source in (None, name) for name in names])
+        fits = is_open & (self._prices <= state.budget.money)
+        best = int(
+            np.where(fits if fits.any() else is_open, values - self._prices, -np.inf).argmax()
+        )
+        value = float(values[best]) if state.diagnostics.has_scale else 0.0
+        self._source, self._best = (
+            names[best],
+            PlannedQuery(None, best, value, float(self._prices[best])),
+        )
+        prices = np.where(fits & (np.arange(len(names)) == best), self._prices, np.inf)[:, None]
+        queries = replace(Queries.cheapest(np.zeros(1, int), prices), bonuses=np.array([value]))
+        problem = RankedProblem(
+            queries.take(np.flatnonzero(fits[[best]])),
+            state.budget,
+            plans=lambda: self._first_labels(later),
+        )
+        problem.override = state.warm_up if state.warm_up and state.warm_up.queries else None
+        return problem
+
+    def describe(self, queries: Sequence[PlannedQuery]) -> list[dict[str, Any]]:
+        return [{"forecast": self._task.answers.note(self._forecast[0]), **self._fields}]
+
+    def _later_rows(self) -> PoolState | None:
+        """This row as the one query, and as targets the later rows that its answer would serve."""
+        state = self._state
+        if not (self._remaining and self._task.end_use.weights.any()):
+            return None
+        sample = target_sample(state)
+        served = lasting_rows(self._remaining, _effective_count(state), sample.rate)
+        weights = sample.weights * (sample.rows != self._row) * served
+        found = outside_state(state, sample.rows, weights, self._inputs, self._x, np.ones((1, 1)))
+        return replace(found, decision=found.decision.with_asking(sample.price))
+
+    def _values(self, later: PoolState | None) -> Floats:
+        """The EVSI of asking each source, on this row and on the `later` ones: (sources,)."""
+        state, count = self._state, len(self._task.sources)
+        taught = gain_on_targets(later, np.random.default_rng(state.seed)) if later else 0.0
+        if (items := state.labels.items) is None:
+            return np.full(count, self._importance * self._decision.evpi(self._prior)[0] + taught)
+        targets = None
+        if later:
+            targets = (
+                later.decision.take(later.targets),
+                target_sample(state).forecasts,
+                later.weights,
+            )
+        per_variance = taught / items.model.variances(self._prior)
+        stakes = Stakes(self._decision, np.array([self._importance]), per_variance, targets)
+        values = source_values(items.alone(self._prior), stakes, np.zeros(count, bool))
+        return values.values(np.zeros(1, int))[0]
+
+    def _first_labels(self, later: PoolState | None) -> list[Plan]:
+        if later is None or self._remaining < 2:
+            return []
+        if self._state.labels.count + len(later.pending) >= WARM_UP_LABELS:
+            return []
+        most = min(WARM_UP_LABELS, self._remaining / 2)
+        return first_labels(later, self._best.cost, most, self._state.seed)
+
+    def _after(self, answer: Any) -> Floats:
+        """The row's forecast, once the source that was chosen for it has given this answer."""
+        labels = self._state.labels
+        if labels.items is None or self._source not in labels.sources:
+            return self._task.answers.certain([answer])
+        return labels.items.model.after(self._prior, labels.sources.index(self._source), answer)
 
     def _act(self, forecast: Floats) -> tuple[Any, float]:
-        seed = [self._desk.settings.seed, *ascii(self.fields).encode()]
-        actions, payoffs, _ = act(self._decision, forecast, np.random.default_rng(seed).random(1))
-        return actions.tolist()[0], self._importance * float(payoffs[0])
+        rng = np.random.default_rng([self._task.settings.seed, *ascii(self._fields).encode()])
+        acted = self._decision.act(forecast, rng.random(1))
+        return acted["action"].tolist()[0], self._importance * float(acted["expected_payoff"][0])
 
-    def _earlier(self, history: History, now: float) -> list[Record]:
-        desk, mark = self._desk, self.fields.get("fingerprint")
+    def _earlier(self, stage: State) -> list[Record]:
+        """The queries about this row that are at this stage. Stale answers are left out."""
+        state, reader, mark = self._state, self._task.reader, self._fields.get("fingerprint")
         if self._row is not None:
-            states: list[State] = ["pending", "failed", "answered"]
-            same = [
-                r for own in states for row, r in desk.located(history, own) if row == self._row
-            ]
+            same = [record for row, record in state.located(stage) if row == self._row]
         else:
             same = [
-                r for r in history.records.values() if mark and desk.book.locator.subject(r) == mark
+                r for r in state.history.having(stage) if mark and reader.locator.subject(r) == mark
             ]
-        return [r for r in same if r.state != "answered" or desk.book.is_fresh(r.answered_at, now)]
-
-    def _later(
-        self, belief: Belief, labels: Labels, history: History
-    ) -> tuple[float, Callable[[float], bool]]:
-        """The gain on later rows, and whether at some price it is one of a first few labels that
-        pay together, though none does alone.
-        """
-        desk = self._desk
-        if not (self._remaining and desk.end_use.weights.any()):
-            return 0.0, lambda price: False
-        if desk.stream is None or desk.stream[0] is not belief:
-            desk.stream = belief, later_rows(desk, belief)
-        rows, weights, price, rate = desk.stream[1]
-        situation = beside(
-            desk, belief, rows, weights * (rows != self._row), self._inputs, self._x, history
-        )
-        situation, count = (
-            replace(situation, decision=with_asking(situation.decision, price)),
-            len(rows),
-        )
-        gain = taught(situation, np.random.default_rng([desk.settings.seed, history.length]))[0]
-        served = lasting_rows(self._remaining, _standing(desk, labels), rate)
-
-        def starts(price: float) -> bool:
-            if labels.count + len(situation.pending) >= MOST_OPENING or self._remaining < 2:
-                return False
-            many = replace(
-                situation,
-                candidates=situation.targets,
-                costs=np.full(count, price),
-                weights=situation.weights * served,
-                slots=min(MOST_OPENING, self._remaining / 2),
-            )
-            return Planner(many, "random", (desk.settings.seed, history.length)).outlook.pays
-
-        return float(gain) * served, starts
+        return [r for r in same if stage != "answered" or reader.is_fresh(r.answered_at, state.now)]
 
 
-def _standing(desk: Desk, labels: Labels) -> int:
+def _effective_count(state: LabelState) -> int:
     """How many answers there are, less what has faded."""
+    labels, half_life = state.labels, state.task.reader.half_life
     if labels.now is None:
         return labels.count
-    ages = labels.now - np.array([lesson.time for lesson in (*labels.inside, *labels.outside)])
-    return round(np.sum(0.25 ** (ages.clip(0) / desk.book.half_life)))
+    ages = labels.now - np.array([label.time for label in (*labels.inside, *labels.outside)])
+    return round(np.sum(0.25 ** (ages.clip(0) / half_life)))

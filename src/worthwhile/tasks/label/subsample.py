@@ -1,4 +1,4 @@
-"""A pool too large to encode whole is worked on through a window of it."""
+"""A pool too large to encode whole is worked on through a subsample of it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -41,25 +41,25 @@ class LazyRows:
         self._places[0] = 0
 
 
-class Window:
+class Subsample:
     """Which rows stand for the rest. The draw is fixed by the seed, so that few rows are new
     from one round to the next.
     """
 
-    def __init__(self, weights: Floats, promise: Floats, seed: int) -> None:
+    def __init__(self, weights: Floats, promise: Floats, seed: int, is_whole: bool) -> None:
         """`weights` are the targets', and `promise` is how far each row of the pool is favoured."""
+        self._is_whole = is_whole
         # The same luck picks both, so that most targets are candidates and are encoded once.
         luck = 1 - np.random.default_rng([seed, 8]).random(max(len(promise), len(weights)))
         self._order = np.argsort(luck[: len(promise)] / np.maximum(promise, 1e-300))
         self.targets: Ints = np.arange(len(weights))
         self.factors: Floats = np.ones(len(weights))
-        if len(weights) > WHOLE_ROWS:
+        if len(weights) > WHOLE_ROWS and not is_whole:
             self.targets, self.factors = priority_sample(weights, TARGETS, luck[: len(weights)])
 
-    @staticmethod
-    def focus(answers: int) -> float:
-        """See `Situation`."""
-        return 1 + (MOST_FOCUS - 1) * min(1, answers / FOCUSED_FROM)
+    def focus(self, answers: int) -> float:
+        """See `PoolState`."""
+        return 1 if self._is_whole else 1 + (MOST_FOCUS - 1) * min(1, answers / FOCUSED_FROM)
 
     def candidates(self, is_open: np.ndarray, answers: int) -> Ints:
         """Half stay. Half slide on as answers come, since the best are used up. Their number grows
@@ -67,7 +67,7 @@ class Window:
         """
         rows = self._order[is_open[self._order]]
         half = int(CANDIDATES * (self.focus(answers) - 0.5))
-        if len(rows) <= max(WHOLE_ROWS, 2 * half):
+        if self._is_whole or len(rows) <= max(WHOLE_ROWS, 2 * half):
             return np.sort(rows)
         later = rows[half:].take(SLIDE * answers + np.arange(half), mode="wrap")
         return np.sort(np.append(rows[:half], later))

@@ -1,144 +1,157 @@
-"""Votes by fallible sources, read together with the belief into uncertain labels."""
+"""Answers by sources that can be wrong, read together with the belief into uncertain labels."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from worthwhile.arrays import Floats, Ints
-from worthwhile.beliefs.annotators.confusion import (
-    ConfusionModel,
-    Votes,
-    even_confusion,
-    fit_confusions,
-)
-from worthwhile.beliefs.finite.domain import Names
-from worthwhile.errors import InputError
+from worthwhile.beliefs.annotators.confusion import fit_confusions
+from worthwhile.beliefs.annotators.items import Items, NoiseModel, Votes
+from worthwhile.beliefs.annotators.measurement import fit_measurements
+from worthwhile.core.belief import diagnostics_of, forecasts
 from worthwhile.storage.history import History, Record
-from worthwhile.tasks.label.labels import LabelBook, Labels, Lesson
-from worthwhile.tasks.label.posterior import Learner
+from worthwhile.tasks.label.labels import Label, LabelReader, Labels
+from worthwhile.tasks.label.noise import declared_errors, measurement_errors
+from worthwhile.tasks.label.posterior import BeliefFitter
 from worthwhile.tasks.settings import LabelSource
 
-
-@dataclass(frozen=True, eq=False)
-class Count:
-    """The crowd's items are the pool's rows and then any outside it, and its `sources` are those
-    of the study and then any others in the ledger. `priors` are the belief's forecasts of the
-    items that have votes, each made without them, and NaN for the rest.
-    """
-
-    labels: Labels
-    crowd: ConfusionModel
-    priors: Floats
-    sources: list[str]
+CLASS_PASSES, NUMBER_PASSES = 2, 3  # of fitting the sources and the belief in turn
 
 
-class BallotBook(LabelBook):
-    """A label stands only if it is known, added with no source, or from a source that is always
-    right. With no `learner`, rows tell nothing about each other.
+class _Item(NamedTuple):
+    """A row at one time: its `first` vote, if it has any, and its `right` label, if it has one."""
+
+    row: Any
+    first: Record | None
+    right: Label | None
+
+    @property
+    def time(self) -> float:
+        return self.first.answered_at if self.first else self.right.time if self.right else 0.0
+
+
+class VoteReader:
+    """Reads labels where only the sources that `are_right`, and answers with no source, stand.
+
+    With no `fitter`, rows tell nothing about each other. Where the function drifts, the votes on a
+    row are about one item for as long as the first of them is fresh.
     """
 
     def __init__(
         self,
-        book: LabelBook,
-        rows: int,
+        reader: LabelReader,
         sources: Mapping[str, LabelSource],
-        learner: Learner | None,
+        are_right: set[str],
+        fitter: BeliefFitter | None,
         origin: str,
     ) -> None:
-        vars(self).update(vars(book))
-        self._rows, self._learner = rows, learner
-        self._exact = {None, *(name for name, own in sources.items() if own.accuracy == 1)}
-        self._given = {
-            name: confusion_of(own.accuracy, book.answers.outcomes, f"{origin}: sources.{name}")
-            for name, own in sources.items()
-        }
-        self._latest: tuple[list[Record], Count] | None = None
+        self._reader, self._fitter, self._right = reader, fitter, {None, *are_right}
+        self._declared = declared_errors(sources, reader.answers.outcomes, origin)
+        self._learned = {name for name, keys in sources.items() if keys.accuracy == "learn"}
+        self._latest: tuple[Any, Labels] | None = None
 
     def read(self, history: History, now: float) -> Labels:
-        return self.count(history).labels
-
-    def count(self, history: History) -> Count:
-        answered = history.having("answered")
-        if self._latest is None or self._latest[0] != answered:
-            self._latest = answered, self._counted(history, answered)
+        basis = history.having("answered"), self._reader.clock(now)
+        if self._latest is None or self._latest[0] != basis:
+            self._latest = basis, self._fitted(history, now, basis[0])
         return self._latest[1]
 
-    @property
-    def latest(self) -> Count:
-        assert self._latest is not None
-        return self._latest[1]
+    def _fitted(self, history: History, now: float, answered: list[Record]) -> Labels:
+        reader, answers = self._reader, self._reader.answers
+        reader.locator.rows(history, answered)  # all together, before they are taken apart
+        cast = [record for record in answered if record.opening.source not in self._right]
+        sure = reader.read(history, now, [r for r in answered if r.opening.source in self._right])
+        names = tuple(dict.fromkeys([*self._declared, *(str(r.opening.source) for r in cast)]))
+        items, voted = self._items(history, cast, sure)
+        position = {name: n for n, name in enumerate(names)}
+        sources = np.array([position[str(record.opening.source)] for record in cast], int)
+        given = np.array([*map(answers.stored, cast)], int if answers.outcomes else float)
+        votes = Votes(voted, sources, given, len(items))
 
-    def _counted(self, history: History, answered: list[Record]) -> Count:
-        self.locator.rows(history, answered)  # all together, before they are taken apart
-        exact = {r.opening.query: r for r in answered if r.opening.source in self._exact}
-        cast = [record for record in answered if record.opening.query not in exact]
-        sure = super().read(History(exact), 0.0)
-        sources = [*dict.fromkeys([*self._given, *(str(r.opening.source) for r in cast)])]
-        position = {name: n for n, name in enumerate(sources)}
-        items, count = self._items(history, cast)
-        votes = Votes(
-            items,
-            np.array([position[str(record.opening.source)] for record in cast], int),
-            np.array([*map(self.answers.stored, cast)], int),
-            count,
-        )
-        priors = np.full((count, len(self.answers.outcomes)), np.nan)
-        priors[[*sure.of_row]] = self.answers.certain([*sure.of_row.values()])
-        given = [self._given.get(name) for name in sources]
-        rows = np.setdiff1d(items[items < self._rows], [*sure.of_row])
-        for _ in range(1 + bool(self._learner and any(own is None for own in given))):
-            crowd = fit_confusions(votes, given, priors)
-            labels = self._with_votes(sure, crowd, cast)
-            if self._learner and len(rows):
-                priors[rows] = self._learner.left_out(labels, rows)
-        return Count(labels, crowd, priors, sources)
+        # A prior is certain for an item with a right label. Else it is the belief's forecast.
+        truths = np.full((len(items), len(answers.outcomes) or 2), np.nan)
+        expected = truths.copy()
+        known = [n for n, item in enumerate(items) if item.right]
+        truths[known] = answers.certain([item.right.answer for item in items if item.right])
+        learns = self._fitter and (self._learned or len(names) > len(self._declared))
+        for _ in range(1 if not learns else CLASS_PASSES if answers.outcomes else NUMBER_PASSES):
+            model = self._model(votes, names, truths, expected)
+            labels, positions = self._combined(sure, items, model)
+            if self._fitter and len(some := np.flatnonzero(positions >= 0)):
+                expected[some] = self._fitter.left_out(labels, positions[some])
+        rows = [
+            own.row if isinstance(own.row, int) and reader.is_fresh(own.time, now) else -1
+            for own in items
+        ]
+        found = Items(model, np.where(np.isnan(truths), expected, truths), np.array(rows, int))
+        return replace(labels, count=sure.count + len(cast), items=found, sources=names)
 
-    def _items(self, history: History, cast: list[Record]) -> tuple[Ints, int]:
-        inside, others = self.locator.split(history, cast)
-        found = {record.id: row for row, record in inside}
-        outside: dict[str, int] = {}
-        for record in others:
-            name = self.locator.subject(record)
-            found[record.id] = outside.setdefault(name, self._rows + len(outside))
-        return np.array([found[record.id] for record in cast], int), self._rows + len(outside)
+    def _items(
+        self, history: History, cast: list[Record], sure: Labels
+    ) -> tuple[list[_Item], Ints]:
+        """The items, and the position among them of each vote's."""
+        reader, locator = self._reader, self._reader.locator
+        answers: list[tuple[float, Any, Any]] = [
+            (record.answered_at, locator.subject(record) if row is None else row, record)
+            for row, record in zip(locator.rows(history, cast), cast, strict=True)
+        ]
+        # A right number shows the sources' biases through the belief, even on a row with no vote.
+        rows = {row for _, row, _ in answers}
+        answers += [
+            (own.time, own.row, own)
+            for own in sure.inside
+            if own.row in rows or not reader.answers.outcomes
+        ]
+        if reader.half_life:
+            answers.sort(key=lambda answer: answer[0])
+        items, latest, found = list[_Item](), dict[Any, int](), {}
+        for time, row, answer in answers:
+            if row not in latest or not reader.is_fresh(items[latest[row]].time, time):
+                latest[row] = len(items)
+                items.append(_Item(row, None, None))
+            item = items[n := latest[row]]
+            if isinstance(answer, Label):
+                items[n] = item._replace(right=answer)
+            else:
+                items[n], found[answer.id] = item._replace(first=item.first or answer), n
+        return items, np.array([found[record.id] for record in cast], int)
 
-    def _with_votes(self, sure: Labels, crowd: ConfusionModel, cast: list[Record]) -> Labels:
-        """In the order of each item's first vote."""
-        likelihoods, inside, outside = softmax(crowd.evidence(), axis=1), [], []
-        for first in np.sort(np.unique(crowd.votes.item, return_index=True)[1]):
-            item, record = int(crowd.votes.item[first]), cast[first]
-            own, is_chosen = likelihoods[item].round(9), record.opening.kind == "asked"
-            lesson = Lesson(item, int(own.argmax()), record.answered_at, is_chosen, (*own,))
-            if item >= self._rows:
-                outside.append(lesson._replace(row=self.locator.inputs(record), chosen=False))
-            elif item not in sure.of_row:
-                inside.append(lesson)
-        inside = sorted([*sure.inside, *inside], key=lambda lesson: lesson.time)
-        count = sure.count + len(cast)
-        return replace(sure, inside=inside, outside=[*sure.outside, *outside], count=count)
+    def _model(
+        self, votes: Votes, names: tuple[str, ...], truths: Floats, expected: Floats
+    ) -> NoiseModel:
+        declared = [self._declared.get(name) for name in names]
+        priors = np.where(np.isnan(truths), expected, truths)
+        if self._reader.answers.outcomes:
+            return fit_confusions(votes, declared, priors)
+        seen = np.append(votes.label, truths[~np.isnan(truths[:, 0]), 0])
+        errors = measurement_errors(declared)
+        return fit_measurements(votes, errors, np.hstack([priors, expected]), self._spread(seen))
 
+    def _spread(self, answers: Floats) -> float:
+        """The standard deviation of the answers. A prior that has a scale counts as two more."""
+        if self._fitter and diagnostics_of(self._fitter.prior).has_scale:
+            ((mean, sd),) = forecasts(self._fitter.prior, self._fitter.x.take([0]))
+            answers = np.append(answers, [mean - sd, mean + sd])
+        return (float(answers.std()) if len(answers) else 0.0) or 1.0
 
-def confusion_of(accuracy: Any, outcomes: tuple[str, ...], place: str) -> Floats | None:
-    if accuracy == "learn":
-        return None
-    if not isinstance(accuracy, Mapping):
-        if accuracy <= 1 / len(outcomes):
-            raise InputError(
-                f"{place}.accuracy is no better than a guess among {len(outcomes)} outcomes. Give "
-                'the share of answers that are right, or "learn".'
-            )
-        return even_confusion(accuracy, len(outcomes))
-    names = Names.of("outcome", outcomes, len(outcomes))
-    try:
-        rows = dict(zip(names.positions(accuracy).tolist(), accuracy.values(), strict=True))
-        return np.array(
-            [
-                names.chances(rows.get(n, {}), f"The answers to {y!r}")
-                for n, y in enumerate(outcomes)
-            ]
-        )
-    except InputError as error:
-        raise InputError(f"{place}.accuracy: {error}") from None
+    def _combined(self, sure: Labels, items: list[_Item], model: NoiseModel) -> tuple[Labels, Ints]:
+        """The labels, with one for each item's votes, and each item's position inside, or −1."""
+        own: list[Label | None] = []
+        inside, outside = [*sure.inside], [*sure.outside]
+        for (row, first, right), fields in zip(items, model.combined(), strict=True):
+            if right or first is None:
+                own.append(None if self._reader.answers.outcomes else right)
+            elif isinstance(row, int):
+                is_chosen = first.opening.kind == "asked"
+                inside.append(Label(row, time=first.answered_at, chosen=is_chosen, **fields))
+                own.append(inside[-1])
+            else:
+                inputs = self._reader.locator.inputs(first)
+                outside.append(Label(inputs, time=first.answered_at, **fields))
+                own.append(None)
+        inside.sort(key=lambda label: label.time)
+        position = {id(label): n for n, label in enumerate(inside)}
+        positions = np.array([position.get(id(label), -1) for label in own], int)
+        return replace(sure, inside=inside, outside=outside), positions

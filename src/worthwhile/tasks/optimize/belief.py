@@ -11,22 +11,21 @@ from worthwhile.beliefs.cmac.function import TiledFunction
 from worthwhile.beliefs.gp.regression.process import GaussianProcess
 from worthwhile.beliefs.parametric.function_classes import FunctionClass, FunctionClasses
 from worthwhile.beliefs.parametric.priors import prior
+from worthwhile.core.belief import FunctionBelief
 from worthwhile.errors import InputError, listed, quoted
 from worthwhile.io.cells import key, text
 from worthwhile.io.expressions import Expression, expression
 from worthwhile.io.formulas import RESERVED
 from worthwhile.io.numbers import is_finite
 from worthwhile.io.spaces import Space
-from worthwhile.tasks.optimize.settings import Belief, Class
+from worthwhile.tasks.optimize.settings import BeliefKeys, Class
 from worthwhile.tasks.settings import Tiles, model_name
 
 MAX_PARAMETERS = 40
 MODELS = ("gaussian_process", "bcmac", "kcmac")
 
-FunctionBelief = GaussianProcess | FunctionClasses
 
-
-def outcome_names(keys: Belief, space: Space, origin: str) -> list[str]:
+def outcome_names(keys: BeliefKeys, space: Space, origin: str) -> list[str]:
     """An unnamed outcome is `y`, unless a column has that name."""
     names = keys.outcomes or ["outcome" if "y" in space.readable else "y"]
     if (
@@ -44,11 +43,11 @@ def outcome_names(keys: Belief, space: Space, origin: str) -> list[str]:
 
 
 def prior_belief(
-    keys: Belief, space: Space, outcomes: list[str], seed: int, origin: str
+    keys: BeliefKeys, space: Space, outcomes: list[str], seed: int, origin: str
 ) -> FunctionBelief:
     place = f"{origin}: belief"
     nothing = np.empty((0, space.width)), np.empty((len(outcomes), 0))
-    ranges = _ranges(keys.range, outcomes, f"{place}.range")
+    ranges = outcome_ranges(keys.range, outcomes, f"{place}.range")
     model = model_name(keys.model, MODELS, place)
     tiled = {
         name: value for name, value in keys if name in Tiles.model_fields and value is not None
@@ -78,7 +77,7 @@ def prior_belief(
 
 
 def _tile_options(
-    keys: Belief, tiled: dict[str, Any], space: Space, outcomes: int, place: str
+    keys: BeliefKeys, tiled: dict[str, Any], space: Space, outcomes: int, place: str
 ) -> tuple[dict[str, Any], Expression | None]:
     if keys.classes or keys.priors or keys.mean is not None:
         raise InputError(f"{place}: a CMAC takes no declared class. For a guess, give `expert`.")
@@ -126,7 +125,8 @@ def _function_class(
     return FunctionClass(name, means, noises, used, weight)
 
 
-def _ranges(given: Any, outcomes: list[str], place: str) -> Floats:
+def outcome_ranges(given: Any, outcomes: list[str], place: str) -> Floats:
+    """Each outcome's plausible low and high, (outcomes, 2), or NaN where none is declared."""
     if isinstance(given, Mapping):
         given = {**dict.fromkeys(outcomes), **given}
     ranges = np.full((len(outcomes), 2), np.nan)

@@ -22,7 +22,7 @@ class Picture:
 
     `cuts` vary one of the `axes` each, and hold the others at the best. `map` varies the first
     two: on a grid through the best if `is_grid`, and otherwise over a sample of the whole space.
-    `books` and `measured` list the experiments, as `Notebook.listing` does.
+    `accounts` and `measured` list the experiments, as `TrialReader.listing` does.
     """
 
     axes: list[Axis]
@@ -31,7 +31,7 @@ class Picture:
     cuts: list[pd.DataFrame]
     map: pd.DataFrame
     is_grid: bool
-    books: pd.DataFrame
+    accounts: pd.DataFrame
     measured: pd.DataFrame
 
 
@@ -41,7 +41,7 @@ def picture(
     best: Floats,
     judged: Callable[[Floats], pd.DataFrame],
     first: Sequence[str],
-    books: pd.DataFrame,
+    accounts: pd.DataFrame,
     measured: pd.DataFrame,
 ) -> Picture:
     """After the inputs named `first` come those along which the outcome changes most."""
@@ -66,7 +66,7 @@ def picture(
         [judged(_cut(space, best, n, CUT_POINTS)) for n in shown],
         judged(allowed),
         is_grid,
-        books,
+        accounts,
         measured,
     )
 

@@ -8,90 +8,63 @@ import numpy as np
 from worthwhile.arrays import Floats
 from worthwhile.errors import InputError
 from worthwhile.io.expressions import Expression, expression
+from worthwhile.io.inputs import Inputs
 from worthwhile.io.spaces import Space
 from worthwhile.tasks.optimize.settings import Laboratory
-from worthwhile.tasks.settings import MAX_AMOUNT
-
-_ROUNDING = 1e-9
+from worthwhile.tasks.sources import sources_of
 
 
-class PriceList:
+class ExperimentPrices:
     """A cost may read the inputs, `prev_<input>`, `first` and `shortfall`."""
 
-    def __init__(self, sources: Mapping[str, Laboratory], space: Space, origin: str) -> None:
+    def __init__(self, sections: Mapping[str, Laboratory], space: Space, origin: str) -> None:
         self._space = space
         words = ["first", "shortfall", *(f"prev_{name}" for name in space.names)]
-        self._own = [word for word in words if word not in space.readable]
+        own = [word for word in words if word not in space.readable]
+        self._names = dict.fromkeys([*space.readable, *own])
         column = next(
-            (name for name in space.readable[len(space.names) :] if name.casefold() == "cost"), None
+            (n for n in space.readable[len(space.names) :] if n.casefold() == "cost"), None
         )
-        self._rules: dict[str, Expression] = {}
-        for name, source in sources.items():
-            place, rule = (
-                f"{origin}: sources.{name}.cost",
-                column if source.cost is None else source.cost,
-            )
-            if rule is None:
+
+        def parse(cost: Any, place: str) -> Expression:
+            if cost is None and column is None:
                 raise InputError(f"{place} is missing. Give a number or a formula of the inputs.")
-            self._rules[name] = space.checked(expression(rule, space.readable, place, self._own))
+            return space.checked(
+                expression(column if cost is None else cost, space.readable, place, own)
+            )
+
+        self.sources = sources_of(sections, parse, origin)
 
     def check(self, sample: Floats) -> None:
         """Refuse now a cost that would be refused in the middle of the study."""
-        self.lowest(None, sample, None, lambda: np.zeros(len(sample)))
-        self.lowest(None, sample[:256], sample[:16], lambda: np.zeros(len(sample[:256])))
+        self.quotes(None, sample, None, lambda: np.zeros(len(sample)))
+        self.quotes(None, sample[:256], sample[:16], lambda: np.zeros(len(sample[:256])))
 
-    def lowest(
+    def quotes(
         self,
-        source: str | None,
+        only: str | None,
         settings: Floats,
         previous: Floats | None,
         shortfall: Callable[[], Floats],
     ) -> Floats:
-        """The cost from `source`, or else from the cheapest. See `Prices`."""
-        return np.min(list(self._quotes(source, settings, previous, shortfall).values()), axis=0)
-
-    def cheapest(
-        self, source: str | None, setting: Floats, previous: Floats | None, shortfall: float
-    ) -> str:
-        quotes = self._quotes(source, setting[None], previous, lambda: np.array([shortfall]))
-        return min(quotes, key=lambda name: quotes[name][0])
-
-    def _quotes(
-        self,
-        source: str | None,
-        settings: Floats,
-        previous: Floats | None,
-        shortfall: Callable[[], Floats],
-    ) -> dict[str, Floats]:
+        """See `Quotes`. Prices have 12 digits, so that 10 × (0.31 − 0.3) is quoted as 0.1."""
         space = self._space
-        rules = self._rules if source is None else {source: self._rules[source]}
-        names = {name for rule in rules.values() for name in rule.names}
-        own: dict[str, Any] = {"first": np.bool_(previous is None)}
-        if "shortfall" in names and "shortfall" in self._own:
-            own["shortfall"] = shortfall()
-        for n, axis in enumerate(space.axes):
-            if (word := f"prev_{axis.name}") in names and previous is not None:
-                own[word] = axis.column(previous[..., n, None])
-            elif word in names:
-                own[word] = np.array("" if space.is_category[n] else 0.0)
-        arrays = {**own, **space.columns(settings, names)}
-        shape = (*(() if previous is None else previous.shape[:-1]), len(settings))
-        return {n: self._checked(r, r(arrays, shape), settings, previous) for n, r in rules.items()}
 
-    def _checked(
-        self, rule: Expression, costs: Floats, settings: Floats, previous: Floats | None
-    ) -> Floats:
-        wrong = np.argwhere(~((costs > -_ROUNDING) & (costs <= MAX_AMOUNT)))
-        if not len(wrong):
-            # To 12 digits, so that 10 × (0.31 − 0.3) is quoted as 0.1.
-            scale = 10.0 ** np.clip(11 - np.floor(np.log10(np.maximum(costs, 1e-11))), 0, 22)
-            return np.maximum(np.round(costs * scale) / scale, 0)
-        *before, row = wrong[0]
-        where = self._space.described(settings[row])
-        if previous is not None and any(name.startswith("prev_") for name in rule.names):
-            where += f" after {self._space.described(previous[tuple(before)])}"
-        found = costs[tuple(wrong[0])]
-        raise InputError(
-            f"{rule.place} is {'not a number' if np.isnan(found) else f'{found:g}'} at {where}. A "
-            "cost must be a finite number of 0 or more."
-        )
+        def read(name: str) -> Any:
+            if name in space.readable:
+                return space.columns(settings, [name])[name]
+            if not name.startswith("prev_"):
+                return np.bool_(previous is None) if name == "first" else shortfall()
+            n = space.names.index(name.removeprefix("prev_"))
+            if previous is None:
+                return np.array("" if space.is_category[n] else 0.0)
+            return space.axes[n].column(previous[..., n, None])
+
+        def describe(*at: int) -> str:
+            after = "" if previous is None else f" after {space.described(previous[at[:-1]])}"
+            return f"at {space.described(settings[at[-1]])}{after}"
+
+        shape = (*(() if previous is None else previous.shape[:-1]), len(settings))
+        prices = self.sources.quotes(Inputs(self._names, read, shape, describe), only)
+        scale = 10.0 ** np.clip(11 - np.floor(np.log10(np.maximum(prices, 1e-11))), 0, 22)
+        return np.round(prices * scale) / scale

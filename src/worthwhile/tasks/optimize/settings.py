@@ -16,7 +16,7 @@ from worthwhile.tasks.settings import (
     Seconds,
     Section,
     Settings,
-    Source,
+    SourceKeys,
     TableSource,
     Tiles,
     Word,
@@ -63,7 +63,7 @@ class WeightedClass(Class):
     weight: Annotated[Finite, Field(gt=0)] = 1.0
 
 
-class Belief(Class, Tiles):
+class BeliefKeys(Class, Tiles):
     outcomes: Names = Field(default=[], max_length=MAX_OUTCOMES)
     range: Any = None
     counts: StrictBool = False
@@ -71,14 +71,14 @@ class Belief(Class, Tiles):
     classes: dict[str, WeightedClass] = Field(default={}, max_length=MAX_CLASSES)
 
 
-class Decision(Renames):
+class DecisionKeys(Renames):
     payoff: Annotated[Any, AfterValidator(_formula)] = None
     fallback: Finite | None = None
     uses: Amount = 1.0
     horizon: int | None = Field(default=None, ge=1, le=MAX_HORIZON)
 
 
-class Laboratory(Source):
+class Laboratory(SourceKeys):
     cost: PerRow = None
     expires: Seconds = math.inf
 
@@ -88,6 +88,6 @@ class OptimizeSettings(Settings):
     max_experiments: int | None = Field(default=None, ge=0)
     space: dict[str, Any] = Field(default={})
     data: Table = Table()
-    belief: Belief = Belief()
-    decision: Decision = Decision()
+    belief: BeliefKeys = BeliefKeys()
+    decision: DecisionKeys = DecisionKeys()
     sources: Mapping[str, Laboratory] = Field(min_length=1)

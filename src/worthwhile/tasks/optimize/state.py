@@ -1,183 +1,163 @@
-"""A belief and a payoff put together: the route that values them, and what to tell the user."""
+"""Where an optimize study stands: its open experiments, and the setting to adopt."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from worthwhile.acquisition.experiments.estimator import Route
-from worthwhile.acquisition.experiments.reweighting import ReweightingRoute
-from worthwhile.acquisition.experiments.shift import ShiftRoute
-from worthwhile.acquisition.experiments.state import Bench
-from worthwhile.arrays import Floats
-from worthwhile.beliefs.parametric.function_classes import FunctionClasses
-from worthwhile.decisions.adoption import Adoption
-from worthwhile.errors import InputError, listed
-from worthwhile.io.expressions import Expression, expression
-from worthwhile.io.spaces import Space, keys
-from worthwhile.tasks.optimize.belief import FunctionBelief
-from worthwhile.tasks.optimize.settings import Decision
+from worthwhile.acquisition.experiments.choice import best_setting, optimum
+from worthwhile.acquisition.experiments.problem import ExperimentProblem
+from worthwhile.acquisition.experiments.state import ExperimentState
+from worthwhile.arrays import Floats, blocks
+from worthwhile.beliefs.gp.regression.process import ANSWERS_FOR_A_SCALE
+from worthwhile.core.problem import Override, PlannedQuery, Problem
+from worthwhile.io.spaces import keys
+from worthwhile.storage.history import History
+from worthwhile.tasks.base import NO_SCALE, Summary
+from worthwhile.tasks.optimize.payoff import reported_names
+from worthwhile.tasks.optimize.picture import picture
 
-INTERVAL = [0.05, 0.95]
-CONTRADICTED_BELOW = 1e-3
-ANSWERS_FOR_A_SCALE = 5
+if TYPE_CHECKING:
+    from worthwhile.tasks.optimize.task import OptimizeTask
+
+MIXTURE_TOLERANCE = 0.02
+UNSCALED = "The scale of the outcome is not known yet."
 
 
-def adoption(keys: Decision, space: Space, outcomes: list[str], origin: str) -> Adoption:
-    """With no payoff, the one outcome is itself the payoff."""
-    place = f"{origin}: decision.payoff"
-    if keys.payoff is None and len(outcomes) > 1:
-        raise InputError(f"{place} is missing. Give a formula of {listed(outcomes)}.")
-    payoff = expression(
-        keys.payoff or f"`{outcomes[0]}`",
-        space.readable,
-        place,
-        [*outcomes, *_alias(outcomes, space)],
-    )
-    space.checked(payoff)
-    if "y" in payoff.names and _alias(outcomes, space):
-        named = payoff.evaluate
-        payoff = Expression(
-            payoff.source, place, payoff.names, lambda a: named({**a, "y": a[outcomes[0]]})
+class OptimizeState:
+    """See `State`."""
+
+    def __init__(self, task: "OptimizeTask", history: History, money: float) -> None:
+        self._task, self._history, self._trials = task, history, task.trials.read(history)
+        self._budget, self._seed = (
+            task.budget_of(self._trials, money),
+            (task.settings.seed, history.length),
         )
-    return Adoption(
-        payoff, outcomes, -np.inf if keys.fallback is None else keys.fallback, keys.uses
-    )
+        self.size = len(self._trials.answered)
 
+    def problem(self, source: str | None) -> Problem:
+        """Until the outcome has a scale, experiments are spread out whatever their value."""
+        state = replace(self._state, quotes=partial(self._task.prices.quotes, source))
+        policy, trials = self._task.policy, self._trials
+        if self._task.posterior(trials).diagnostics.has_scale:
+            return ExperimentProblem(state, policy, self._seed)
+        problem = ExperimentProblem(state, policy if policy == "random" else "spread", self._seed)
+        tried = max(len(trials.answered) + len(trials.pending), len(trials.failed))
+        if tried < max(10, 2 * len(state.space.axes)):
+            problem.override = Override(np.inf, UNSCALED)
+        elif len(trials.answered) < ANSWERS_FOR_A_SCALE:  # else all the answers have been the same
+            problem.override = Override(0, UNSCALED)
+        return problem
 
-def _alias(outcomes: list[str], space: Space) -> list[str]:
-    """A single outcome is also `y`, whatever its name."""
-    return ["y"] if len(outcomes) == 1 and "y" not in (*outcomes, *space.readable) else []
-
-
-def reported_names(outcomes: list[str]) -> list[str]:
-    """The columns that results have beside the inputs."""
-    moments = [f"{name}_{moment}" for name in outcomes for moment in ("mean", "sd")]
-    return ["expected_payoff", "payoff_low", "payoff_high", *moments, "tried", "adopt"]
-
-
-class Outlook:
-    def __init__(self, belief: FunctionBelief, declared: Adoption) -> None:
-        self.belief, self._declared, self._space = belief, declared, belief.space
-
-    @cached_property
-    def route(self) -> Route:
-        if isinstance(self.belief, FunctionClasses):
-            rng = np.random.default_rng([self.belief.seed, len(self.belief.settings)])
-            return ReweightingRoute.of(self.belief.hypotheses, self.adoption, rng)
-        return ShiftRoute(self.belief.processes, self.adoption)
-
-    @property
-    def adoption(self) -> Adoption:
-        return self._grounded[0]
-
-    @property
-    def classes(self) -> dict[str, float]:
-        if isinstance(self.belief, FunctionClasses) and len(self.belief.classes) > 1:
-            return dict(self.belief.probabilities)
-        return {}
-
-    @property
-    def lacks_scale(self) -> bool:
-        """With no range declared, values are not in money until a few answers have differed."""
-        is_early = len(self.belief.settings) < ANSWERS_FOR_A_SCALE
-        return self._is_unranged and (is_early or self.is_flat)
-
-    @property
-    def is_flat(self) -> bool:
-        """Whether enough answers have come to show a scale, and all are the same."""
-        y = self.belief.y
-        return self._is_unranged and y.shape[1] >= ANSWERS_FOR_A_SCALE and not np.ptp(y, 1).any()
-
-    def is_opening(self, bench: Bench) -> bool:
-        """Whether to go on regardless, for the sake of a scale."""
-        most = max(10, 2 * len(self._space.axes))
-        return (
-            self.lacks_scale
-            and max(len(bench.answered) + len(bench.pending), len(bench.failed)) < most
+    def describe(self, queries: Sequence[PlannedQuery]) -> list[dict[str, Any]]:
+        space, settings = self._task.space, np.array([query.x for query in queries])
+        means, sds = (
+            pd.DataFrame(own.T, columns=self._task.outcomes).to_dict("records")
+            for own in self._moments(settings)
         )
+        return [
+            {"item": space.item(x), "inputs": space.cells(x), "forecast": {"mean": mean, "sd": sd}}
+            for x, mean, sd in zip(settings, means, sds, strict=True)
+        ]
 
-    def check(self, sample: Floats) -> None:
-        """Refuse now the formulas that would be refused in the middle of the study."""
-        if isinstance(self.belief, FunctionClasses):
-            self.belief.hypotheses.noises(sample)
-        _ = self._grounded
+    def summary(self) -> Summary:
+        (setting, payoff), floor = (
+            best_setting(self._state, self._rng()),
+            self._state.adoption.floor,
+        )
+        diagnostics = self._task.posterior(self._trials).diagnostics
+        return Summary(
+            self.size,
+            max(payoff, floor),
+            self.warnings(),
+            setting=self._task.space.cells(setting) if payoff > floor else None,
+            classes=dict(diagnostics.class_probabilities),
+            no_forecast=None if diagnostics.has_scale else NO_SCALE,
+        )
 
     def warnings(self) -> list[str]:
-        found = []
-        if self.lacks_scale:
-            seen = "Every answer has been the same" if self.is_flat else "There are few answers"
-            found.append(
-                f"{seen} and no `range` under [belief], so the values and the expected payoff rest "
-                "on a guess at the outcome's scale. Give the range of plausible outcomes."
-            )
-        if isinstance(self.belief, FunctionClasses):
-            if self.belief.agreement() < CONTRADICTED_BELOW:
-                which = "every declared class" if self.classes else "the declared class"
+        found = self._task.posterior(self._trials).warnings()
+        if not self.size:
+            found.append("There is no result yet, so the best setting is the prior's guess.")
+        for mixture in self._task.space.mixtures:
+            sums = self._trials.answered[:, mixture.positions].sum(axis=1)
+            if len(odd := sums[np.abs(sums / mixture.total - 1) > MIXTURE_TOLERANCE]):
                 found.append(
-                    f"The answers contradict {which}: they lie further from its best fits than its "
-                    "noise allows. Do not trust the values or the decision. Look for a mistyped "
-                    "answer, or change the mean, the noise or the priors."
+                    f"In {len(odd)} of the results a mixture does not add up to {mixture.total:g}: "
+                    f"the first comes to {odd[0]:g}. If that is a slip, `undo` them."
                 )
-        else:
-            (low, high), y = self.belief.ranges.T[..., None], self.belief.y
-            if ((y < low - 0.1 * (high - low)) | (y > high + 0.1 * (high - low))).any():
-                found.append(
-                    "Some answers lie well outside the declared `range`. Check them, or widen it: "
-                    "the study expects little beyond the range, and may stop too soon."
-                )
-        if self._grounded[1] > 0.01 and not self.lacks_scale:
-            found.append(
-                f"The payoff is not a number for {self._grounded[1]:.0%} of the plausible "
-                "outcomes. Those count as the worst payoff that is one."
-            )
         return found
 
-    def report(self, bench: Bench, settings: Floats) -> pd.DataFrame:
-        """For one use of each setting. See `reported_names`."""
-        forecast = self._per_use.forecast(settings, False, np.random.default_rng(0))
-        moments = np.stack(forecast.moments(), axis=1).reshape(-1, len(settings))
-        size, expected = len(self._space.axes), forecast.expected
-        tried = np.isin(keys(settings[:, :size]), keys(bench.answered[:, :size]))
-        columns = [
-            expected,
-            *forecast.quantiles(forecast.payoffs, INTERVAL),
-            *moments,
-            tried,
-            (expected > self._declared.fallback) & bench.is_adoptable(settings),
-        ]
-        return pd.DataFrame(
-            dict(zip(reported_names(list(self._declared.outcomes)), columns, strict=True))
+    def decide(self, frame: Any) -> pd.DataFrame:
+        task, fallback = self._task, self._task.adoption.fallback
+        if frame is not None:
+            table = task.conventions.read(frame, "the settings to judge")
+            judged = self._judged(task.trials.settings_in(table))
+            return judged.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else judged
+        best = self._judged(self._best()[None])
+        if best["expected_payoff"].iat[0] > fallback:
+            return best
+        kept = dict.fromkeys(("expected_payoff", "payoff_low", "payoff_high"), fallback)
+        return pd.DataFrame([dict.fromkeys(best) | kept | {"tried": False, "adopt": False}])
+
+    def optimum(self) -> pd.DataFrame:
+        settings, chances = optimum(self._state, self._rng())
+        return self._task.trials.frame(settings).assign(chance_best=chances)
+
+    def picture(self, first: Sequence[str]) -> Any:
+        task, names = (
+            self._task,
+            [self._task.readings.input_name(name, "the plot") for name in first],
         )
+        listing = task.trials.listing(self._history)
+        return picture(task.space, task.outcomes, self._best(), self._judged, names, *listing)
 
-    @property
-    def _per_use(self) -> Route:
-        return replace(self.route, adoption=replace(self.adoption, uses=1.0))  # type: ignore[type-var]
+    def _judged(self, settings: Floats) -> pd.DataFrame:
+        """The settings, with what each is expected to pay and to give."""
+        names = reported_names(self._task.outcomes)
+        parts = [
+            pd.DataFrame(dict(zip(names, self._figures(settings[part]), strict=True)))
+            for part in blocks(len(settings), 8192)
+        ]
+        report = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=names)
+        return pd.concat([self._task.trials.frame(settings), report], axis=1)
 
-    @property
-    def _is_unranged(self) -> bool:
-        belief = self.belief
-        if isinstance(belief, FunctionClasses) or "expert_sd" in getattr(belief, "options", ()):
-            return False
-        return bool(np.isnan(belief.ranges).any())
+    def _figures(self, settings: Floats) -> list[Any]:
+        """A column for each of the `reported_names`."""
+        figures, size = (
+            self._task.posterior(self._trials).figures(settings),
+            len(self._task.space.axes),
+        )
+        tried = np.isin(keys(settings[:, :size]), keys(self._trials.answered[:, :size]))
+        adopt = (figures[0] > self._task.adoption.fallback) & self._state.is_adoptable(settings)
+        return [*figures, tried, adopt]
+
+    def _moments(self, settings: Floats) -> tuple[Floats, Floats]:
+        return self._state.estimator.forecast(settings, False, self._rng()).moments()
+
+    def _best(self) -> Floats:
+        return best_setting(self._state, self._rng())[0]
 
     @cached_property
-    def _grounded(self) -> tuple[Adoption, float]:
-        rng = np.random.default_rng(0)
-        settings = self._space.sample(32, rng)
-        if isinstance(self.belief, FunctionClasses):
-            y = self.belief.hypotheses.thinned(64, rng).means(settings)
-        else:
-            processes = self.belief.processes
-            shares = rng.random((len(processes.low), 64, len(settings)))
-            y = processes.low[:, None, None] + processes.span[:, None, None] * shares
-        payoff = self._declared.payoff
-        grounded, undefined = self._declared.grounded(
-            self._space.columns(settings, payoff.names), y
+    def _state(self) -> ExperimentState:
+        task, posterior = self._task, self._task.posterior(self._trials)
+        repeats, quotes = (
+            task.table is None or task.settings.data.repeats,
+            partial(task.prices.quotes, None),
         )
-        if undefined == 1 and not self.lacks_scale:
-            raise InputError(
-                f"{payoff.place} is not a finite number for any plausible outcome. Mend it."
-            )
-        return grounded, undefined
+        return ExperimentState(
+            task.space,
+            posterior.estimator,
+            posterior.adoption,
+            quotes,
+            self._trials,
+            repeats,
+            self._budget,
+        )
+
+    def _rng(self) -> np.random.Generator:
+        """It is seeded by the answers alone, so that asking does not move the decision."""
+        return np.random.default_rng([self._seed[0], len(self._history.having("answered")), 9])

@@ -1,14 +1,14 @@
-"""The ledger read as a laboratory notebook, and past results copied into it."""
+"""An optimize study's trials, read from its ledger, and past results added to it."""
 
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from worthwhile.acquisition.experiments.state import Trials
 from worthwhile.arrays import Floats
 from worthwhile.errors import InputError, listed, quoted
 from worthwhile.io.cells import key, text
@@ -23,23 +23,9 @@ from worthwhile.tasks.pool import read_costs
 MAX_ANSWERS = 2000
 
 
-@dataclass(frozen=True, eq=False)
-class Page:
-    """Settings by what became of them. `y`, (outcomes, answers), goes with `answered`.
+class TrialReader:
+    """Reads the ledger, and the results in a table of candidates, as trials."""
 
-    `run` counts the experiments asked and not withdrawn, and `previous` is the last of them.
-    """
-
-    answered: Floats
-    y: Floats
-    failed: Floats
-    pending: Floats
-    skipped: Floats
-    previous: Floats | None
-    run: int
-
-
-class Notebook:
     def __init__(self, readings: Readings, table: CandidateTable | None) -> None:
         self._readings, self._space, self._table = readings, readings.space, table
         self.known: tuple[Floats, Floats] = (
@@ -52,14 +38,14 @@ class Notebook:
             self.known = table.space.rows[~np.isnan(y[0])], y[:, ~np.isnan(y[0])]
             check_answer_count(len(self.known[0]), table.pool.table.name)
 
-    def read(self, history: History) -> Page:
+    def read(self, history: History) -> Trials:
         records = history.having("answered", "failed", "pending", "undone")
         settings, states = self.settings(records), np.array([r.state for r in records], dtype=str)
         # As for labels, a result written into the table stands in for the ledger's of that row.
         told = (states == "answered") & ~self._is_known(settings)
         y = [self._readings.stored(r.answer, r.id) for r, t in zip(records, told, strict=True) if t]
         asked = [n for n, record in enumerate(records) if record.opening.kind == "asked"]
-        return Page(
+        return Trials(
             np.vstack([self.known[0], settings[told]]),
             np.hstack([self.known[1], np.reshape(y, (-1, len(self.known[1]))).T]),
             settings[states == "failed"],
@@ -70,21 +56,23 @@ class Notebook:
         )
 
     def listing(self, history: History) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Each query's entry in the books, and its inputs and outcomes. Known results are first."""
+        """Each query's state and money, and its inputs and outcomes. Known results are first."""
         records, outcomes = list(history.records.values()), self._readings.outcomes
         settings = np.vstack([self.known[0], self.settings(records)])
-        books: list[tuple[Any, ...]] = [(None, "answered", None, np.nan, 0.0)] * len(self.known[0])
+        accounts: list[tuple[Any, ...]] = [(None, "answered", None, np.nan, 0.0)] * len(
+            self.known[0]
+        )
         y = self.known[1].T.tolist()
         for record in records:
             asked, is_answered = record.opening, record.state == "answered"
             cost = asked.cost if record.state == "pending" else record.charged
             value = (asked.forecast or {}).get("value", np.nan)
-            books.append((record.id, record.state, asked.source, value, cost))
+            accounts.append((record.id, record.state, asked.source, value, cost))
             blank = [np.nan] * len(outcomes)
             y.append(self._readings.stored(record.answer, record.id) if is_answered else blank)
         inputs = self.frame(settings)
         return (
-            pd.DataFrame(books, columns=["id", "state", "source", "value", "cost"]),
+            pd.DataFrame(accounts, columns=["id", "state", "source", "value", "cost"]),
             inputs.join(pd.DataFrame(y, columns=outcomes, dtype=float)),
         )
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import entr
 
-from worthwhile.acquisition.pool.screening import Survey
+from worthwhile.acquisition.pool.screening import Screening
 from worthwhile.arrays import Floats, blocks
 from worthwhile.beliefs.shift import NormalLink, Shifting
 from worthwhile.core.belief import Reweighting
@@ -14,10 +14,10 @@ from worthwhile.errors import WorthwhileError
 MEMBERS = 15
 
 
-def scores(survey: Survey) -> Floats:
-    belief, x, rows = survey.situation.belief, survey.situation.x, survey.situation.candidates
+def scores(screening: Screening) -> Floats:
+    belief, x, rows = screening.state.belief, screening.state.x, screening.state.queries.rows
     parts = blocks(len(rows), MEMBERS * max(4, len(belief.outcomes)) * 16)
-    return np.concatenate([_disagreement(belief, x.take(rows[p]), survey.rng) for p in parts])
+    return np.concatenate([_disagreement(belief, x.take(rows[p]), screening.rng) for p in parts])
 
 
 def _disagreement(belief: Any, x: Any, rng: np.random.Generator) -> Floats:

@@ -1,8 +1,10 @@
 """Return on investment: the expected value of sample information over its cost (§6.2, §9.5)."""
 
-from worthwhile.acquisition.pool.screening import Survey, merits
+from worthwhile.acquisition.pool.screening import Screening
 from worthwhile.arrays import Floats
+from worthwhile.core.policy import limited_returns
 
 
-def scores(survey: Survey) -> Floats:
-    return merits(survey.values, survey.situation.costs, survey.situation.slots)
+def scores(screening: Screening) -> Floats:
+    state = screening.state
+    return limited_returns(screening.values, state.queries.costs, state.budget.queries)

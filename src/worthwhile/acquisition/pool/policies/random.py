@@ -1,8 +1,8 @@
 """Passive sampling (§6.4)."""
 
-from worthwhile.acquisition.pool.screening import Survey
+from worthwhile.acquisition.pool.screening import Screening
 from worthwhile.arrays import Floats
 
 
-def scores(survey: Survey) -> Floats:
-    return survey.rng.random(len(survey.situation.candidates))
+def scores(screening: Screening) -> Floats:
+    return screening.rng.random(len(screening.state.queries))

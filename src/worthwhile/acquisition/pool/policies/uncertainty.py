@@ -2,10 +2,10 @@
 
 from scipy.special import entr
 
-from worthwhile.acquisition.pool.screening import Survey
+from worthwhile.acquisition.pool.policies import Forecasts
 from worthwhile.arrays import Floats
 
 
-def scores(survey: Survey) -> Floats:
-    forecasts = survey.forecasts
-    return entr(forecasts).sum(axis=1) if survey.situation.belief.outcomes else forecasts[:, 1]
+def scores(screening: Forecasts) -> Floats:
+    forecasts = screening.forecasts
+    return entr(forecasts).sum(axis=1) if screening.decision.outcomes else forecasts[:, 1]

@@ -21,15 +21,16 @@ PRIOR = {
     "length": (1.0, 0.4),
 }
 
-# The log-normal prior of the link's sharpness, an inverse temperature. Data not recorded.
-SHARPNESS_MEDIAN = 1.1
-SHARPNESS_SD = 0.6  # of its logarithm
+# The log-normal prior of the link's inverse_temperature, an inverse temperature. Data not recorded.
+INVERSE_TEMPERATURE_MEDIAN = 1.1
+INVERSE_TEMPERATURE_SD = 0.6  # of its logarithm
 
 # How forecasts are scored when the link is fitted. Data not recorded.
 CONTRASTING_ANSWERS = 4  # answers outside the commonest class, from which scores count in full
 FORECAST_DECAY = 0.99  # a chosen answer's weight is multiplied by this with each later one
 
 # The prior of the link's noise: see `tuning.fit_link`. Data not recorded.
-CLEAN_SHARPNESS = 1.8  # that of clean classes; a lower sharpness is a sign of noise
-NOISE_POWER = 1.5  # the noise is expected to be up to (CLEAN_SHARPNESS / sharpness) to this power
+CLEAN_INVERSE_TEMPERATURE = 1.8  # that of clean classes; a lower one is a sign of noise
+# The noise is expected to be up to (CLEAN_INVERSE_TEMPERATURE / inverse_temperature) to this power.
+NOISE_POWER = 1.5
 NOISE_SD = 0.25  # of its logarithm

@@ -48,7 +48,7 @@ class Kernel:
         constant, linear, smooth, *_ = self.amplitudes
         return constant + linear * a.lengths + smooth + a.coordinates**2 @ self._weights()
 
-    def slopes(self, a: Points, weights: Floats) -> Floats:
+    def gradient(self, a: Points, weights: Floats) -> Floats:
         """The gradient of Σ weights ⊙ K(a, a) in `logs`."""
         products = a.dot(a)
         distances = self._distances(products, a, a)

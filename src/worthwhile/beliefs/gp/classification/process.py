@@ -149,7 +149,7 @@ class ProbitProcess:
         return Kernel(profiles, logs)
 
 
-def remembering(
+def cached_probit_process(
     rows: pd.DataFrame, outcomes: Sequence[str], kinds: Mapping[str, Kind], cache: Cache
 ) -> ProbitProcess:
     """A `ProbitProcess` that keeps the slow steps of its fits in a study's `cache`."""

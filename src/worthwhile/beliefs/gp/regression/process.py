@@ -86,7 +86,7 @@ class Processes:
         shocks = ndtri((ranks + rng.uniform(1e-9, 1, ranks.shape)) / count)
         return mean[..., None] + root @ shocks.reshape(*ranks.shape[:2], -1, each).swapaxes(1, 2)
 
-    def imagined(self, settings: Floats, rng: np.random.Generator) -> "Processes":
+    def fantasized(self, settings: Floats, rng: np.random.Generator) -> "Processes":
         """Each process conditioned on fantasies: answers at `settings` drawn from itself."""
         latents = np.concatenate([self.latents, self.draw(settings, 1, True, rng)[..., 0]], axis=-1)
         return replace(self, x=np.vstack([self.x, self._rows(settings)]), latents=latents)

@@ -1,0 +1,163 @@
+"""The value of one more vote, by each source on each item (§9.7).
+
+A vote gains three things: a better decision on its item, better forecasts of other rows, and a
+better idea of its source, by which its other votes are read and later ones are bought. Second
+opinions, the choice of source and check questions all follow from those.
+"""
+
+from collections.abc import Callable
+from typing import cast
+
+import numpy as np
+from scipy.special import ndtr, ndtri, softmax
+
+from worthwhile.acquisition.pool.source_values import BestSources, Stakes, diminished
+from worthwhile.arrays import Flags, Floats, Ints, blocks
+from worthwhile.beliefs.annotators.confusion import ConfusionModel
+from worthwhile.beliefs.annotators.items import Items
+from worthwhile.core.decision import Decision
+from worthwhile.core.policy import returns
+from worthwhile.decisions.quadrature import density
+
+DEPTH = 5
+FAR = 10.0  # standard deviations
+_NODES = ndtri((np.arange(6) + 0.5) / 6)
+_NODES /= _NODES.std()
+
+
+class VoteValues:
+    """See `SourceValues`. A source that `repeats` may vote twice on an item."""
+
+    def __init__(self, items: Items, stakes: Stakes, repeats: Flags) -> None:
+        self._model = model = cast(ConfusionModel, items.model)
+        self._stakes, self._offered = stakes, len(repeats)
+        self._repeats = np.pad(repeats, (0, len(model.confusions) - len(repeats)))
+        self._logs = [model.log_priors(items.priors) + model.evidence(n) for n in range(DEPTH + 1)]
+        self._posteriors = softmax(self._logs[0], axis=1)
+        self._ability_gains = self._gains_on_past_votes()
+
+    def values(self, items: Ints) -> Floats:
+        gains, _, learned = self._effects(items)
+        return (gains + self._ability_gains * learned / (1 + learned))[:, : self._offered]
+
+    def best(self, items: Ints, prices: Floats, reach: float) -> BestSources:
+        former = len(self._repeats) - self._offered  # sources that are only in the ledger
+        prices = np.pad(prices, [(0, 0), (0, former)], constant_values=np.inf)
+        cuts = [*blocks(len(items), self._model.confusions.size)]
+        effects = [self._effects(items[cut]) for cut in cuts]
+        gains, resolved, learned = map(np.vstack, zip(*effects, strict=True))
+        ability_gains = self._ability_gains + reach * self._gains_on_later_votes(gains, prices)
+        values = gains + ability_gains * learned / (1 + learned)
+        chosen = [self._sources(items[c], prices[c], values[c], resolved[c]) for c in cuts]
+        source, pursued = map(np.concatenate, zip(*chosen, strict=True))
+        at = np.arange(len(items)), source
+        scores = returns(np.maximum(values[at], pursued), prices[at])
+        value = gains[at] + ability_gains[source] * diminished(learned[at], scores, source)
+        return BestSources(source, value, np.maximum(value, pursued), resolved[at])
+
+    def _gain(self, items: Ints, chances: Floats, after: Floats) -> tuple[Floats, Floats]:
+        """The gain, and the variance resolved, (items, …), by learning which of some cases holds.
+
+        `chances` of the cases are (items, …, cases), and the classes' `after` each add an axis.
+        """
+        stakes, before = self._stakes, (chances[..., None] * after).sum(axis=-2)
+        payoffs, today = (self._each(items, own, lambda d: d.payoff) for own in (after, before))
+        decided = (chances * payoffs).sum(-1) - today
+        decided *= decided > 1e-12 * np.abs(payoffs).max(initial=0)
+        resolved = ((chances * (after**2).sum(-1)).sum(-1) - (before**2).sum(-1)).clip(0)
+        gains = stakes.weights[items] * decided.T + stakes.per_variance[items] * resolved.T
+        return gains.T, resolved
+
+    def _each(
+        self, items: Ints, cases: Floats, method: Callable[[Decision], Callable[[Floats], Floats]]
+    ) -> Floats:
+        """A method of the decision, for several forecasts of each item: (items, …, classes)."""
+        decision, flat = self._stakes.decision, cases.reshape(-1, cases.shape[-1])
+        if decision.cells:
+            decision = decision.take(items.repeat(len(flat) // len(items)))
+        return method(decision)(flat).reshape(cases.shape[:-1])
+
+    def _effects(self, items: Ints) -> tuple[Floats, Floats, Floats]:
+        """One vote's gain, the variance that it resolves, and what it shows of its source's ability
+        over what is known already: (items, sources) each.
+        """
+        model, sources = self._model, np.arange(len(self._repeats))
+        weights = model.weights(sources, model.votes.counts[items, None])[..., None, None]
+        said = model.confusions.transpose(0, 2, 1)
+        after = softmax(self._logs[1][items, None, None] + weights * np.log(said), axis=-1)
+        answers = np.einsum("iy,syl->isl", self._posteriors[items], model.confusions)
+        gradients = np.einsum("iy,syl->isl", self._posteriors[items], model.gradients)
+        learned = model.ability_variances * (gradients**2 / answers).sum(axis=-1)
+        return *self._gain(items, answers, after), learned
+
+    def _sources(
+        self, items: Ints, prices: Floats, values: Floats, resolved: Floats
+    ) -> tuple[Ints, Floats]:
+        """Whom to ask about each item, and that vote's share of a longer plan, if it starts one."""
+        is_open, every = np.isfinite(prices), np.arange(len(items))
+        costs = np.where(is_open, prices, 1)
+        # Between sources, one that is little known gets the benefit of the doubt, or it stays so.
+        optimism = np.exp(np.sqrt(self._model.ability_variances))
+        clearest = np.where(is_open, returns((resolved + 1e-12) * optimism, costs), -1)
+        opener, gain = clearest.argmax(axis=1), self._pursued(items, clearest, costs)
+        planned = values.copy()
+        planned[every, opener] = np.maximum(values[every, opener], gain)
+        merits = np.where(is_open, returns(planned * optimism, costs), -1)
+        source = np.where(merits.max(axis=1) > 0, merits.argmax(axis=1), opener)
+        return source, gain * (source == opener)
+
+    def _pursued(self, items: Ints, ranks: Floats, costs: Floats) -> Floats:
+        """One vote seldom overturns several (Example 6.7.3). So ask the best-ranked sources in turn
+        while the item stays in dispute, and give the first vote its share of that gain by cost.
+        """
+        model, every, ranks = self._model, np.arange(len(items)), ranks.copy()
+        chances, told = self._posteriors[items], list[tuple[Ints, Floats]]()
+        reach, (gain, spent, best) = np.ones(len(items)), np.zeros((3, len(items)))
+        for depth in range(DEPTH):
+            source, others = ranks.argmax(axis=1), model.votes.counts[items] + depth
+            reach = reach * (ranks[every, source] >= 0)
+            ranks[every, source] = np.where(self._repeats[source], ranks[every, source], -1)
+            logs = self._logs[depth + 1][items]
+            logs = logs + sum(model.weights(s, others)[:, None] * own for s, own in told)
+            said = np.log(model.confusions[source].transpose(0, 2, 1))
+            after = softmax(logs[:, None] + model.weights(source, others)[:, None, None] * said, -1)
+            answers = np.einsum("iy,iyl->il", chances, model.confusions[source])
+            gain += reach * self._gain(items, answers, after)[0]
+            spent += reach * costs[every, source]
+            first = costs[every, told[0][0] if told else source]
+            best = np.maximum(
+                best, gain * np.where(spent > 0, first / np.maximum(spent, 1e-300), 1)
+            )
+            stakes = self._each(items, after, lambda decision: decision.evpi)
+            label = (answers * stakes**2).argmax(axis=1)
+            reach, chances = reach * answers[every, label], after[every, label]
+            told.append((source, said[every, label]))
+        return best
+
+    def _gains_on_past_votes(self) -> Floats:
+        """What it would gain on each source's past votes to know its ability: (sources,)."""
+        model, votes = self._model, self._model.votes
+        found = np.zeros(len(self._repeats))
+        for part in blocks(len(votes.item), len(_NODES) * len(model.base)):
+            item, source, label = votes.item[part], votes.source[part], votes.label[part]
+            gradients = model.gradients[source, :, label] / model.confusions[source, :, label]
+            sizes = np.sqrt(model.ability_variances[source]) * model.weights(
+                source, votes.counts[item] - 1
+            )
+            moves = (sizes[:, None] * gradients)[:, None] * _NODES[:, None]
+            after = softmax(self._logs[0][item, None] + moves, axis=-1)
+            even = np.full(after.shape[:2], 1 / len(_NODES))
+            found += np.bincount(source, self._gain(item, even, after)[0], len(found))
+        return found
+
+    def _gains_on_later_votes(self, gains: Floats, prices: Floats) -> Floats:
+        """What it would gain on the votes still to be bought to know each source's ability, by
+        turning to it, or from it to its best rival or to nobody: (sources,).
+        """
+        nets, model = np.pad(gains - prices, [(0, 0), (0, 1)]), self._model
+        second, first = np.sort(nets, axis=1)[:, -2:].T[..., None]
+        gaps = np.abs(nets - np.where(nets == first, second, first))[:, :-1]
+        # A vote's gain goes roughly with its accuracy, whose slope by log odds is a (1 − a).
+        spreads = gains * (1 - model.abilities()[:, 0]) * np.sqrt(model.ability_variances)
+        z = np.divide(gaps, spreads, out=np.full(gaps.shape, FAR), where=gaps < FAR * spreads)
+        return (spreads * (density(z) - z * ndtr(-z))).sum(axis=0)

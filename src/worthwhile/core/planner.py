@@ -1,0 +1,153 @@
+"""The one planner: which queries to ask next, whether to stop, and what the rest will take.
+
+All three come from `simulate`, a greedy rollout. The values met along a simulated run add up, on
+average, to the gain of its plan.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from worthwhile.arrays import Floats, Ints
+from worthwhile.core.forecast import Futures, are_over
+from worthwhile.core.problem import Budget, PlannedQuery, Problem, Rollout
+from worthwhile.core.stop import Plan, StopCheck, best_near_plan
+
+CHECKED_STEPS = 100  # of a forecast, after which its end is looked for less and less often
+
+
+class Step(NamedTuple):
+    """Each run's pick, with its value and its cost, which are 0 once the run has ended."""
+
+    picks: Ints
+    values: Floats
+    costs: Floats
+
+
+def simulate(rollout: Rollout, budget: Budget, start: int | None = None) -> Iterator[Step]:
+    """Let each run take its best affordable query, and then the next, until none has one.
+
+    The first query is the one at the position `start`, if that is given.
+    """
+    runs, money = np.arange(rollout.runs), np.full(rollout.runs, budget.money)
+    is_going, taken = np.ones(rollout.runs, bool), 0
+    while taken < budget.queries:
+        options = rollout.options(money)
+        is_open = np.isfinite(options.costs) & (options.costs <= money[:, None])
+        is_going &= is_open.any(axis=1)
+        if not is_going.any():
+            return
+        picks = np.where(is_open, options.scores, -np.inf).argmax(axis=1)
+        if start is not None and not taken:
+            picks[:] = start
+        costs = np.where(is_going, options.costs[runs, picks], 0)
+        yield Step(picks, options.values[runs, picks] * is_going, costs)
+        money, taken = money - costs, taken + 1
+        if taken < budget.queries:
+            rollout.answer(picks)
+
+
+class Planner:
+    """Serves `ask` with `batch`, `status` with `check`, and `forecast` with `futures`."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+
+    def batch(self, count: int, force: bool = False) -> list[PlannedQuery]:
+        """Up to `count` queries. Without `force` it ends where more would lower its net value."""
+        problem = self._problem
+        if problem.override and not force:
+            count, force = int(min(count, problem.override.queries)), True
+        if not (count and self._can_ask):
+            return []
+        if force:
+            return [*self._queries(count)]
+        pays_alone = problem.horizons.stop > 0 and self._first.value > self._first.cost
+        if not (pays_alone or self._plan.pays):
+            return []
+        queries: list[PlannedQuery] = []
+        paying, net, best = 0, 0.0, 0.0
+        for query in self._queries(count, None if pays_alone else self._plan.start):
+            queries.append(query)
+            net += query.value - query.cost
+            if net >= best and net > 0:
+                paying, best = len(queries), net
+            patience = problem.horizons.patience
+            if patience < np.inf and len(queries) >= (
+                paying + patience if paying else self._plan.steps
+            ):
+                break
+        return queries[: paying or self._plan.steps]
+
+    def check(self) -> StopCheck:
+        """Whether to go on. That is so while some plan of queries gains more than it costs."""
+        problem = self._problem
+        if problem.budget.queries < 1:
+            return StopCheck(False, reason=problem.budget.limit)
+        if not problem.is_open:
+            return StopCheck(False, is_exhausted=problem.is_exhausted)
+        if problem.override:
+            return StopCheck(problem.override.queries > 0, reason=problem.override.reason)
+        return StopCheck(self._plan.pays, self._plan)
+
+    def futures(self, gain: float = 0.0) -> Futures:
+        """Simulated runs, which go on until they no longer pay and have made this `gain`."""
+        if not self._can_ask:
+            return Futures.none()
+        horizon, steps, check_at = self._problem.horizons.forecast, list[Step](), 1
+        for step in self._look_ahead(horizon):
+            steps.append(step)
+            if len(steps) == check_at:
+                if are_over(*_values_and_costs(steps), gain):
+                    break
+                check_at += 1 + max(0, check_at - CHECKED_STEPS) // 10
+        is_cut = len(steps) == horizon
+        return Futures(*_values_and_costs(steps), self._plan, is_cut, *self._problem.gain_limits())
+
+    @property
+    def _can_ask(self) -> bool:
+        return self._problem.budget.queries >= 1 and self._problem.is_open
+
+    @cached_property
+    def _plan(self) -> Plan:
+        """The plan that pays most or, if none pays, what the next few queries would do."""
+        problem, horizons = self._problem, self._problem.horizons
+        if not horizons.stop:
+            return max(problem.closed_form_plans(), key=lambda plan: plan.net)
+        values, costs = _values_and_costs([*self._look_ahead(horizons.stop)])
+        if (near := best_near_plan(values, costs)).pays:
+            return near
+        steps = min(horizons.quoted, values.shape[1])
+        gain, cost = (float(own[:, :steps].sum(axis=1).mean()) for own in (values, costs))
+        paying = (plan for plan in problem.closed_form_plans() if plan.pays)
+        return max(paying, key=lambda plan: plan.net, default=Plan(steps, gain, cost))
+
+    def _look_ahead(self, horizon: float) -> Iterator[Step]:
+        """The first step is the query that `ask` would give, which is valued more exactly."""
+        steps = simulate(self._problem.rollout(horizon), self._problem.budget)
+        first = self._first
+        for n, step in enumerate(islice(steps, None if horizon == np.inf else int(horizon))):
+            ones = np.ones(len(step.picks))
+            yield step if n else Step(step.picks, first.value * ones, first.cost * ones)
+
+    @cached_property
+    def _first(self) -> PlannedQuery:
+        batch = self._problem.batch(1)
+        return batch.query(int(next(simulate(batch, self._problem.budget)).picks[0]))
+
+    def _queries(self, count: int, start: int | None = None) -> Iterator[PlannedQuery]:
+        count = int(min(count, self._problem.budget.queries))
+        if count == 1 and start is None:
+            yield self._first
+            return
+        batch = self._problem.batch(count)
+        for step in islice(simulate(batch, self._problem.budget, start), count):
+            yield batch.query(int(step.picks[0]))
+
+
+def _values_and_costs(steps: list[Step]) -> tuple[Floats, Floats]:
+    """Each is (runs, steps)."""
+    return np.transpose([s.values for s in steps]), np.transpose([s.costs for s in steps])
