@@ -31,6 +31,7 @@ PARTS = {
     },
     "Numbers and few labels": {
         "number_loss": "tables",
+        "number_sources": ".",
         "number_fit": "tables",
         "number_size": "",
         "number_printed": "tables",
@@ -62,7 +63,7 @@ PEERS = dict.fromkeys(
 
 
 def command(name: str, data: object = "DATA") -> list[str]:
-    folder = [f"{data}/{FOLDERS[name]}"] if FOLDERS[name] else []
+    folder = [Path(str(data), FOLDERS[name]).as_posix()] if FOLDERS[name] else []
     return ["uv", "run", *PEERS.get(name, "").split(), "python", f"benchmarks/{name}.py", *folder]
 
 

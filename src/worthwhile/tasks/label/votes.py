@@ -17,7 +17,7 @@ from worthwhile.tasks.label.noise import declared_errors, measurement_errors
 from worthwhile.tasks.label.posterior import BeliefFitter
 from worthwhile.tasks.settings import LabelSource
 
-CLASS_PASSES, NUMBER_PASSES = 2, 3  # of fitting the sources and the belief in turn
+PASSES = 2  # of fitting the sources and the belief in turn
 
 
 class _Item(NamedTuple):
@@ -76,7 +76,7 @@ class VoteReader:
         known = [n for n, item in enumerate(items) if item.right]
         truths[known] = answers.certain([item.right.answer for item in items if item.right])
         learns = self._fitter and (self._learned or len(names) > len(self._declared))
-        for _ in range(1 if not learns else CLASS_PASSES if answers.outcomes else NUMBER_PASSES):
+        for _ in range(PASSES if learns else 1):
             model = self._model(votes, names, truths, expected)
             labels, positions = self._combined(sure, items, model)
             if self._fitter and len(some := np.flatnonzero(positions >= 0)):

@@ -31,6 +31,6 @@ FORECAST_DECAY = 0.99  # a chosen answer's weight is multiplied by this with eac
 
 # The prior of the link's noise: see `tuning.fit_link`. Data not recorded.
 CLEAN_INVERSE_TEMPERATURE = 1.8  # that of clean classes; a lower one is a sign of noise
-# The noise is expected to be up to (CLEAN_INVERSE_TEMPERATURE / inverse_temperature) to this power.
+# The noise is expected to be up to this power of the temperature over that of clean classes.
 NOISE_POWER = 1.5
 NOISE_SD = 0.25  # of its logarithm
