@@ -44,6 +44,7 @@ PARTS = {
         "experiment_chemistry": "",
         "experiment_hartmann": "",
         "experiment_size": "",
+        "hyperparameter_sampler": "experiments",
     },
     "Plans and pricing": {"plan_small": "", "plan_speed": "", "pricing": ""},
     "Annotators and corpora": {

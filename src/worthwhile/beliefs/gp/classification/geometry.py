@@ -1,13 +1,15 @@
-"""What the unlabelled rows show of their own shape: principal directions, and clusters.
+"""Features for the classifier's kernel are learned from unlabelled rows, in two ways.
 
-Few answers go further when the prior expects the function to follow that shape.
+Principal component analysis gives the directions in which the rows vary. A diffusion map of their
+nearest-neighbour graph gives coordinates that follow clusters. Few labels go further when the prior
+expects the function to follow that shape.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.encoding import Vectors
@@ -19,11 +21,12 @@ DIFFUSION_STEPS = 8
 GRAPH_DIRECTIONS = 100
 PRINCIPAL_DIRECTIONS = 128
 WHITENING_RIDGE = 0.05
+ZERO_EIGENVALUE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Rows as the kernel takes them.
+    """Points are encoded rows, in the form that the classifier's kernel takes.
 
     `vectors` less the pool's centre have mean squared length 1. They are stored uncentred, to stay
     sparse: `offsets` corrects their inner products, and `lengths` are the centred squared lengths.
@@ -46,7 +49,7 @@ class Points:
         return Points.stack([self, more])
 
     def dot(self, other: "Points") -> Floats:
-        """Centred inner products: (self's rows, other's rows)."""
+        """Return the inner products of the centred vectors: (self's rows, other's rows)."""
         products = self.vectors.dot(other.vectors)
         products -= self.offsets[:, None]
         products -= other.offsets
@@ -56,7 +59,7 @@ class Points:
         return [*self.vectors.arrays(), self.offsets, self.lengths, self.coordinates]
 
     def double(self) -> "Points":
-        """In double precision. Points are stored, and swept, in single."""
+        """Return these points in double precision. They are stored in single precision."""
         parts = (self.offsets, self.lengths, self.coordinates)
         vectors = Vectors(self.vectors.dense.astype(float), self.vectors.sparse.astype(float))
         return Points(vectors, *(part.astype(float) for part in parts))
@@ -73,7 +76,7 @@ class Points:
 
 
 class Geometry:
-    """Places any row among a sample of the pool, the anchors.
+    """A geometry gives any row its coordinates, learned from a sample of the pool, the anchors.
 
     `profiles` is (3, coordinates): the prior variance of each coordinate's weight when the function
     follows the main directions, all directions alike, or the clusters.
@@ -120,29 +123,32 @@ class Geometry:
         return Points(scaled, offsets.astype(np.float32), lengths, np.empty((len(scaled), 0)))
 
     def _principal_directions(self) -> tuple[Floats, Floats]:
-        """Variances (directions,) and unit directions (columns, directions)."""
+        """Return the principal components' variances and unit directions, (columns, directions)."""
         anchors, joined = self._anchors, self._anchors.vectors.joined()
         if not sparse.issparse(joined) and joined.shape[1] <= len(anchors):
             centred = joined - self._centre
             covariance = centred.T @ centred / len(anchors)
-            variances, directions = _leading(covariance, PRINCIPAL_DIRECTIONS, rounds=2)
+            variances, directions = _eigenpairs(covariance, PRINCIPAL_DIRECTIONS, iterations=2)
         else:
             products = anchors.dot(anchors) / len(anchors)
-            variances, loadings = _leading(products, PRINCIPAL_DIRECTIONS, rounds=2)
+            variances, loadings = _eigenpairs(products, PRINCIPAL_DIRECTIONS, iterations=2)
             directions = joined.T @ loadings / np.sqrt(variances * len(anchors))
         return variances, directions.astype(np.float32)
 
     def _graph_directions(self) -> tuple[Floats, Floats]:
-        """The slowest modes of a walk between neighbours (anchors, modes), and their mean."""
+        """Return the diffusion map of the neighbour graph, (anchors, directions), and its mean.
+
+        Its directions are the leading eigenvectors of a random walk between neighbouring anchors.
+        """
         links = self._neighbours(self._anchors)
         weights = 1 / np.sqrt(np.maximum(links.sum(axis=0), 1e-9))
         balanced = links @ sparse.diags_array(weights)
-        rates, modes = _leading(balanced.T @ balanced, GRAPH_DIRECTIONS, rounds=8)
-        graph = (weights[:, None] * modes * rates**DIFFUSION_STEPS).astype(np.float32)
+        values, vectors = _eigenpairs(balanced.T @ balanced, GRAPH_DIRECTIONS, iterations=8)
+        graph = (weights[:, None] * vectors * values**DIFFUSION_STEPS).astype(np.float32)
         return graph, _unit(links @ graph).mean(axis=0)
 
     def _neighbours(self, points: Points) -> sparse.csr_array:
-        """Each row's share in its nearest anchors: (rows, anchors).
+        """Share a weight of 1 equally among each row's nearest anchors: (rows, anchors).
 
         Anchors as near as the last one count too, so that the order of the rows decides nothing.
         """
@@ -154,23 +160,33 @@ class Geometry:
 
 
 def anchor_rows(count: int) -> Ints:
-    """Which of a pool's `count` rows stand for its shape."""
+    """Choose the anchors among a pool's `count` rows, at random but the same every time."""
     return np.sort(np.random.default_rng(0).permutation(count)[:ANCHORS])
 
 
-def _leading(matrix: Floats | sparse.csr_array, most: int, rounds: int) -> tuple[Floats, Floats]:
-    """The largest eigenvalues that are not zero, and their eigenvectors, by subspace iteration."""
-    size = matrix.shape[0]
-    if not size:
+def _eigenpairs(
+    matrix: Floats | sparse.csr_array, most: int, iterations: int
+) -> tuple[Floats, Floats]:
+    """Return a positive semidefinite matrix's largest nonzero eigenvalues and their eigenvectors.
+
+    The shapes are (found,), descending, and (rows, found), with at most `most` found. They come
+    from a randomized SVD, so the smallest are approximate. It is faster than an exact solver, and
+    is not slowed by a repeated eigenvalue, of which a graph has a copy for each component.
+    """
+    from sklearn.utils.extmath import randomized_svd  # here, or every command would load it
+
+    if not matrix.shape[0]:
         return np.empty(0), np.empty((0, 0))
-    space = np.eye(size)
-    if size > 3 * most:
-        space = np.random.default_rng(0).standard_normal((size, most + most // 4))
-        for _ in range(rounds):
-            space, _ = linalg.qr(matrix @ (matrix @ space), mode="economic")
-    values, vectors = linalg.eigh(space.T @ (matrix @ space))
-    kept = np.flatnonzero(values > 1e-6)[-most:]
-    return values[kept], space @ vectors[:, kept]
+    vectors, values, _ = randomized_svd(
+        matrix.astype(float),
+        most,
+        n_oversamples=most // 4,
+        n_iter=iterations,
+        power_iteration_normalizer="LU",  # with none, rounding loses the small eigenvalues
+        random_state=0,
+    )
+    kept = values > ZERO_EIGENVALUE
+    return values[kept], vectors[:, kept]
 
 
 def _squared_lengths(rows: Floats | sparse.csr_array) -> Floats:

@@ -1,4 +1,4 @@
-"""The default process's kernel, and draws from the posterior of its hyperparameters.
+"""This module has the default process's kernel, and the posterior of its hyperparameters.
 
 The kernel is Matérn 5/2 in r² = Σ gap / length², where a number's gap is its squared difference
 and a category's is 1 between different levels, plus a constant for the unknown mean. A draw is the
@@ -6,21 +6,28 @@ log of each length scale, the log amplitude, the log of noise ÷ amplitude, and 
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from worthwhile.arrays import Flags, Floats
-from worthwhile.beliefs.gp.regression import hmc as hamiltonian
+from worthwhile.beliefs.gp.regression import hmc
+from worthwhile.beliefs.gp.regression.constants import (
+    AMPLITUDE,
+    AMPLITUDE_SD,
+    CATEGORY_LENGTH,
+    MEAN,
+    MEAN_VARIANCE,
+    NOISE_SHARE,
+    NOISE_SHARE_SD,
+    NUMBER_LENGTH,
+    OWN_LENGTH_SD,
+    SHARED_LENGTH_SD,
+    SKEW_SD,
+)
 from worthwhile.beliefs.gp.regression.warp import to_latent
 
-MEAN, MEAN_VARIANCE = 0.5, 0.3**2  # of the latent, in which the plausible outcomes span 0 to 1
-# Medians and log standard deviations. Lengths grow with √inputs (Hvarfner et al. 2024).
-NUMBER_LENGTH, CATEGORY_LENGTH = 0.25, 0.5
-OWN_LENGTH_SD, SHARED_LENGTH_SD = 0.8, 0.5
-AMPLITUDE, AMPLITUDE_SD = 0.25, 0.6
-NOISE_SHARE, NOISE_SHARE_SD = 0.12, 1.5
-SKEW_SD = 1.5
 JITTER = 1e-8  # of the prior variance: far above rounding, so that every factorisation succeeds
 _NUDGE = 1e-4
 
@@ -36,20 +43,22 @@ class Hyperparameters:
 
     @classmethod
     def of(cls, draws: Floats) -> "Hyperparameters":
-        logs = np.clip(draws, -9, 6)
-        signal = np.exp(2 * np.minimum(logs[..., -3], 4))
-        noise = signal * np.exp(2 * logs[..., -2]) + JITTER * (signal + MEAN_VARIANCE)
-        return cls(np.exp(-2 * logs[..., :-3]), signal, noise, np.clip(draws[..., -1], -9, 9))
+        """Convert draws, (..., inputs + 3). One that is out of bounds counts as at the bound."""
+        kept = _clipped(draws)
+        signal = np.exp(2 * kept[..., -3])
+        noise = signal * np.exp(2 * kept[..., -2]) + JITTER * (signal + MEAN_VARIANCE)
+        return cls(np.exp(-2 * kept[..., :-3]), signal, noise, kept[..., -1])
 
 
 def gaps(a: Floats, b: Floats, is_category: Flags) -> Floats:
-    """(inputs, rows of a, rows of b)."""
+    """Return each input's squared distance between rows: (inputs, rows of a, rows of b)."""
     squares = (a.T[:, :, None] - b.T[:, None, :]) ** 2
     squares[is_category] = squares[is_category] > 0
     return squares
 
 
 def matern(squares: Floats) -> Floats:
+    """Return the Matérn 5/2 correlation at these squared distances."""
     r = np.sqrt(5 * squares)
     return (1 + r * (1 + r / 3)) * np.exp(-r)
 
@@ -57,11 +66,11 @@ def matern(squares: Floats) -> Floats:
 def draw_hyperparameters(
     x: Floats, scaled: Floats, is_category: Flags, count: int, rng: np.random.Generator
 ) -> Floats:
-    """`count` draws given outcomes `scaled` to 0–1 at the unit rows `x`: (count, inputs + 3)."""
+    """Draw from the posterior given outcomes `scaled` to 0–1 at rows `x`: (count, inputs + 3)."""
     posterior = Posterior(x, scaled, is_category)
     start = np.zeros(len(posterior.centre))
     if len(x):
-        whitened = hamiltonian.sample(posterior.energy, posterior.curvature, start, count, rng)
+        whitened = hmc.sample(posterior.energy, posterior.curvature, start, count, rng)
     else:
         half = rng.normal(size=(-(-count // 2), len(start)))
         whitened = np.vstack([half, -half])[:count]
@@ -69,7 +78,10 @@ def draw_hyperparameters(
 
 
 class Posterior:
-    """Over z, where a draw is `centre + root @ z` and the prior is a standard normal."""
+    """The posterior is over z, whose prior is a standard normal. A draw is `centre + root @ z`.
+
+    The covariance is symmetric, so each pair of rows is computed once, in its lower triangle.
+    """
 
     def __init__(self, x: Floats, scaled: Floats, is_category: Flags) -> None:
         size = len(is_category)
@@ -79,29 +91,46 @@ class Posterior:
         covariance = np.diag(spreads**2)
         covariance[:size, :size] += SHARED_LENGTH_SD**2
         self.root = np.linalg.cholesky(covariance)
-        self._gaps = gaps(x, x, is_category).reshape(size, -1)
-        self._scaled, self._eye = scaled, np.eye(len(x))
+        self._scaled, self._pairs = scaled, np.tril_indices(len(x), -1)
+        self._cells = np.ravel_multi_index(self._pairs, (len(x), len(x)), order="F")
+        self._gaps = gaps(x, x, is_category).reshape(size, -1).take(self._cells, axis=1)
 
     def energy(self, z: Floats) -> tuple[float, Floats]:
-        """Minus the log posterior, up to a constant, and its gradient."""
-        h, varying, slope, factor, inverse = self._kernel(z)
-        latent, jacobian = to_latent(self._scaled, h.skew.item())
-        nudged, nudged_jacobian = to_latent(self._scaled, h.skew.item() + _NUDGE)
-        pull = inverse @ (latent - MEAN)
-        excess = inverse - pull[:, None] * pull
+        """Return the negative log posterior, up to a constant, and its gradient."""
+        draw = self.centre + self.root @ z
+        h = Hyperparameters.of(draw)
+        signal, noise, skew = float(h.signal), float(h.noise), float(h.skew)
+        between, by_length, factor = self._covariance(h)
+        latent, jacobian = to_latent(self._scaled, skew)
+        nudged, nudged_jacobian = to_latent(self._scaled, skew + _NUDGE)
+        alpha, _ = lapack.dpotrs(factor, latent - MEAN, lower=True)
+        energy = (latent - MEAN) @ alpha / 2 + np.log(factor.diagonal()).sum() - jacobian
+
+        # A kernel parameter's derivative is tr((K⁻¹ − ααᵀ) ∂K) / 2, where α = K⁻¹ (latent − mean).
+        inverse, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
+        excess = blas.dsyr(-1.0, alpha, lower=True, a=inverse, overwrite_a=True)
+        pairs, trace = excess.ravel("F").take(self._cells), excess.trace()
         gradient = np.empty(len(z))
-        gradient[:-3] = h.weights * (self._gaps @ (excess * slope).ravel()) / 2
-        gradient[-3] = np.vdot(excess, varying)
-        gradient[-2] = h.noise * excess.trace()
-        gradient[-1] = (pull @ (nudged - latent) - nudged_jacobian + jacobian) / _NUDGE
-        height = (latent - MEAN) @ pull / 2 + np.log(factor.diagonal()).sum() - jacobian
-        return float(height + z @ z / 2), gradient @ self.root + z
+        gradient[:-3] = h.weights * (self._gaps @ (pairs * by_length))
+        gradient[-3] = 2 * (pairs @ between) + (signal + noise - JITTER * MEAN_VARIANCE) * trace
+        gradient[-2] = (noise - JITTER * (signal + MEAN_VARIANCE)) * trace
+        gradient[-1] = (alpha @ (nudged - latent) - nudged_jacobian + jacobian) / _NUDGE
+        gradient[draw != _clipped(draw)] = 0  # the likelihood is flat beyond a bound
+        return float(energy + z @ z / 2), gradient @ self.root + z
 
     def curvature(self, z: Floats) -> Floats:
-        """The Fisher information, plus the prior's."""
-        h, varying, slope, _, inverse = self._kernel(z)
-        by_length = h.weights[:, None, None] * self._gaps.reshape(-1, *slope.shape) * slope
-        changes = inverse @ np.concatenate([by_length, [2 * varying, 2 * h.noise * self._eye]])
+        """Return the Fisher information plus the prior's precision: (parameters, parameters)."""
+        h = Hyperparameters.of(self.centre + self.root @ z)
+        between, by_length, factor = self._covariance(h)
+        eye = np.eye(len(factor))
+        inverse, _ = lapack.dpotrs(factor, eye, lower=True)
+        derivatives = np.zeros((len(z) - 1, *eye.shape))
+        derivatives[:-2, *self._pairs] = h.weights[:, None] * self._gaps * by_length
+        derivatives[-2, *self._pairs] = 2 * between
+        derivatives += derivatives.swapaxes(1, 2)
+        derivatives[-2] += 2 * (h.signal + h.noise) * eye
+        derivatives[-1] = 2 * h.noise * eye
+        changes = inverse @ derivatives
         flat, turned = (a.reshape(len(changes), -1) for a in (changes, changes.swapaxes(1, 2)))
         latent, nudged = (to_latent(self._scaled, h.skew.item() + by)[0] for by in (0, _NUDGE))
         fisher = np.zeros((len(z), len(z)))
@@ -110,14 +139,26 @@ class Posterior:
         values, vectors = np.linalg.eigh(self.root.T @ fisher @ self.root)
         return (vectors * (1 + np.clip(values, 0, 1e8))) @ vectors.T
 
-    def _kernel(self, z: Floats) -> tuple[Hyperparameters, Floats, Floats, Floats, Floats]:
-        """Also the covariance less its constant, its slope by log length for a unit gap, and the
-        whole covariance's Cholesky factor and inverse.
+    def _covariance(self, h: Hyperparameters) -> tuple[Floats, Floats, Floats]:
+        """Return the Matérn covariance of each pair of rows, its derivative by log length for a
+        unit weighted gap, and the Cholesky factor of the whole covariance matrix.
         """
-        h = Hyperparameters.of(self.centre + self.root @ z)
-        r = np.sqrt((5 * h.weights) @ self._gaps).reshape(self._eye.shape)
+        r, size = np.sqrt((5 * h.weights) @ self._gaps), len(self._scaled)
         decay = h.signal * np.exp(-r)
-        varying = (1 + r * (1 + r / 3)) * decay + h.noise * self._eye
-        factor, _ = lapack.dpotrf(varying + MEAN_VARIANCE, lower=True)
-        half, _ = lapack.dtrtri(factor, lower=True)
-        return h, varying, 5 / 3 * (1 + r) * decay, factor, half.T @ half
+        linear = (1 + r) * decay
+        between = linear + r * r * decay / 3
+        cells = np.zeros(size * size)
+        cells[self._cells] = between + MEAN_VARIANCE
+        cells[:: size + 1] = h.signal + h.noise + MEAN_VARIANCE
+        factor, _ = lapack.dpotrf(cells.reshape(size, size).T, lower=True, overwrite_a=True)
+        return between, 5 / 3 * linear, factor
+
+
+def _clipped(draws: Floats) -> Floats:
+    return np.minimum(np.maximum(draws, -9), _upper_bounds(draws.shape[-1]))
+
+
+@cache
+def _upper_bounds(size: int) -> Floats:
+    """Return the largest log lengths, log amplitude, log noise share and skew that are used."""
+    return np.r_[np.full(size - 3, 6.0), 4, 6, 9]

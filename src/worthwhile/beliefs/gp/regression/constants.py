@@ -1,0 +1,28 @@
+"""These are the Gaussian process regression's constants, with what is known of their origin.
+
+The priors date from commit 7e328cb, which does not say how they were chosen. The only record is the
+opening of docs/figures.md: the defaults were chosen on the benchmarks' own data, with seeds from
+100. For experiments those data are direct_arylation, crossed_barrel and p3ht. Nothing records which
+of them set which prior.
+"""
+
+# The normal prior of the latent function's mean. Plausible outcomes span 0 to 1 on its scale.
+MEAN, MEAN_VARIANCE = 0.5, 0.3**2
+
+# The log-normal priors have these medians, and these standard deviations of the logarithm. A length
+# scale's median is multiplied by √inputs (Hvarfner, Hellsten and Nardi 2024).
+NUMBER_LENGTH, CATEGORY_LENGTH = 0.25, 0.5
+OWN_LENGTH_SD, SHARED_LENGTH_SD = 0.8, 0.5
+AMPLITUDE, AMPLITUDE_SD = 0.25, 0.6
+NOISE_SHARE, NOISE_SHARE_SD = 0.12, 1.5
+
+# The warp's skew has a normal prior with a mean of 0.
+SKEW_SD = 1.5
+
+# Nothing records how the sampler's constants were chosen. benchmarks/hyperparameter_sampler.py
+# checks them against long chains, on 10, 30 and 100 results of five tables. Every round runs the
+# chain afresh, so a longer one makes a round slower.
+OPTIMIZER_STEPS = 12
+WARM_UP, THINNING, LEAPFROG_STEPS = 4, 2, 5
+FIRST_STEP_SIZE, TARGET_ACCEPTANCE, ADAPTATION_RATE = 0.35, 0.8, 0.5
+STEP_JITTER = 0.5
