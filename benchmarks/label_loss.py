@@ -7,8 +7,8 @@ use, so above 1 it was better to buy nothing.
 
 The peer is logistic regression that asks for the row nearest the cost threshold, with the fixed
 budget that proved best for that task and price. Random and margin run on Worthwhile's own belief,
-with as many labels as it bought on that seed. Hope is the loss that `status` expected over the test
-loss: below 1 it was too hopeful.
+with as many labels as it bought on that seed. The last column is the loss that `status` expected
+over the test loss: below 1 it expected too little.
 """
 
 import tempfile
@@ -93,7 +93,8 @@ def main() -> None:
     jobs = [(options.tables, name, seed) for name in BINARY for seed in seeds]
     ours = np.reshape(in_parallel(product, jobs), (len(BINARY), len(seeds), len(PRICES), -1))
     curves = np.reshape(in_parallel(peer, jobs), (len(BINARY), len(seeds), -1))
-    print("| Task | Price | Labels | Worthwhile | Peer (labels) | Ratio | Random | Margin | Hope |")
+    print("| Task | Price | Labels | Worthwhile | Peer (labels) | Ratio | Random | Margin", end="")
+    print(" | Expected ÷ actual loss |")
     print("| --- " * 9 + "|")
     cells = []
     for task, name in enumerate(BINARY):

@@ -1,8 +1,8 @@
 """Few labels.
 
 The error on the unlabelled rows of scikit-learn's tables, from three labels a class. 30 seeds. In
-these tables each class is a cloud. Where a class is a cut through one, the unlabelled rows pull the
-boundary to the wrong place.
+these tables each class is a cluster. Where a class is a cut through one, the unlabelled rows pull
+the boundary to the wrong place.
 """
 
 import argparse

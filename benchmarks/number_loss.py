@@ -4,7 +4,7 @@ A row is accepted or rejected at a threshold, where a wrong acceptance loses 4 a
 1, or its outcome is estimated under absolute loss. A label's price, and loss plus spend, are shares
 of the best constant action's loss over 10,000 uses. Random has as many random labels on the same
 belief. The peer is scikit-learn's Gaussian process on random labels, with its best fixed budget in
-hindsight. Hope is the loss expected over the real one. 10 seeds.
+hindsight. 10 seeds.
 """
 
 import warnings
@@ -71,7 +71,8 @@ def main() -> None:
         name: np.array(in_parallel(peer, [(folder, name, seed) for seed in seeds]))
         for name in dict(TASKS)
     }
-    print("| Table | Decision | Price | Labels | Worthwhile | Random | Peer (labels) | Hope |")
+    print("| Table | Decision | Price | Labels | Worthwhile | Random | Peer (labels)", end="")
+    print(" | Expected ÷ actual loss |")
     print("| --- " * 8 + "|")
     for name, bar in TASKS:
         unit = constant_loss(folder, name, bar)

@@ -27,7 +27,7 @@ PARTS = {
         "label_speed": "tables",
         "label_size": "",
         "table_size": "",
-        "label_window": "",
+        "label_subsample": "",
     },
     "Numbers and few labels": {
         "number_loss": "tables",
@@ -59,7 +59,7 @@ PARTS = {
 }
 FOLDERS = {name: folder for scripts in PARTS.values() for name, folder in scripts.items()}
 PEERS = dict.fromkeys(
-    ("label_classes", "label_speed", "label_window", "crowd", "tagger"), "--group peers"
+    ("label_classes", "label_speed", "label_subsample", "crowd", "tagger"), "--group peers"
 ) | {"experiment_hartmann": "--with botorch==0.18.1,torch==2.13.0,optuna==5.1.0"}
 
 

@@ -23,9 +23,9 @@ def test_examples(page, cli):
     for language, title, body in BLOCK.findall(page.read_text("utf-8")):
         if title:
             Path(title).write_text(body, "utf-8")
-        elif language == "python":
+        if language == "python":
             exec(compile(body, page.name, "exec"), names)
-        else:
+        elif not title:
             assert language == "console", "give a file a title, so that an example can use it"
             for command, *expected in map(str.splitlines, re.split(r"^\$ ", body, flags=re.M)[1:]):
                 result = cli(*shlex.split(command)[1:])

@@ -15,7 +15,8 @@ EXPORTS = {
     "WorthwhileError aggregate optimize plot",
     "beliefs": "BCMAC Belief Categorical Dirichlets FunctionSet LinearGaussian Mixture Normal "
     "Observations ProbitProcess",
-    "decisions": "PayoffTable",
+    "decisions": "Decision PayoffTable",
+    "sources": "Inputs Source",
     "estimators": "BCMACClassifier BCMACRegressor BayesianClassifier BayesianMixture "
     "CMACRegressor MEMMTagger",
     "plans": "Adopting Earning GaussianModel Generative Inductive Locked Online Passive Plan Pool "
@@ -32,7 +33,7 @@ SIGNATURES = {
     "Study.tell": "(self, query_id, answer, *, cost=None, at=None, seconds=None)",
     "Study.add": "(self, frame, *, cost=None)",
     "Study.cancel": "(self, id, *more)",
-    "Study.fail": "(self, id, *, cost=None)",
+    "Study.fail": "(self, id, *, cost=None, at=None)",
     "Study.undo": "(self, id, *more)",
     "Study.pending": "(self, *, source=None)",
     "Study.write_sheet": "(self, path, queries)",
@@ -41,7 +42,9 @@ SIGNATURES = {
     "Study.decide": "(self, frame=None, *, client=None)",
     "Study.offer": "(self, row, *, remaining=None, source=None)",
     "Study.forecast": "(self, payoff=None)",
-    "Study.export": "(self, path, corpus=None, *, probabilities=False)",
+    "Study.export": "(self, path, corpus=None, *, probabilities=False, keep_tags=False, "
+    "inputs=False)",
+    "Study.answers": "(self, *, inputs=False)",
     "Study.import_ledger": "(self, path)",
     "aggregate": "(votes, *, known=None)",
     "estimators.MEMMTagger": "(*, warm_start=False, random_state=0)",
@@ -54,7 +57,8 @@ SIGNATURES = {
     "optimize": "(function, space, *, cost=None, payoff=None, range=None, parallel=1, "
     "client=None, **settings)",
     "plot": "(study, path=None, *, inputs=())",
-    "beliefs.Observations": "(x, y, chosen=None, time=None, likelihoods=None)",
+    "beliefs.Observations": "(x, y, chosen=None, time=None, likelihoods=None, noise=None, "
+    "sources=None)",
     "beliefs.Categorical": "(outcomes, probabilities)",
     "beliefs.ProbitProcess": "(rows, outcomes, *, kinds=None)",
     "beliefs.ProbitProcess.encode": "(self, frame)",
@@ -76,6 +80,12 @@ SIGNATURES = {
     "beliefs.LinearGaussian.with_prior": "(self, variance, noise)",
     "beliefs.LinearGaussian.predict": "(self, design, *, noisy=True)",
     "beliefs.LinearGaussian.sample": "(self, count=1, seed=0)",
+    "decisions.Decision.decide": "(self, forecasts)",
+    "decisions.Decision.payoff_of": "(self, actions, forecasts)",
+    "decisions.Decision.reads": "(self)",
+    "decisions.Decision.regret": "(self, before, after, weights)",
+    "decisions.Decision.expected_payoff": "(self, forecasts, weights)",
+    "sources.Source.quote": "(self, x)",
     "decisions.PayoffTable": "(actions, outcomes, payoffs, strategy='pure')",
     "decisions.PayoffTable.of": "(table, *, strategy='pure')",
     "decisions.PayoffTable.average": "(tables, weights)",
@@ -150,7 +160,7 @@ FIELDS = {
     "Optimized": "setting expected_payoff spent status experiments study",
     "Told": "new repeated blank moved",
     "Offer": "query action expected_payoff value cost action_for",
-    "Ability": "accuracy low high answers seconds",
+    "Ability": "accuracy low high answers seconds bias scatter",
     "Consensus": "labels sources",
     "Band": "low median high",
     "Forecast": "queries cost gain expected_payoff target chance horizon unit noun curve",
@@ -162,7 +172,7 @@ FIELDS = {
 COMMANDS = {
     "demo": "name --runs",
     "init": "table --out -o --outcomes --id --known --truth --ignore --uses --cost --budget "
-    "--decimal --day-first --kind --layer --print --source",
+    "--decimal --day-first --kind --layer --print --source --separator --header --encoding",
     "ask": "study -n --number --source --out -o --force --audit --pending --among --scheduler",
     "tell": "study query_id label --file --cost --at --seconds",
     "status": "study",
@@ -173,17 +183,17 @@ COMMANDS = {
     "experiments": "study",
     "plot": "study --out -o --input",
     "reproduce": "name --out -o --runs --abalone --corpus",
-    "aggregate": "votes --out -o --known",
+    "aggregate": "votes --out -o --known --separator --header --encoding",
     "import": "study file",
     "serve": "study --host --port --allow-host",
     "report": "study --out -o",
     "revoke": "study source --all",
-    "export": "study --out -o --probabilities",
+    "export": "study --out -o --probabilities --keep-tags --inputs",
     "forecast": "study --payoff --plot",
     "value": "problem --horizon",
     "add": "study file --cost",
     "cancel": "study query_ids",
-    "fail": "study query_id --cost",
+    "fail": "study query_id --cost --at",
     "undo": "study query_id more",
 }
 

@@ -126,5 +126,5 @@ def audit_lines(audit: Audit | None, status: Status) -> list[str]:
         f"Those decisions rested on {answers}, and the model expected {forecast} of each.",
     ]
     if audit.forecast > audit.high:
-        lines.append("The model was too hopeful. Trust the audit over its figures.")
+        lines.append("The model expected too much. Trust the audit over its figures.")
     return lines

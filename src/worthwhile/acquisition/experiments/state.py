@@ -24,7 +24,7 @@ PRIOR_SUCCESSES = 0.2  # successes, assumed at every setting
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """Settings by what became of them. `y`, (outcomes, answers), goes with `answered`.
+    """Settings by outcome. `y`, (outcomes, rows), and `sources` go with `answered`.
 
     The `skipped` ones were declined without being run. `count` is how many were asked and not
     withdrawn, and `previous` is the last of those.
@@ -37,6 +37,7 @@ class Trials:
     skipped: Floats
     previous: Floats | None
     count: int
+    sources: tuple[str | None, ...] = ()
 
     def having_asked(self, setting: Floats) -> "Trials":
         pending = np.vstack([self.pending, setting])

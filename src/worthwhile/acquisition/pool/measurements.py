@@ -69,7 +69,9 @@ class MeasurementValues:
         if stakes.weights[items].any():
             forecasts = self._items.posteriors[items]
             total = model.variances(forecasts)[:, None]
-            explained = (variance[:, None] + own + moved[:, biases]) ** 2 / whole / total
+            allowed = usual * loadings[:, :1]  # for the level, in the belief's forecast already
+            covariance = variance[:, None] + own - allowed + moved[:, biases]
+            explained = covariance**2 / (whole - allowed) / total
             decided = _gains(stakes.decision.take(items), forecasts, explained.clip(0, 1).T)
             gains += stakes.weights[items, None] * decided.T
         return gains, resolved, share / (1 - share)

@@ -39,4 +39,5 @@ BREAK_RATIO = 10
 # The first two are in standard deviations of all the answers.
 BIAS_SD = 0.5  # of a source's bias
 LEVEL_SD = 2.0  # of an error that all the belief's forecasts share
-SCATTER_ANSWERS = 4  # the answers that the prior on a source's scatter counts as
+SCATTER_SD = 0.7  # of the logarithm of a source's scatter, about that of `PRIOR_ACCURACY`
+INFLATION_SD = 0.35  # of the logarithm of the factor by which the belief's sds are off

@@ -15,13 +15,14 @@ import numpy as np
 from worthwhile.arrays import Flags, Floats
 from worthwhile.beliefs.annotators.constants import (
     BIAS_SD,
+    INFLATION_SD,
     LEVEL_SD,
     PRIOR_ACCURACY,
-    SCATTER_ANSWERS,
+    SCATTER_SD,
 )
-from worthwhile.beliefs.annotators.items import Votes
+from worthwhile.beliefs.annotators.items import Votes, summing
 
-PASSES, Z90 = 40, 1.6449
+PASSES, TOLERANCE, Z90 = 200, 1e-3, 1.6449
 TINY = 1e-12  # of the answers' variance: that of an answer that is right
 
 
@@ -122,61 +123,95 @@ class MeasurementModel:
 def fit_measurements(
     votes: Votes, errors: Errors, priors: Floats, spread: float
 ) -> MeasurementModel:
-    """By expectation maximisation. A prior with an sd of 0 is an item's known number.
+    """Find the most probable scatters by Fellner–Schall updates, and the biases given those.
 
-    Those items' residuals, too, say how far off the belief is, so `priors` has a third and a fourth
-    column: the belief's mean and sd for each item, without any of the item's own answers.
+    `priors` has four columns. The first two are each item's mean and sd, which is 0 for a known
+    number. The others are the belief's mean and sd without any of the item's own answers.
     """
-    sources, (truth, sd, mean, belief_sd) = len(errors.is_learned), priors.T
     is_fitted = errors.is_learned & np.isnan(errors.noises)
     correlations = np.where(is_fitted, PRIOR_ACCURACY, errors.correlations)
     usual = np.where(np.isnan(errors.noises), 1 - correlations**2, (errors.noises / spread) ** 2)
     usual = np.maximum(usual, TINY)
-
-    # In units of the spread. A known number is one more answer, from a last source that is right.
-    known, is_forecast = np.flatnonzero(sd == 0), ~np.isnan(mean)
-    item, source = (
-        np.append(votes.item, known),
-        np.append(votes.source, np.full(len(known), sources)),
-    )
-    answers = np.append(votes.label, truth[known])
-    residuals = (
-        answers - np.where(is_forecast, mean, answers.mean() if len(item) else 0)[item]
-    ) / spread
-    expected = np.where(is_forecast, (belief_sd / spread) ** 2, 1.0) + TINY
-    design = np.column_stack([np.ones(len(item)), np.eye(sources + 1)[source, :sources]])
-    prior = np.diag(np.append(LEVEL_SD, np.where(errors.is_learned, BIAS_SD, 1e-6)) ** -2.0)
-    by_item, counts = (
-        Votes(item, source, answers, votes.items).by_item,
-        np.bincount(source, minlength=sources + 1),
-    )
-    variances, inflation = usual, 1.0
-    is_seen = by_item.sum(axis=1) > 0
+    model, variances, inflation = _MixedModel(votes, errors, priors, spread), usual, np.ones(1)
     for _ in range(PASSES):
-        weights = 1 / np.append(variances, 1e-8).clip(1e-8)[source]
-        left = 1 / (1 / (inflation * expected) + by_item @ weights)
-        sums = by_item @ (design * weights[:, None])
-        precision = prior + design.T @ (design * weights[:, None]) - sums.T @ (sums * left[:, None])
-        covariance = np.linalg.inv(precision)
-        told = by_item @ (weights * residuals)
-        effects = covariance @ (design.T @ (weights * residuals) - sums.T @ (left * told))
-        own = left * (told - sums @ effects)
-        loadings = design - (sums * left[:, None])[item]
-        squares = (residuals - design @ effects - own[item]) ** 2 + left[item]
-        squares += ((loadings @ covariance) * loadings).sum(axis=1)
-        found = np.bincount(source, squares, sources + 1)[:sources] + SCATTER_ANSWERS * usual
-        variances = np.where(is_fitted, found / (counts[:sources] + SCATTER_ANSWERS), usual)
-        ratios = ((own**2 + left) / expected)[is_seen]
-        inflation = (ratios.sum() + SCATTER_ANSWERS) / (len(ratios) + SCATTER_ANSWERS)
-
-    # An answer shows its source's scatter only as far as its item is known without it.
-    shown = np.bincount(source, (1 - left[item] * weights) ** 2, sources + 1)[:sources]
+        fit = model.solve(variances, float(inflation[0]))
+        factors = np.where(is_fitted, _update(*fit.scatters, variances / usual, SCATTER_SD), 1)
+        factor = _update(*fit.items, inflation, INFLATION_SD)
+        if np.abs(np.append(factors, factor) - 1).max() < TOLERANCE:
+            break
+        variances, inflation = variances * factors, inflation * factor
     return MeasurementModel(
         votes,
-        spread * effects[1:] * errors.is_learned,
+        spread * fit.effects[1:] * errors.is_learned,
         spread * np.sqrt(variances),
-        spread**2 * covariance,
-        spread**2 / precision[0, 0],
-        np.where(is_fitted, SCATTER_ANSWERS + shown, np.inf),
+        spread**2 * np.linalg.inv(fit.precision),
+        spread**2 / fit.precision[0, 0],
+        np.where(is_fitted, 0.5 / SCATTER_SD**2 + fit.informative, np.inf),
         spread,
     )
+
+
+class _Fit(NamedTuple):
+    """The `effects` are the level and the biases, with their `precision`.
+
+    `scatters`, for each source, and `items` are standardised sums of squares, with their degrees of
+    freedom. `informative` is how many answers' worth each source's show of its scatter.
+    """
+
+    effects: Floats
+    precision: Floats
+    scatters: tuple[Floats, Floats]
+    items: tuple[Floats, Floats]
+    informative: Floats
+
+
+class _MixedModel:
+    """The answers' residuals from the belief, in units of the spread.
+
+    A known number counts as one more answer, from a last source that is right.
+    """
+
+    def __init__(self, votes: Votes, errors: Errors, priors: Floats, spread: float) -> None:
+        self._count, (truth, sd, mean, belief_sd) = len(errors.is_learned), priors.T
+        known, is_forecast = np.flatnonzero(sd == 0), ~np.isnan(mean)
+        self._item = np.append(votes.item, known)
+        self._source = np.append(votes.source, np.full(len(known), self._count))
+        answers = np.append(votes.label, truth[known])
+        centres = np.where(is_forecast, mean, answers.mean() if len(answers) else 0)
+        self._residuals = (answers - centres[self._item]) / spread
+        self._expected = np.where(is_forecast, (belief_sd / spread) ** 2, 1.0) + TINY
+        is_source = self._source[:, None] == np.arange(self._count)
+        self._design = np.column_stack([np.ones(len(answers)), is_source])
+        self._prior = np.diag(np.append(LEVEL_SD, np.where(errors.is_learned, BIAS_SD, 1e-6)) ** -2)
+        self._by_item = summing(self._item, votes.items)
+
+    def solve(self, variances: Floats, inflation: float) -> _Fit:
+        """The posterior, given the sources' `variances` and a factor on the belief's."""
+        design, residuals, item, by_item = self._design, self._residuals, self._item, self._by_item
+        weights = 1 / np.append(variances, 0).clip(1e-8)[self._source]
+        weighted, prior = design * weights[:, None], inflation * self._expected
+        left, sums = 1 / (1 / prior + by_item @ weights), by_item @ weighted
+        precision = self._prior + design.T @ weighted - sums.T @ (sums * left[:, None])
+        covariance, told = np.linalg.inv(precision), by_item @ (weights * residuals)
+        effects = covariance @ (weighted.T @ residuals - sums.T @ (left * told))
+        offsets, moves = left * (told - sums @ effects), sums * left[:, None]
+        loadings = design - moves[item]
+        freedom = 1 - weights * (left[item] + ((loadings @ covariance) * loadings).sum(axis=1))
+        squares = weights * (residuals - design @ effects - offsets[item]) ** 2
+        item_freedom = 1 - (left + ((moves @ covariance) * moves).sum(axis=1)) / prior
+
+        def by_source(amounts: Floats) -> Floats:
+            return np.bincount(self._source, amounts, self._count + 1)[: self._count]
+
+        items = np.sum(offsets**2 / prior, keepdims=True), np.sum(item_freedom, keepdims=True)
+        scatters = by_source(squares), by_source(freedom)
+        return _Fit(effects, precision, scatters, items, by_source(freedom**2))
+
+
+def _update(squares: Floats, freedom: Floats, ratios: Floats, prior_sd: float) -> Floats:
+    """The factor that moves variances toward their most probable values.
+
+    Each is `ratios` times its prior median, and the logarithm of its root has this `prior_sd`.
+    """
+    damping, pull = prior_sd**-2, np.log(ratios) / (2 * prior_sd**2)
+    return (squares + damping + np.maximum(-pull, 0)) / (freedom + damping + np.maximum(pull, 0))

@@ -80,7 +80,9 @@ class OptimizeTask:
     def posterior(self, trials: Trials) -> PayoffPosterior:
         """The belief after these trials' answers. The latest is kept."""
         if not np.array_equal(told := np.column_stack([trials.answered, trials.y.T]), self._told):
-            belief = self.prior.update(Observations(trials.answered, trials.y.T))
+            belief = self.prior.update(
+                Observations(trials.answered, trials.y.T, sources=trials.sources)
+            )
             self._told, self._latest = told, PayoffPosterior(belief, self.adoption)
         return self._latest
 

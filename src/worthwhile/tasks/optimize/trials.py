@@ -1,6 +1,7 @@
 """An optimize study's trials, read from its ledger, and past results added to it."""
 
 import hashlib
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -43,7 +44,8 @@ class TrialReader:
         settings, states = self.settings(records), np.array([r.state for r in records], dtype=str)
         # As for labels, a result written into the table stands in for the ledger's of that row.
         told = (states == "answered") & ~self._is_known(settings)
-        y = [self._readings.stored(r.answer, r.id) for r, t in zip(records, told, strict=True) if t]
+        answered = [*itertools.compress(records, told)]
+        y = [self._readings.stored(record.answer, record.id) for record in answered]
         asked = [n for n, record in enumerate(records) if record.opening.kind == "asked"]
         return Trials(
             np.vstack([self.known[0], settings[told]]),
@@ -53,6 +55,7 @@ class TrialReader:
             self.settings([record for record in history.having("cancelled") if record.is_skipped]),
             settings[asked[-1]] if asked else None,
             len(asked),
+            (*[None] * len(self.known[0]), *(r.opening.source for r in answered)),
         )
 
     def listing(self, history: History) -> tuple[pd.DataFrame, pd.DataFrame]:
