@@ -39,7 +39,7 @@ class PayoffTable(Decision):
 
     @classmethod
     def of(
-        cls, table: Mapping[Any, Mapping[Any, Any]], *, strategy: Strategy = "pure"
+        cls, table: "Mapping[Any, Mapping[Any, Any]] | PayoffTable", *, strategy: Strategy = "pure"
     ) -> "PayoffTable":
         """From `{action: {outcome: payoff}}`.
 
@@ -47,8 +47,14 @@ class PayoffTable(Decision):
         """
         if strategy not in ("pure", "mixed"):
             raise InputError(f'strategy must be "pure" or "mixed", not {quoted(strategy)}.')
+        if isinstance(table, cls):  # callers take a table or its declaration alike
+            return table
         rows = list(table.values()) if isinstance(table, Mapping) else []
-        if not rows or not all(isinstance(row, Mapping) and row for row in rows):
+        if (
+            not isinstance(table, Mapping)
+            or not rows
+            or not all(isinstance(row, Mapping) and row for row in rows)
+        ):
             raise InputError(
                 "give each action a table of payoffs: approve = { good = 0, bad = -5 }"
             )

@@ -85,7 +85,7 @@ class _Model:
 
     def __init__(self, keys: Question) -> None:
         self._keys, self._states = keys, Names.of("state", keys.prior, len(keys.prior))
-        given = keys.payoff if isinstance(keys.payoff, PayoffTable) else PayoffTable.of(keys.payoff)
+        given = PayoffTable.of(keys.payoff)
         self._table = given.ordered(self._states.names)
         read = [self._likelihood(name, test) for name, test in keys.tests.items()]
         self._results = [names for names, _ in read]

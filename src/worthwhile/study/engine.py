@@ -9,7 +9,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -24,6 +24,7 @@ from worthwhile.study import rules
 from worthwhile.study.file import read_study_file
 from worthwhile.study.orphans import lost_ledger
 from worthwhile.tasks.asking import Request
+from worthwhile.tasks.base import State
 from worthwhile.tasks.kinds import assemble, kind_of
 
 if TYPE_CHECKING:
@@ -74,13 +75,21 @@ class Engine:
             return (history := ledger.read()).after(self.expiries(history, time.time()))
 
     @contextmanager
-    def state(self, history: History | None = None) -> Iterator[Any]:
-        """The task's `State` today, under the lock and with the threads that suit its size."""
+    def state(self, history: History | None = None, is_bulk: bool = False) -> Iterator[State]:
+        """The task's state today, under the lock.
+
+        Its matrices get the threads that suit their size, unless the work `is_bulk`: on many rows.
+        """
         with self.locked():
             history = history or self.history()
             state = self.task.state(history, time.time(), self.money(history))
-            with threads_for(state.size):
+            with nullcontext() if is_bulk else threads_for(state.size):
                 yield state
+
+    def state_of(self, kind: str, what: str, is_bulk: bool = False) -> AbstractContextManager[Any]:
+        """The `state` for the call `what`, which uses what only this `kind` of study has."""
+        self.require(kind, what)
+        return self.state(is_bulk=is_bulk)
 
     def ask(
         self, choose: Callable[[Request], Sequence[Event]] = Request.plan, **wanted: Any
@@ -158,8 +167,7 @@ class Engine:
         return cast("LabelTask", self.task)
 
     def belief(self) -> "Belief":
-        self.require("label", "belief")
-        with self.state() as state:
+        with self.state_of("label", "belief") as state:
             return state.belief
 
 

@@ -264,10 +264,9 @@ class Study:
         In a label study `frame` can be a folder of Parquet parts, decided by a Dask `client`.
         """
         if client is not None or parts.is_folder(frame):
-            self._engine.require("label", "client")
-            with self._engine.state() as state:
+            with self._engine.state_of("label", "client", is_bulk=True) as state:
                 return parts.decide(state, frame, client)
-        with self._engine.state() as state:
+        with self._engine.state(is_bulk=self.kind != "optimize") as state:
             return state.decide(frame)
 
     def export(
@@ -315,15 +314,13 @@ class Study:
 
     def optimum(self) -> pd.DataFrame:
         """Where the best setting may be: settings in contention, each with its `chance_best`."""
-        self._engine.require("optimize", "optimum")
-        with self._engine.state() as state:
+        with self._engine.state_of("optimize", "optimum") as state:
             return state.optimum()
 
     def experiments(self) -> pd.DataFrame:
         """An optimize study's trials: each query's `state`, setting, result and money."""
-        self._engine.require("optimize", "experiments")
-        with self._engine.locked():
-            accounts, measured = cast(Any, self._engine.task).trials.listing(self._engine.history())
+        with self._engine.state_of("optimize", "experiments") as state:
+            accounts, measured = state.listing()
         measured = measured.rename(columns={name: f"{name} (measured)" for name in accounts})
         return pd.concat([accounts.iloc[:, :2], measured, accounts.iloc[:, 2:]], axis=1)
 

@@ -35,7 +35,7 @@ def is_unvalued(study: Study) -> bool:
     """Whether it is a label study whose number has no scale yet."""
     if study.kind != "label" or engine_of(study).task.answer_columns["answer"]:
         return False
-    with engine_of(study).state() as state:
+    with engine_of(study).state_of("label", "ask") as state:
         return not state.diagnostics.has_scale
 
 
@@ -48,8 +48,7 @@ def answer_form(study: Study) -> str:
 
 
 def picture(study: Study, first: Sequence[str]) -> Any:
-    engine_of(study).require("optimize", "plot")
-    with engine_of(study).state() as state:
+    with engine_of(study).state_of("optimize", "plot") as state:
         return state.picture(first)
 
 
@@ -62,5 +61,5 @@ def slips(study: Study, query_id: str, entry: Entry) -> list[str]:
 
 def overruled(study: Study) -> int:
     """How many words' best tags are none that their annotators gave."""
-    with engine_of(study).state() as state:
+    with engine_of(study).state_of("annotate", "export") as state:
         return len(state.overruled()[0])

@@ -18,7 +18,7 @@ def improvement(payoffs: Floats, weights: Floats, over: Floats | float) -> Float
 
 
 def index(payoffs: Floats, weights: Floats, costs: Floats) -> Floats:
-    """By Newton's method, which on this convex, falling function climbs to the root from below."""
+    """The index, by Newton's method. The function is convex and falls, so that converges."""
     level = (weights * payoffs).sum(axis=0) - costs
     for _ in range(_NEWTON_STEPS):
         chance = (weights * (payoffs > level)).sum(axis=0)

@@ -65,7 +65,7 @@ class ReweightingEstimator:
         return np.hstack([self.weights @ self.payoffs(self.few, settings[part]) for part in parts])
 
     def aims(self, settings: Floats) -> Floats:
-        """Also single hypotheses' payoffs: each one's peak would be adopted if it were true."""
+        """Besides the expected payoff, some hypotheses' own, whose peaks might be adopted."""
         payoffs = self.payoffs(self.few, settings)
         expected = self.weights @ payoffs
         singles = payoffs[np.linspace(0, len(payoffs) - 1, AIMS).astype(int)]
@@ -195,5 +195,5 @@ def _answered(
 
 
 def _single(values: Floats) -> Floats:
-    """As float32, without the tiny numbers on which processors slow down a hundredfold."""
+    """The array as float32, without the tiny numbers that slow processors a hundredfold."""
     return np.ascontiguousarray(np.where(np.abs(values) > 1e-18, values, 0), dtype=np.float32)

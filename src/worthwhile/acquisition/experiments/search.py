@@ -57,7 +57,7 @@ def apart(space: Space, settings: Floats, scores: Floats, count: int) -> Floats:
 
 
 def distances(space: Space, a: Floats, b: Floats) -> Floats:
-    """Between unit rows, with different levels 1 apart: (rows of a, rows of b)."""
+    """Distances between unit rows, with unequal levels 1 apart: (rows of a, rows of b)."""
     gaps = np.abs(a[:, None] - b)
     if space.is_category.any():
         gaps = np.where(space.is_category, gaps > 0, gaps)

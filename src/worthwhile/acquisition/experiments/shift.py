@@ -28,7 +28,7 @@ JOINT_DRAWS = 250
 
 @dataclass(frozen=True, eq=False)
 class ShiftEstimator:
-    """See `Estimator`. Each process of the mixture is a future."""
+    """See `Estimator`. Each draw of the hyperparameters is one simulated future."""
 
     processes: Processes
     adoption: Adoption
@@ -166,7 +166,7 @@ class ShiftFantasies:
         return np.maximum(self._covariance.diagonal(axis1=-2, axis2=-1), 0)
 
     def _after(self, choices: Ints, shifts: Floats, answers: Floats) -> Floats:
-        """U for the settings in `choices`: (draws, copies, candidates, choices, answers)."""
+        """Expected payoffs of the `choices`: (draws, copies, candidates, choices, answers)."""
         flat = choices.reshape(1, *choices.shape[:3], -1)
 
         def picked(values: Floats) -> Floats:

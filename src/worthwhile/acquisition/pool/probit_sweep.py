@@ -1,4 +1,4 @@
-"""The compiled inner loops of the Gaussian-shift route under a probit link.
+"""The compiled inner loops of the Gaussian-shift estimator under a probit link.
 
 Every innermost loop runs over targets, in float32 and without calls or branches, so that it
 compiles to vector instructions.

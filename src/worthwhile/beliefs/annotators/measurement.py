@@ -201,7 +201,7 @@ class _MixedModel:
         item_freedom = 1 - (left + ((moves @ covariance) * moves).sum(axis=1)) / prior
 
         def by_source(amounts: Floats) -> Floats:
-            return np.bincount(self._source, amounts, self._count + 1)[: self._count]
+            return amounts @ design[:, 1:]
 
         items = np.sum(offsets**2 / prior, keepdims=True), np.sum(item_freedom, keepdims=True)
         scatters = by_source(squares), by_source(freedom)

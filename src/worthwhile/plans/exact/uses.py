@@ -58,8 +58,6 @@ class _Deciding(Use):
         outcomes = tuple(map(text, domain.outcomes.names))
         if self.payoff is None:
             return PayoffTable(outcomes, outcomes, np.eye(len(outcomes)))
-        if isinstance(self.payoff, PayoffTable):
-            return self.payoff.ordered(outcomes)
         return PayoffTable.of(self.payoff).ordered(outcomes)
 
     def _unaided(self, domain: Domain, believed: Floats) -> Floats:

@@ -63,7 +63,7 @@ def _table(keys: DecisionKeys, origin: str) -> PayoffTable:
     tables = []
     try:
         for place, payoff in declared.items():  # noqa: B007  (the message below uses `place`)
-            tables.append(payoff if isinstance(payoff, PayoffTable) else PayoffTable.of(payoff))
+            tables.append(PayoffTable.of(payoff))
         place = "decision.scenarios"
         table = PayoffTable.average(tables, [s.weight for s in keys.scenarios] or [1])
     except InputError as error:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from worthwhile.arrays import Floats, Ints
+from worthwhile.arrays import Floats, Ints, threads_for
 from worthwhile.beliefs.annotators.confusion import fit_confusions
 from worthwhile.beliefs.annotators.items import Items, NoiseModel, Votes
 from worthwhile.beliefs.annotators.measurement import fit_measurements
@@ -55,7 +55,8 @@ class VoteReader:
     def read(self, history: History, now: float) -> Labels:
         basis = history.having("answered"), self._reader.clock(now)
         if self._latest is None or self._latest[0] != basis:
-            self._latest = basis, self._fitted(history, now, basis[0])
+            with threads_for(len(basis[0])):
+                self._latest = basis, self._fitted(history, now, basis[0])
         return self._latest[1]
 
     def _fitted(self, history: History, now: float, answered: list[Record]) -> Labels:

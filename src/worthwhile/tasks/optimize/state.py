@@ -107,13 +107,17 @@ class OptimizeState:
         settings, chances = optimum(self._state, self._rng())
         return self._task.trials.frame(settings).assign(chance_best=chances)
 
+    def listing(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return self._task.trials.listing(self._history)
+
     def picture(self, first: Sequence[str]) -> Any:
         task, names = (
             self._task,
             [self._task.readings.input_name(name, "the plot") for name in first],
         )
-        listing = task.trials.listing(self._history)
-        return picture(task.space, task.outcomes, self._best(), self._judged, names, *listing)
+        return picture(
+            task.space, task.outcomes, self._best(), self._judged, names, *self.listing()
+        )
 
     def _judged(self, settings: Floats) -> pd.DataFrame:
         """The settings, with what each is expected to pay and to give."""
