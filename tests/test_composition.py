@@ -104,7 +104,7 @@ def test_the_mixed_model_recovers_biases_and_scatters():
     priors = np.tile([0.0, 1, 0, 1], (count, 1))
     priors[:100, :2] = np.c_[truth[:100], np.zeros(100)]
     errors = Errors(np.full(2, np.nan), np.full(2, np.nan), np.ones(2, bool))
-    model = fit_measurements(Votes(item, source, answers, count), errors, priors, answers.std())
+    model = fit_measurements(Votes(item, source, answers, count), errors, priors)
     assert model.biases == pytest.approx([0.5, -0.2], abs=0.06)
     assert model.scatters == pytest.approx([0.3, 0.6], rel=0.15)
     mean, sd = model.posteriors(priors[:, :2])[100:].T
@@ -276,3 +276,59 @@ def test_a_belief_is_told_who_gave_each_answer():
     for source in ("second", "first"):
         study.tell(study.ask(source=source)[0].id, "good")
     assert study.belief().told == ("second", "first")
+
+
+@pytest.mark.parametrize("removed", [*METERS])
+def test_a_source_that_is_removed_keeps_its_standing(removed):
+    with of_numbers(ledger="study.db", rows=ROWS[:40]) as study:
+        for query in study.ask(5, source="laboratory", force=True):
+            study.tell(query.id, NUMBERS[int(query.item)])
+        study.add(votes("laboratory", NUMBERS, [int(query.item)]))
+        for query in study.ask(20, source="meter", force=True):
+            study.tell(query.id, NUMBERS[int(query.item)] + 3)
+        before = study.decide()
+    others = {name: keys for name, keys in METERS.items() if name != removed}
+    pd.testing.assert_frame_equal(
+        of_numbers(others, ledger="study.db", rows=ROWS[:40]).decide(), before, atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("sources", "name", "warning"),
+    [(METERS, "meters", "mistyped"), ({"own": {"cost": 1}}, "meter", "taken as right")],
+)
+def test_adding_answers_from_an_undeclared_source_can_warn(sources, name, warning, caplog):
+    of_numbers(sources).add(votes(name, NUMBERS, [0, 1]))
+    assert warning in caplog.text
+
+
+def measured(readings, unit=1.0, **meter):
+    """The status after readings of 60 rows, and right answers about 25 of them."""
+    sources = METERS | {"meter": {"cost": 1, **(meter or {"accuracy": "learn"})}}
+    study = of_numbers(sources, belief={"range": [-5 * unit, 5 * unit]})
+    study.add(votes("meter", unit * readings, range(60)))
+    study.add(votes("laboratory", unit * NUMBERS, range(25)))
+    return study.status()
+
+
+@pytest.mark.parametrize(("bias", "unit"), [(0, 1), (100, 1), (0, 1e-12)])
+def test_a_correlation_depends_on_neither_the_bias_nor_the_unit(bias, unit):
+    readings = NUMBERS + 2 * np.random.default_rng(2).normal(size=200)
+    status = measured(readings + bias, unit)
+    meter = status.sources["meter"]
+    assert meter.accuracy == pytest.approx(np.corrcoef(readings[:60], NUMBERS[:60])[0, 1], abs=0.1)
+    assert meter.scatter / unit == pytest.approx(2, rel=0.2)
+    assert (status.sources["laboratory"].scatter, status.warnings) == (0, ())
+
+
+def test_a_source_that_is_stuck_reversed_or_worse_than_declared_is_shown_up():
+    stuck = measured(np.full(200, 3.0))
+    assert "is the same" in stuck.warnings[0]
+    assert stuck.sources["meter"].accuracy == measured(-NUMBERS).sources["meter"].accuracy == 0
+    assert "'meter' is off by 50.0 times" in measured(NUMBERS + 5, noise=0.1).warnings[0]
+
+
+def test_repeats_that_never_differ_are_warned_of():
+    study = of_numbers({"meter": {"cost": 1, "accuracy": "learn", "repeats": True}})
+    study.add(votes("meter", NUMBERS, [*range(8)] * 2))
+    assert "Remove its `repeats`" in study.status().warnings[0]

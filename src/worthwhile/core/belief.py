@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self, runtime_checkable
 import numpy as np
 
 from worthwhile.arrays import Flags, Floats
-from worthwhile.errors import InputError
+from worthwhile.errors import InputError, listed
 from worthwhile.io.spaces import Space
 
 
@@ -69,7 +69,7 @@ class Diagnostics:
 
 @runtime_checkable
 class Belief(Protocol):
-    """A prior or a posterior over functions from rows to outcomes, or, with none, to numbers.
+    """A prior or a posterior over functions from rows to `outcomes`, or to numbers if that is ().
 
     It never sees a payoff. Rows `x` are a DataFrame of inputs, unless it is also `Encoding`.
     """
@@ -183,7 +183,30 @@ def forecasts(belief: Belief, x: Any) -> Floats:
     """Predictions as an array: (rows, outcomes), or (rows, 2) for a number's mean and its sd."""
     if not len(x):
         return np.empty((0, len(belief.outcomes) or 2))
-    found = belief.predict(x)
-    if belief.outcomes:
-        return np.array(found.probabilities, dtype=float)
-    return np.column_stack([found.mean, found.sd]).astype(float)
+    found, name = belief.predict(x), f"{type(belief).__name__}.predict"
+    try:
+        if belief.outcomes:
+            array, outcomes = np.array(found.probabilities, dtype=float), tuple(found.outcomes)
+        else:
+            array, outcomes = np.column_stack(np.broadcast_arrays(found.mean, found.sd)) * 1.0, ()
+    except (AttributeError, TypeError, ValueError):
+        form = "Categorical" if belief.outcomes else "Normal"
+        raise InputError(f"{name} must return a `{form}` from worthwhile.beliefs.") from None
+    if outcomes != tuple(belief.outcomes):
+        raise InputError(
+            f"{name} must list the outcomes as the belief does: {listed(belief.outcomes)}."
+        )
+    if array.shape != (shape := (len(x), len(outcomes) or 2)):
+        raise InputError(f"{name} must give a forecast for each row: {shape}, not {array.shape}.")
+    if outcomes and not (array.min() >= -1e-9 and np.abs(array.sum(axis=1) - 1).max() < 1e-3):
+        raise InputError(f"{name} must give probabilities of 0 or more that add up to 1.")
+    if not outcomes and not (np.isfinite(array).all() and array[:, 1].min() >= 0):
+        raise InputError(f"{name} must give a finite mean, and a finite sd of 0 or more.")
+    return array
+
+
+def updated(belief: Belief, observations: Observations) -> Belief:
+    """The result of `belief.update`, which a user's own belief may have forgotten to return."""
+    if (found := belief.update(observations)) is None:
+        raise InputError(f"{type(belief).__name__}.update must return the new belief.")
+    return found

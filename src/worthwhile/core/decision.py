@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from worthwhile.arrays import Floats, Ints
-from worthwhile.errors import InputError
+from worthwhile.errors import InputError, listed
 
 SCORES = np.linspace(-3.5, 3.5, 15)
 CHANCES = softmax(-(SCORES**2) / 2)
@@ -25,8 +25,8 @@ class Decision(Protocol):
     """What is done about each row, and what that pays. It never learns.
 
     Subclass it, and write `outcomes`, `decide` and `payoff_of`: the rest follows from those. With
-    no outcomes it is about a number. `forecasts` are the outcomes' probabilities, (rows, outcomes),
-    or a number's mean and standard deviation, (rows, 2), which is 0 where the number is known.
+    `outcomes = ()`, it is about a number. `forecasts` are probabilities, (rows, outcomes), or a
+    number's mean and standard deviation, (rows, 2), which is 0 where the number is known.
 
     Payoffs may use the columns that it `reads`. `cells` then holds those of the forecasts' rows.
     """
@@ -53,9 +53,12 @@ class Decision(Protocol):
         return bound
 
     def ordered(self, outcomes: Sequence[str]) -> Self:
-        """The same decision about the same outcomes in this order, which is the belief's."""
+        """The decision with its outcomes in the belief's order. By default they must be already."""
         if tuple(outcomes) != tuple(self.outcomes):
-            raise InputError("The belief and the decision must list the outcomes in one order.")
+            raise InputError(
+                f"The belief lists the outcomes {listed(outcomes)}, and the decision "
+                f"{listed(self.outcomes)}. Give them one order."
+            )
         return self
 
     def take(self, rows: Ints | slice) -> Self:

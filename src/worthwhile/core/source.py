@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Protocol, runtime_checkable
 
 from worthwhile.io.inputs import Inputs
@@ -45,4 +46,4 @@ class Source(Protocol):
     @property
     def is_right(self) -> bool:
         """Whether its answers are taken as the truth."""
-        return bool(self.accuracy == 1 and not self.noise)
+        return isinstance(self.accuracy, Real) and self.accuracy == 1 and not self.noise

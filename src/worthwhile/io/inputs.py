@@ -54,7 +54,10 @@ class Inputs(Mapping[str, Any]):
         try:
             values = np.broadcast_to(np.asarray(found, dtype=float), self.shape)
         except (TypeError, ValueError):
-            raise InputError(f"{place}: the function must return a number for each row.") from None
+            raise InputError(
+                f"{place}: the function must return a number for each row: one for all, or an "
+                f"array of the shape {self.shape}."
+            ) from None
         is_usable = (values > -_ROUNDING) & (values <= MAX_AMOUNT)
         if is_usable.all():
             return np.maximum(values, 0)

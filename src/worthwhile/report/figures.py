@@ -54,7 +54,7 @@ def _tiles(subject: Any, first: Sequence[str]) -> Figure:
     held = held.belief_ if isinstance(held, _FittedEstimator) else held
     if not isinstance(held, belief.BCMAC) or held.outcomes:
         raise WorthwhileError(
-            "`plot` is for optimize studies, label studies of a number, and a fitted "
-            "BCMACRegressor."
+            "`plot` is for optimize studies, label studies of a number that use the built-in "
+            "belief, and a fitted BCMACRegressor."
         )
     return cmac.draw(picture.picture(held, first))

@@ -94,7 +94,9 @@ def _source_lines(status: Status) -> list[str]:
 
 
 def _errors(own: Ability) -> str:
-    if own.scatter is not None and own.accuracy < 1:
+    if own.scatter == 0:
+        return "taken as right"
+    if own.scatter is not None:
         return f"bias {own.bias:+.3g}, scatter {own.scatter:.3g}, correlation {own.accuracy:.2f}"
     basis = f"90% interval {own.low:.1%} to {own.high:.1%}" if own.low < own.high else "as declared"
     return f"{own.accuracy:.1%} right ({basis})"

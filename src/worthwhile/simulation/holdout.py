@@ -65,11 +65,11 @@ class HoldOut:
             answers = self._true_answers(use.locked)
             targets = use.locked.cells.assign(**pool.inputs_of(use.locked))
             examined, evaluator_rows = answers.index.to_numpy(), targets.loc[answers.index]
-        elif not use.settles:
+        elif not use.answers_settle:
             shuffled = np.random.default_rng(seed).permutation(rows)
             examined, rows = map(np.sort, np.split(shuffled, [min(len(rows) // 3, MOST_HELD_OUT)]))
             evaluator_rows = cells.loc[examined]
-        share = 1 if use.settles else len(use.weights) / len(examined)
+        share = 1 if use.answers_settle else len(use.weights) / len(examined)
         examined_rows = cells.loc[examined] if evaluator_rows is None else evaluator_rows
         decision = task.decision_on(as_table(examined_rows))
         truths = task.answers.certain(answers[examined].tolist())

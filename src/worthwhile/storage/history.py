@@ -7,10 +7,10 @@ from typing import Any, Literal
 from worthwhile.errors import WorthwhileError, quoted
 
 Kind = Literal["asked", "told", "added", "cancelled", "expired", "failed", "undone", "audited"]
-State = Literal["pending", "answered", "cancelled", "expired", "failed", "undone"]
+QueryState = Literal["pending", "answered", "cancelled", "expired", "failed", "undone"]
 ANSWER_COLUMNS = ("id", "item", "answer", "source", "cost", "time", "seconds")
 
-_STATE_AFTER: dict[str, State] = {
+_STATE_AFTER: dict[str, QueryState] = {
     "told": "answered",
     "cancelled": "cancelled",
     "expired": "expired",
@@ -51,7 +51,7 @@ class Record:
     """
 
     opening: Event
-    state: State
+    state: QueryState
     answer: Any = None
     answered_at: float = 0.0
     charged: float = 0.0
@@ -95,7 +95,7 @@ class History:
             length += 1
         return History(records, length) if length > self.length else self
 
-    def having(self, *states: State) -> list[Record]:
+    def having(self, *states: QueryState) -> list[Record]:
         """The records in any of `states`, oldest query first."""
         return [record for record in self.records.values() if record.state in states]
 

@@ -24,7 +24,7 @@ from worthwhile.study import rules
 from worthwhile.study.file import read_study_file
 from worthwhile.study.orphans import lost_ledger
 from worthwhile.tasks.asking import Request
-from worthwhile.tasks.base import State
+from worthwhile.tasks.base import TaskState
 from worthwhile.tasks.kinds import assemble, kind_of
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Engine:
             return (history := ledger.read()).after(self.expiries(history, time.time()))
 
     @contextmanager
-    def state(self, history: History | None = None, is_bulk: bool = False) -> Iterator[State]:
+    def state(self, history: History | None = None, is_bulk: bool = False) -> Iterator[TaskState]:
         """The task's state today, under the lock.
 
         Its matrices get the threads that suit their size, unless the work `is_bulk`: on many rows.

@@ -49,7 +49,15 @@ class Request:
         for number, (query, own) in enumerate(
             zip(queries, fields, strict=True), start=self.history.next_query
         ):
-            forecast = {"value": max(0.0, query.value - query.deferred), **own["forecast"]}
-            about = {**own, "source": self.task.sources.names[query.source], "forecast": forecast}
+            source, value = (
+                self.task.sources.names[query.source],
+                max(0.0, query.value - query.deferred),
+            )
+            forecast = {
+                "value": value,
+                "right": self.task.sources[source].is_right,
+                **own["forecast"],
+            }
+            about = {**own, "source": source, "forecast": forecast}
             events.append(Event("asked", number, self.now, cost=query.cost, **about))
         return events

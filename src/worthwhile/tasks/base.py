@@ -84,7 +84,7 @@ class Selection(Protocol):
         ...
 
 
-class State(Selection, Protocol):
+class TaskState(Selection, Protocol):
     """A study after some history. Equal histories give equal states."""
 
     def summary(self) -> Summary: ...
@@ -97,7 +97,7 @@ class State(Selection, Protocol):
 
 
 class Task(Protocol):
-    """A kind of study. It parses what users give, and assembles a `State` from the history.
+    """A kind of study. It parses what users give, and assembles a `TaskState` from the history.
 
     `noun` is what one query is called. `answer_columns` are a sheet's, each with the possible
     answers if they are few. `space` holds the inputs if an answer may be measured at others than
@@ -114,7 +114,7 @@ class Task(Protocol):
     @property
     def space(self) -> Space | None: ...
 
-    def state(self, history: History, now: float, money: float) -> State:
+    def state(self, history: History, now: float, money: float) -> TaskState:
         """Where the study stands at the time `now`, with this much `money` left."""
         ...
 

@@ -4,6 +4,7 @@ import datetime
 import math
 import re
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
@@ -189,6 +190,10 @@ class SourceKeys(Section):
     def _of_object(cls, given: Any) -> Any:
         """A `Source` stands for the section, or for its `cost`, and brings the keys that it has."""
         keys = {"cost": given} if isinstance(given, Source) else given
+        if isinstance(given, type) or not isinstance(
+            keys, Mapping | Section | Sequence | Real | None
+        ):
+            raise ValueError("must be a section, or an instance of a subclass of `Source`")
         if not isinstance(keys, Mapping) or not isinstance(source := keys.get("cost"), Source):
             return given
         own = {"noise": source.noise, "repeats": source.repeats}
@@ -208,7 +213,7 @@ class FallibleSource(SourceKeys):
     @field_validator("accuracy")
     @classmethod
     def _is_exact(cls, accuracy: Any) -> Any:
-        if isinstance(accuracy, Mapping) or (accuracy := _lower(accuracy)) == "learn":
+        if isinstance(accuracy, Mapping) or str(accuracy := _lower(accuracy)) == "learn":
             return accuracy
         if not (pd.api.types.is_number(_not_a_flag(accuracy)) and 0 < accuracy <= 1):
             raise ValueError('must be the share of answers that are right, such as 0.9, or "learn"')

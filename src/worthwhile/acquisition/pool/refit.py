@@ -11,8 +11,9 @@ import numpy as np
 from worthwhile.acquisition.pool.estimator import Effort, Estimator, draw_answers, draw_scores
 from worthwhile.acquisition.pool.state import PoolState
 from worthwhile.arrays import Floats, Ints
-from worthwhile.core.belief import Belief, Observations, forecasts
+from worthwhile.core.belief import Belief, Observations, forecasts, updated
 from worthwhile.core.decision import CHANCES, SCORES
+from worthwhile.errors import InputError
 
 
 class RefitEstimator(Estimator):
@@ -45,7 +46,13 @@ class RefitEstimator(Estimator):
             else:
                 answers, chances = forecast[0] + forecast[1] * SCORES, CHANCES
             x = state.x.take([row])
-            yield chances, np.array([forecasts(_told(belief, x, y), targets) for y in answers])
+            after = [_told(belief, x, y) for y in answers]
+            if after[0] is belief and not np.allclose(forecasts(belief, x)[0], forecast):
+                raise InputError(
+                    f"{type(belief).__name__}.update must return a new belief, and leave the old "
+                    "one as it was: it is also told answers that are only imagined."
+                )
+            yield chances, np.array([forecasts(own, targets) for own in after])
 
     def _condition(self, picks: Ints) -> None:
         asked = [self._state.x.take([row]) for row in self._asked[picks]]
@@ -58,4 +65,4 @@ class RefitEstimator(Estimator):
 
 
 def _told(belief: Belief, x: object, answer: float) -> Belief:
-    return belief.update(Observations(x, np.array([answer]), np.array([True])))
+    return updated(belief, Observations(x, np.array([answer]), np.array([True])))

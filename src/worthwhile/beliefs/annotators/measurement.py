@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import chdtri
 
 from worthwhile.arrays import Flags, Floats
 from worthwhile.beliefs.annotators.constants import (
@@ -55,7 +56,8 @@ class MeasurementModel:
 
     `covariance` is that of the level and then the `biases`. `known_level` is the variance that the
     level would have even if the biases were known, which the belief's own forecasts allow for.
-    `scatters` rest on so many `answers`, and `spread` is the standard deviation of all answers.
+    `scatters` rest on so many `answers`. `spread` is the standard deviation of all answers, and
+    `totals` is that of each source's own.
     """
 
     votes: Votes
@@ -65,6 +67,7 @@ class MeasurementModel:
     known_level: float
     answers: Floats
     spread: float
+    totals: Floats
 
     @property
     def level_variance(self) -> float:
@@ -112,8 +115,10 @@ class MeasurementModel:
         """A source's accuracy is the correlation of its answers with the truth."""
         errors = Z90 / np.sqrt(2 * self.answers)
         scatters = self.scatters[:, None] * np.exp(errors[:, None] * [0, 1, -1])
-        correlations = np.sqrt(np.maximum(1 - (scatters / self.spread) ** 2, 0))
-        return np.column_stack([correlations, self.biases, self.scatters]).round(9)
+        is_right = self.scatters <= 2 * TINY**0.5 * self.spread
+        correlations = np.sqrt(np.clip(1 - (scatters / self.totals[:, None]) ** 2, 0, 1 - 1e-8))
+        correlations = np.where(is_right[:, None], 1, correlations).round(9)
+        return np.column_stack([correlations, self.biases + 0.0, self.scatters * ~is_right])
 
     def _filled(self, priors: Floats) -> Floats:
         centre = np.mean(self.votes.label) if len(self.votes.item) else 0.0
@@ -121,21 +126,26 @@ class MeasurementModel:
 
 
 def fit_measurements(
-    votes: Votes, errors: Errors, priors: Floats, spread: float
+    votes: Votes, errors: Errors, priors: Floats, guess: tuple[float, float] | None = None
 ) -> MeasurementModel:
     """Find the most probable scatters by Fellner–Schall updates, and the biases given those.
 
     `priors` has four columns. The first two are each item's mean and sd, which is 0 for a known
-    number. The others are the belief's mean and sd without any of the item's own answers.
+    number. The others are the belief's mean and sd without any of the item's own answers. A `guess`
+    at the outcome's mean and sd counts as two answers.
     """
-    is_fitted = errors.is_learned & np.isnan(errors.noises)
+    is_fitted, known = errors.is_learned & np.isnan(errors.noises), priors[:, 1] == 0
+    groups = [votes.label[votes.source == n] for n in range(len(is_fitted))]
+    spread, typical, totals = _standard_deviations([*groups, priors[known, 0]], guess)
     correlations = np.where(is_fitted, PRIOR_ACCURACY, errors.correlations)
-    usual = np.where(np.isnan(errors.noises), 1 - correlations**2, (errors.noises / spread) ** 2)
-    usual = np.maximum(usual, TINY)
+    usual = np.where(np.isnan(errors.noises), typical**2 * (1 - correlations**2), errors.noises**2)
+    usual = np.maximum(usual / spread**2, TINY)
+    floors = _least_variances(votes, np.where(known, priors[:, 0], np.nan), len(groups)) / spread**2
     model, variances, inflation = _MixedModel(votes, errors, priors, spread), usual, np.ones(1)
     for _ in range(PASSES):
         fit = model.solve(variances, float(inflation[0]))
-        factors = np.where(is_fitted, _update(*fit.scatters, variances / usual, SCATTER_SD), 1)
+        factors = _update(*fit.scatters, variances / usual, SCATTER_SD)
+        factors = np.where(is_fitted, np.maximum(factors, floors / variances), 1)
         factor = _update(*fit.items, inflation, INFLATION_SD)
         if np.abs(np.append(factors, factor) - 1).max() < TOLERANCE:
             break
@@ -148,7 +158,38 @@ def fit_measurements(
         spread**2 / fit.precision[0, 0],
         np.where(is_fitted, 0.5 / SCATTER_SD**2 + fit.informative, np.inf),
         spread,
+        np.where(np.isnan(errors.correlations) | ~np.isnan(errors.noises), totals[:-1], typical),
     )
+
+
+def _standard_deviations(
+    groups: list[Floats], guess: tuple[float, float] | None
+) -> tuple[float, float, Floats]:
+    """That of all the answers, the greatest within one source's, and each source's own."""
+    guessed = [guess[0] - guess[1], guess[0] + guess[1]] if guess else []
+    every = np.concatenate([*groups, guessed])
+    spread = float(every.std()) if len(every) and np.ptp(every) else 1.0
+    counts = np.array([len(own) for own in groups])
+    squares = np.array([own.var() * len(own) if len(own) else 0.0 for own in groups])
+
+    def shrunk(sd: float) -> Floats:
+        return np.sqrt((squares + 2 * sd**2) / (np.maximum(counts - 1, 0) + 2))
+
+    within = shrunk(guess[1] if guess else spread)
+    typical = float(within[counts > 0].max() if counts.any() else within[0])
+    return spread, typical, shrunk(typical)
+
+
+def _least_variances(votes: Votes, truths: Floats, sources: int) -> Floats:
+    """A lower confidence bound on each source's error variance, from the items that are known.
+
+    Errors that follow the inputs look like signal to the belief. Only this comparison shows them.
+    """
+    errors, floors = votes.label - truths[votes.item], np.zeros(sources)
+    for source in range(sources):
+        if len(own := errors[(votes.source == source) & ~np.isnan(errors)]) > 2:
+            floors[source] = len(own) * own.var() / chdtri(len(own) - 1, 0.25)
+    return floors
 
 
 class _Fit(NamedTuple):

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class AnnotateState:
-    """See `State`."""
+    """See `TaskState` in tasks/base.py."""
 
     size = 0
 

@@ -23,7 +23,7 @@ from worthwhile.tasks.base import FAILED, NOUNS, Entry
 
 
 class AnnotateTask:
-    """See `Task`. Messages about the settings name `origin`."""
+    """See `Task` in tasks/base.py. Messages about the settings name `origin`."""
 
     noun, space, max_batch = NOUNS["annotate"], None, 2000
 

@@ -1,22 +1,24 @@
 """Answers that were never asked for: which row each is about, and whether it is new."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from worthwhile.errors import InputError, WorthwhileError, listed, quoted
+from worthwhile.errors import InputError, WorthwhileError, listed, quoted, warn
 from worthwhile.io.cells import is_number, key, text
 from worthwhile.io.columns import type_columns
 from worthwhile.io.tables import Table
+from worthwhile.sources.prices import Sources
 from worthwhile.storage.history import Event, History, Record
 from worthwhile.tasks.consensus import HEADINGS
 from worthwhile.tasks.label.labels import LabelReader
 from worthwhile.tasks.label.subjects import Subjects, as_added
 from worthwhile.tasks.pool import Pool, read_costs
-from worthwhile.tasks.settings import HOUR, LabelSource
+from worthwhile.tasks.settings import HOUR
 
 MEASURED = ("measured_at", "measured at", "measured", "date", "time", "timestamp")
 
@@ -28,16 +30,19 @@ def additions(
     frame: Any,
     cost: float | None,
     now: float,
-    sources: Mapping[str, LabelSource] | None = None,
+    declared: Sources,
 ) -> Iterator[Event]:
     """An "added" event for each answered row of `frame`, or the event that it repeats.
 
-    Given a study's fallible `sources`, a column can say whose vote each answer is.
+    If one of the `declared` sources can be wrong, a column can say whose vote each answer is.
     """
     table, exported = as_added(pool.conventions.read(frame, "the added table"), history, pool)
-    sources = sources or {}
+    sources = Sources() if declared.are_right.all() else declared
     named = (table.find(name) for name in HEADINGS["annotator"] if not pool.table.find(name))
-    voters = next(filter(None, named), None) if sources else None
+    if voters := next(filter(None, named), None):
+        others = table.cells[voters].drop(table.cells.index[[*exported]])
+        _warn_of_undeclared({*map(text, others)} - {""}, declared, table.name)
+    voters = voters if sources else None
     answers = reader.answers.column(table, column := _answer_column(pool, table, voters))
     strays = [
         n
@@ -61,7 +66,7 @@ def additions(
     subjects, number = Subjects(pool, reader.locator, table, frame, outside), history.next_query
     for position, answer in answers.items():
         if position in exported:
-            yield _repeated(reader, exported[position], answer, table.place(position))
+            yield _repeated(reader, history, exported[position], answer, table.place(position))
             continue
         (subject, fields), place = subjects.identify(position), table.place(position)
         if position in times:
@@ -69,6 +74,8 @@ def additions(
         voter = text(table.cells[voters].iat[position]) if voters else ""
         if source := spellings.setdefault(key(voter), voter):
             subject, fields = (subject, source), {**fields, "source": source}
+            if source in sources:
+                fields["forecast"] = {"right": sources[source].is_right}
         if source in repeating:  # its like votes on a row are told apart by their number
             turns[subject, answer] += 1
             subject = subject, answer, turns[subject, answer]
@@ -82,20 +89,43 @@ def additions(
             time = times.get(position, now)
             event = Event("added", number, time, cost=paid, answer=name, **fields)
             standing[subject], number = Record(event, "answered", name), number + 1
-        yield _repeated(reader, standing[subject], answer, place)
+        yield _repeated(reader, history, standing[subject], answer, place)
     subjects.warn_of_copies()
 
 
-def _repeated(reader: LabelReader, record: Record, answer: Any, place: str) -> Event:
+def _warn_of_undeclared(names: set[str], sources: Sources, place: str) -> None:
+    """Warn of sources that an added table names, and that may not be read as the user expects."""
+    known = [*map(key, sources)]
+    others = sorted(name for name in names if key(name) not in known)
+    if others and sources.are_right.all():
+        warn(
+            f"{place}: the answers of {listed(others, 5)} are taken as right, like the study's own "
+            'sources. If they can be wrong, `undo` them, declare one with accuracy = "learn", and '
+            "add them again."
+        )
+    elif alike := [name for name in others if get_close_matches(key(name), known, 1, 0.85)]:
+        warn(
+            f"{place}: {listed(alike, 5)} is not a source of the study, so its errors will be "
+            "learned. If the name is mistyped, `undo` those answers."
+        )
+
+
+def _repeated(
+    reader: LabelReader, history: History, record: Record, answer: Any, place: str
+) -> Event:
     """The event that opened the record, which must have this same answer."""
     if record.state == "pending":
         raise WorthwhileError(f"{place}: this row is pending as {record.id}. Use `tell`.")
-    if reader.answers.stored(record) != answer:
-        raise WorthwhileError(
-            f"{place}: this row already has the answer {quoted(record.answer)}, as "
-            f"{record.id}. To change it, `undo` that first."
-        )
-    return record.opening
+    if reader.answers.stored(record) == answer:
+        return record.opening
+    mend = f"as {record.id}. To change it, `undo` that first."
+    if record.opening.query not in history.records:
+        mend = "higher up in the table. Keep one."
+    if record.opening.source and record.opening.kind == "added":
+        mend += " A source that answers a row more than once needs `repeats = true`."
+    raise WorthwhileError(
+        f"{place}: this row already has the answer {quoted(record.answer)}, {mend}"
+    )
 
 
 def _standing(

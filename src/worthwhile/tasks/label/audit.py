@@ -6,8 +6,8 @@ import numpy as np
 
 from worthwhile.acquisition.audit import draw_audit, mean_interval
 from worthwhile.core.problem import PlannedQuery
-from worthwhile.errors import WorthwhileError
-from worthwhile.storage.history import Event, History, Record, State
+from worthwhile.errors import WorthwhileError, listed
+from worthwhile.storage.history import Event, History, QueryState, Record
 from worthwhile.tasks.asking import Request
 from worthwhile.tasks.base import Audit
 
@@ -25,10 +25,11 @@ def audit_events(state: "LabelState", request: Request) -> list[Event]:
     """
     task, history, labels = state.task, state.history, state.labels
     right = [name for name, source in task.sources.items() if source.is_right]
-    if not {request.source or next(iter(right), None)} <= {*right}:
-        raise WorthwhileError("An audit needs a source that is always right: `accuracy = 1.0`.")
+    if not right or request.source not in (None, *right):
+        mend = f"Ask {listed(right)}." if right else "Declare one, with `accuracy = 1.0`."
+        raise WorthwhileError(f"An audit needs a source that is always right. {mend}")
     pending = {row: own for row, own in state.located("pending") if own.opening.source in right}
-    chosen = pending if task.end_use.settles else pending | labels.asked
+    chosen = pending if task.end_use.answers_settle else pending | labels.asked
     chosen = {n: r for n, r in chosen.items() if not in_audit(history, r, "pending", "answered")}
     prices = state.open_prices(request.source, [*pending])
     prices[~task.sources.are_right] = np.inf
@@ -40,7 +41,7 @@ def audit_events(state: "LabelState", request: Request) -> list[Event]:
         return []
 
     rows, new = np.array([*drawn]), [*dict.fromkeys(drawn.values())]
-    if task.end_use.settles:
+    if task.end_use.answers_settle:
         forecasts, answers = state.forecasts(rows, settled=True), labels.count
     else:
         forecasts = state.of_new_rows(task.fitter.forecasts(labels, rows, unseen=True))
@@ -96,6 +97,6 @@ def audit_result(state: "LabelState") -> Audit | None:
     )
 
 
-def in_audit(history: History, record: Record, *states: State) -> bool:
+def in_audit(history: History, record: Record, *states: QueryState) -> bool:
     """Whether the record was drawn, and the query that it waits for is in one of `states`."""
     return record.audit is not None and history.records[record.audit["with"]].state in states

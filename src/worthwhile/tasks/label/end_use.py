@@ -14,12 +14,12 @@ from worthwhile.tasks.settings import LabelSettings
 @dataclass(frozen=True, eq=False)
 class EndUse:
     """Each target stands for `weights` decisions. The targets are the pool unless there is a
-    `locked` table, whose typed `inputs` are then held too. If `settles`, the pool itself is what
-    is decided, so an answer settles its row.
+    `locked` table, whose typed `inputs` are then held too. Where the pool itself is what
+    is decided, `answers_settle` their rows.
     """
 
     weights: Floats
-    settles: bool
+    answers_settle: bool
     locked: Table | None = None
     inputs: pd.DataFrame | None = None
 
@@ -36,5 +36,5 @@ def end_use(settings: LabelSettings, pool: Pool, drifts: bool, origin: str) -> E
     if locked is None and drifts and decision.uses is None:
         return EndUse(weights, False, inputs=pool.inputs)
     if locked is None:
-        return EndUse(weights, settles=decision.uses is None)
+        return EndUse(weights, answers_settle=decision.uses is None)
     return EndUse(weights, False, locked, pool.inputs_of(locked))

@@ -31,7 +31,7 @@ class PartSelection:
 
     def __init__(self, state: LabelState, request: Request) -> None:
         task = state.task
-        if task.end_use.settles or not task.pool.id:
+        if task.end_use.answers_settle or not task.pool.id:
             raise InputError("`among` needs `id` under [data], and `uses` under [decision].")
         self._state, self._source, self._id = state, request.source, task.pool.id
         self._count = SHORTLIST + 2 * request.allowed(state.budget.queries)

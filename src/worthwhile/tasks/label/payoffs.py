@@ -1,8 +1,9 @@
 """From a label study's [decision] section to its decision: about a class, or about a number."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from numbers import Real
+from typing import Any, cast
 
 import numpy as np
 
@@ -31,14 +32,19 @@ def decision_of(keys: DecisionKeys, pool: Pool, origin: str) -> Decision:
             'to estimate a number, loss = "squared" under [decision].'
         )
     if isinstance(keys.payoff, Decision) and not keys.strategy:
-        return keys.payoff
+        return _checked(keys.payoff, pool, f"{origin}: decision.payoff")
+    if not isinstance(keys.payoff, Mapping | Decision | Sequence | Real | None):
+        raise InputError(
+            f"{origin}: decision.payoff must be a table or, in Python, an instance of a subclass "
+            "of `Decision` that has `outcomes`, which is () for a number."
+        )
     if keys.loss is None and not _has_formulas(keys.payoff):
         return _table(keys, origin)
     if keys.strategy == "mixed":
         raise InputError(f"{origin}: decision.strategy: a mixed strategy needs a payoff table.")
     if keys.loss is not None:
         return _estimate(keys.loss, f"{origin}: decision.loss")
-    return _formulas(keys.payoff, pool, f"{origin}: decision.payoff")
+    return _formulas(cast(Any, keys.payoff), pool, f"{origin}: decision.payoff")
 
 
 def on_rows(decision: Decision, pool: Pool, *tables: Table) -> Decision:
@@ -47,6 +53,27 @@ def on_rows(decision: Decision, pool: Pool, *tables: Table) -> Decision:
         return decision
     parts = [pool.cells_of(table, names) for table in tables]
     return decision.bind({name: np.concatenate([own[name] for own in parts]) for name in names})
+
+
+def _checked(decision: Decision, pool: Pool, place: str) -> Decision:
+    """A user's own decision, once it has decided three rows in the right form."""
+    place, outcomes = f"{place}: {type(decision).__name__}", decision.outcomes
+    if isinstance(decision, type) or not all(isinstance(name, str) for name in outcomes):
+        raise InputError(f"{place} must be an instance, whose `outcomes` are strings.")
+    if not callable(decision.reads) or isinstance(decision.reads(), str):
+        raise InputError(f"{place}.reads must be a method that returns a list of columns.")
+    some = on_rows(decision, pool, pool.table).take(np.zeros(3, int))
+    forecasts = np.full((3, len(outcomes)), 1 / len(outcomes)) if outcomes else np.ones((3, 2))
+    try:
+        actions = some.decide(forecasts)
+        shapes = np.shape(actions), np.shape(some.payoff_of(actions, forecasts))
+    except KeyError as error:
+        raise InputError(
+            f"{place} looks up {error}. If that is a column, list it in `reads`."
+        ) from error
+    if shapes != ((3,), (3,)):
+        raise InputError(f"{place}.decide and .payoff_of must each return an array of (rows,).")
+    return decision
 
 
 def _has_formulas(payoff: Any) -> bool:

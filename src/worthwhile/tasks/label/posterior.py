@@ -17,6 +17,7 @@ from worthwhile.core.belief import (
     Observations,
     Stackable,
     forecasts,
+    updated,
 )
 from worthwhile.errors import InputError
 from worthwhile.io.tables import as_table
@@ -64,10 +65,10 @@ class BeliefFitter:
             belief = self.prior
             if labels.outside:
                 x = self.encode(self.typed([label.row for label in labels.outside]))
-                belief = belief.update(_observations(x, labels.outside))
+                belief = updated(belief, _observations(x, labels.outside))
             if inside:
                 x = self.x.take(np.array([label.row for label in inside]))
-                belief = belief.update(_observations(x, inside))
+                belief = updated(belief, _observations(x, inside))
             belief = belief if labels.now is None else cast(Drifting, belief).at(labels.now)
             self._latest = (inside, labels.outside, labels.now), belief
         return self._latest[1]

@@ -86,10 +86,11 @@ class Prior:
             raise InputError(str(error) if is_named else f"{self._place}: {error}") from None
 
     def _check(self, belief: Any, origin: str) -> None:
-        if not isinstance(belief, Belief):
+        if not isinstance(belief, Belief) or isinstance(belief, type):
             raise InputError(
                 f'{origin}: belief must be a section, such as [belief] with model = "bcmac". In '
-                "Python it can also be an object with `outcomes`, `update` and `predict`."
+                "Python it can also be an instance with `update`, `predict` and `outcomes`, which "
+                "is () for a number."
             )
         if sorted(map(key, belief.outcomes)) != sorted(map(key, self.outcomes)):
             theirs, ours = (listed(own) or "numbers" for own in (belief.outcomes, self.outcomes))

@@ -18,8 +18,7 @@ from worthwhile.beliefs.annotators.items import Items
 from worthwhile.core.belief import Belief, Diagnostics, diagnostics_of
 from worthwhile.core.problem import Override, PlannedQuery, Problem
 from worthwhile.decisions.numeric import Estimate
-from worthwhile.storage.history import History, Record
-from worthwhile.storage.history import State as QueryState
+from worthwhile.storage.history import History, QueryState, Record
 from worthwhile.tasks.base import NO_SCALE, Summary
 from worthwhile.tasks.label import warnings
 from worthwhile.tasks.label.audit import audit_result
@@ -34,7 +33,7 @@ CHECKING = "The first few labels check that the classes follow the clusters of r
 
 
 class LabelState:
-    """See `State`. Rows are positions in the task's `fitter.x`."""
+    """See `TaskState` in tasks/base.py. Rows are positions in the task's `fitter.x`."""
 
     def __init__(self, task: "LabelTask", history: History, now: float, money: float) -> None:
         self.task, self.history, self.now = task, history, now
@@ -101,7 +100,7 @@ class LabelState:
         task, labels, subsample = self.task, self.labels, self.task.subsample
         weights = task.end_use.weights.copy()
         settles: Floats = np.zeros(task.fitter.rows)
-        if task.end_use.settles:
+        if task.end_use.answers_settle:
             weights[[*labels.of_row]] = 0
             settles = weights
         weights = weights[subsample.targets] * subsample.factors
@@ -130,7 +129,7 @@ class LabelState:
             policy = "random"  # the first labels have named the clusters, and these check them
         if fallible:
             state = fallible.with_belief(state)
-        if is_unscaled:
+        if is_unscaled:  # all of the value is deferred, so that the queries report none
             deferred = np.full(len(state.queries), np.inf)
             state = replace(state, queries=replace(state.queries, deferred=deferred))
         problem = PoolProblem(state, policy, self.seed)
@@ -169,7 +168,7 @@ class LabelState:
 
     def summary(self) -> Summary:
         labels, (rows, weights) = self.labels, self._end_use()
-        forecasts = self.forecasts(rows, self.task.end_use.settles)
+        forecasts = self.forecasts(rows, self.task.end_use.answers_settle)
         decision, found = self.task.decision.take(rows), self.warnings()
         payoff = decision.expected_payoff(forecasts, weights)
         found += warnings.about_the_answers(labels, self.task.reader, self.task.pool.known)
@@ -187,8 +186,7 @@ class LabelState:
     def warnings(self) -> list[str]:
         task, found = self.task, [*self.diagnostics.warnings]
         if not (found or task.answers.outcomes):
-            fallible = {name for name, source in task.sources.items() if not source.is_right}
-            found = warnings.about_the_numbers(self.labels, self.history, task.reader, fallible)
+            found = warnings.about_the_numbers(self.labels, self.history, task.reader)
         return task.reader.locator.warnings(self.history) + found
 
     def decide(self, frame: Any) -> pd.DataFrame:
@@ -259,7 +257,7 @@ class LabelState:
             self.task.subsample.targets,
             self.task.subsample.factors,
         )
-        if use.settles:
+        if use.answers_settle:
             is_open = ~np.isin(rows, self._answered)
             rows = np.append(rows[is_open], self._answered)
             factors = np.append(factors[is_open], np.ones(len(self._answered)))

@@ -19,7 +19,7 @@ from worthwhile.core.stop import Plan
 from worthwhile.errors import InputError, quoted
 from worthwhile.io.cells import text
 from worthwhile.io.tables import as_table
-from worthwhile.storage.history import Event, Record, State
+from worthwhile.storage.history import Event, QueryState, Record
 from worthwhile.tasks.asking import Request
 from worthwhile.tasks.label.outside import identify, outside_state, target_sample
 from worthwhile.tasks.label.state import WARM_UP_LABELS, LabelState
@@ -185,7 +185,7 @@ class OfferedRow:
         acted = self._decision.act(forecast, rng.random(1))
         return acted["action"].tolist()[0], self._importance * float(acted["expected_payoff"][0])
 
-    def _earlier(self, stage: State) -> list[Record]:
+    def _earlier(self, stage: QueryState) -> list[Record]:
         """The queries about this row that are at this stage. Stale answers are left out."""
         state, reader, mark = self._state, self._task.reader, self._fields.get("fingerprint")
         if self._row is not None:

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 
 class LabelTask:
-    """See `Task`. Messages about the settings name `origin`.
+    """See `Task` in tasks/base.py. Messages about the settings name `origin`.
 
     The rows of `fitter.x` and of `decision` are the pool's, and then any locked targets. `prices`
     is (sources, the pool's rows). Without `has_belief`, rows tell nothing about each other.
@@ -77,7 +77,7 @@ class LabelTask:
 
         self.sources = sources_of(settings.sources, pool.formula, origin)
         self.prices = self.sources.quotes(pool.by_name(pool.table))
-        is_crowd = decision.outcomes and use.settles and not self.sources.are_right.all()
+        is_crowd = decision.outcomes and use.answers_settle and not self.sources.are_right.all()
         self.has_belief = bool(pool.kinds or settings.belief or not is_crowd)
         if self.policy == "committee" and not self.has_belief:
             raise InputError(f'{origin}: the policy "committee" needs a pool that has inputs.')
@@ -94,7 +94,7 @@ class LabelTask:
             return audit_events(state, request)
 
     def labels(self, history: History, now: float) -> Labels:
-        return (self.reader if self.sources.are_right.all() else self._votes).read(history, now)
+        return self._votes.read(history, now)
 
     def budget(self, history: History, money: float) -> Budget:
         if (most := self.settings.max_labels) is None:
@@ -109,7 +109,7 @@ class LabelTask:
     def subsample(self) -> Subsample:
         """It favours cheap rows and, where an answer settles its row, those that matter most."""
         use, prices = self.end_use, self.prices.min(axis=0)
-        sizes = 1 + use.weights / (use.weights.mean() or 1) if use.settles else 1
+        sizes = 1 + use.weights / (use.weights.mean() or 1) if use.answers_settle else 1
         prices = np.where(np.isfinite(prices), prices, 0)
         promise = (sizes / (prices / (prices.mean() or 1) + 0.01)) ** 2
         is_whole = not (self.fitter.is_lazy and self.has_belief)
@@ -126,8 +126,7 @@ class LabelTask:
         return self.answers.current(event)
 
     def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
-        voters = None if self.sources.are_right.all() else self.settings.sources
-        return [*additions(self.pool, self.reader, history, frame, cost, now, voters)]
+        return [*additions(self.pool, self.reader, history, frame, cost, now, self.sources)]
 
     def entry(self, record: Record, typed: Entry, place: str) -> Entry:
         if typed.at:

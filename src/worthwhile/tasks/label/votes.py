@@ -47,23 +47,33 @@ class VoteReader:
         fitter: BeliefFitter | None,
         origin: str,
     ) -> None:
-        self._reader, self._fitter, self._right = reader, fitter, {None, *are_right}
+        self._reader, self._fitter, self._right = reader, fitter, are_right
         self._declared = declared_errors(sources, reader.answers.outcomes, origin)
         self._learned = {name for name, keys in sources.items() if keys.accuracy == "learn"}
         self._latest: tuple[Any, Labels] | None = None
 
     def read(self, history: History, now: float) -> Labels:
         basis = history.having("answered"), self._reader.clock(now)
+        if len(self._right) == len(self._declared) and all(map(self._is_right, basis[0])):
+            return self._reader.read(history, now, basis[0])
         if self._latest is None or self._latest[0] != basis:
             with threads_for(len(basis[0])):
                 self._latest = basis, self._fitted(history, now, basis[0])
         return self._latest[1]
 
+    def _is_right(self, record: Record) -> bool:
+        """A source that has left the study keeps the standing that it had when it answered."""
+        event = record.opening
+        if event.source is None or event.source in self._declared:
+            return event.source is None or event.source in self._right
+        by_default = event.kind == "asked" and len(self._right) == len(self._declared)
+        return bool((event.forecast or {}).get("right", by_default))
+
     def _fitted(self, history: History, now: float, answered: list[Record]) -> Labels:
         reader, answers = self._reader, self._reader.answers
         reader.locator.rows(history, answered)  # all together, before they are taken apart
-        cast = [record for record in answered if record.opening.source not in self._right]
-        sure = reader.read(history, now, [r for r in answered if r.opening.source in self._right])
+        cast = [record for record in answered if not self._is_right(record)]
+        sure = reader.read(history, now, [*filter(self._is_right, answered)])
         names = tuple(dict.fromkeys([*self._declared, *(str(r.opening.source) for r in cast)]))
         items, voted = self._items(history, cast, sure)
         position = {name: n for n, name in enumerate(names)}
@@ -126,16 +136,12 @@ class VoteReader:
         priors = np.where(np.isnan(truths), expected, truths)
         if self._reader.answers.outcomes:
             return fit_confusions(votes, declared, priors)
-        seen = np.append(votes.label, truths[~np.isnan(truths[:, 0]), 0])
-        errors = measurement_errors(declared)
-        return fit_measurements(votes, errors, np.hstack([priors, expected]), self._spread(seen))
-
-    def _spread(self, answers: Floats) -> float:
-        """The standard deviation of the answers. A prior that has a scale counts as two more."""
+        guess = None
         if self._fitter and diagnostics_of(self._fitter.prior).has_scale:
-            ((mean, sd),) = forecasts(self._fitter.prior, self._fitter.x.take([0]))
-            answers = np.append(answers, [mean - sd, mean + sd])
-        return (float(answers.std()) if len(answers) else 0.0) or 1.0
+            guess = tuple(forecasts(self._fitter.prior, self._fitter.x.take([0]))[0])
+        return fit_measurements(
+            votes, measurement_errors(declared), np.hstack([priors, expected]), guess
+        )
 
     def _combined(self, sure: Labels, items: list[_Item], model: NoiseModel) -> tuple[Labels, Ints]:
         """The labels, with one for each item's votes, and each item's position inside, or −1."""

@@ -42,7 +42,7 @@ class OnlinePicture:
 
 
 class OnlineTask(OptimizeTask):
-    """See `Task`. Results that were added count as trials in time, but earn nothing."""
+    """An optimize task in which added results count as trials in time, but earn nothing."""
 
     policies = POLICIES
 
@@ -116,7 +116,7 @@ class OnlineTask(OptimizeTask):
 
 
 class OnlineState(OptimizeState):
-    """See `State`. Its figures are for the next trial, and its intervals for the mean payoff."""
+    """A state whose figures are for the next trial, and whose intervals are of its mean payoff."""
 
     _task: OnlineTask
 

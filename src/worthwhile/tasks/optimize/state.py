@@ -28,7 +28,7 @@ UNSCALED = "The scale of the outcome is not known yet."
 
 
 class OptimizeState:
-    """See `State`."""
+    """See `TaskState` in tasks/base.py."""
 
     def __init__(self, task: "OptimizeTask", history: History, money: float) -> None:
         self._task, self._history, self._trials = task, history, task.trials.read(history)

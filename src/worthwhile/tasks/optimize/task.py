@@ -33,7 +33,7 @@ from worthwhile.tasks.slips import number_slips
 
 
 class OptimizeTask:
-    """See `Task`. Messages about the settings name `origin`."""
+    """See `Task` in tasks/base.py. Messages about the settings name `origin`."""
 
     noun, max_batch = NOUNS["optimize"], 384
     policies: Sequence[str] = POLICIES
