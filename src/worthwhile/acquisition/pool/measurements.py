@@ -52,7 +52,8 @@ class MeasurementValues:
         Each is (items, sources). The information is its precision over what is known already.
         """
         model, stakes, sources = self._model, self._stakes, np.arange(self._sources)
-        _, variance, loadings = (own[items] for own in model.given_biases(self._items.priors))
+        posterior = model.given_biases(self._items.priors)
+        variance, loadings = posterior.variance[items], posterior.loadings[items].toarray()
         noise = variance[:, None] + model.scatters[sources] ** 2
         resolved = variance[:, None] ** 2 / noise
         gains = stakes.per_variance[items, None] * resolved

@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import chdtri
 
-from worthwhile.arrays import Flags, Floats
+from worthwhile.arrays import Flags, Floats, blocks
 from worthwhile.beliefs.annotators.constants import (
     BIAS_SD,
     INFLATION_SD,
@@ -47,7 +48,7 @@ class Posterior(NamedTuple):
 
     mean: Floats
     variance: Floats
-    loadings: Floats
+    loadings: sparse.csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,15 +88,18 @@ class MeasurementModel:
         told = votes.by_item @ (
             weights * (votes.label - self.biases[votes.source] - mean[votes.item])
         )
-        loadings = np.zeros((votes.items, len(self.covariance)))
-        np.subtract.at(loadings, (votes.item, 1 + votes.source), weights * variance[votes.item])
-        loadings[:, 0] = prior * variance * (sd > 0)
-        return Posterior(mean + told * variance, variance * (sd > 0), loadings * (sd > 0)[:, None])
+        is_open, columns = sd > 0, len(self.covariance)
+        pulls = -weights * (variance * is_open)[votes.item]
+        by_bias = sparse.csr_array((pulls, (votes.item, votes.source)), (votes.items, columns - 1))
+        loadings = sparse.hstack([(prior * variance * is_open)[:, None], by_bias], format="csr")
+        return Posterior(mean + told * variance, variance * is_open, sparse.csr_array(loadings))
 
     def posteriors(self, priors: Floats) -> Floats:
         mean, variance, loadings = self.given_biases(priors)
-        shared = ((loadings @ self.covariance) * loadings).sum(axis=1)
-        shared -= loadings[:, 0] ** 2 * self.known_level
+        level, voted = loadings[:, [0]].toarray()[:, 0], np.flatnonzero(self.votes.counts)
+        shared = level**2 * self.covariance[0, 0]
+        shared[voted] = _quadratic_forms(loadings[voted], self.covariance)
+        shared -= level**2 * self.known_level
         return np.column_stack([mean, np.sqrt(variance + np.maximum(shared, 0))])
 
     def after(self, prior: Floats, source: int, label: Any) -> Floats:
@@ -221,8 +225,9 @@ class _MixedModel:
         centres = np.where(is_forecast, mean, answers.mean() if len(answers) else 0)
         self._residuals = (answers - centres[self._item]) / spread
         self._expected = np.where(is_forecast, (belief_sd / spread) ** 2, 1.0) + TINY
-        is_source = self._source[:, None] == np.arange(self._count)
-        self._design = np.column_stack([np.ones(len(answers)), is_source])
+        self._by_source = summing(self._source, self._count + 1)[: self._count]
+        ones = sparse.csr_array(np.ones((len(answers), 1)))
+        self._design = sparse.csr_array(sparse.hstack([ones, self._by_source.T], format="csr"))
         self._prior = np.diag(np.append(LEVEL_SD, np.where(errors.is_learned, BIAS_SD, 1e-6)) ** -2)
         self._by_item = summing(self._item, votes.items)
 
@@ -232,21 +237,23 @@ class _MixedModel:
         weights = 1 / np.append(variances, 0).clip(1e-8)[self._source]
         weighted, prior = design * weights[:, None], inflation * self._expected
         left, sums = 1 / (1 / prior + by_item @ weights), by_item @ weighted
-        precision = self._prior + design.T @ weighted - sums.T @ (sums * left[:, None])
+        moves = sparse.csr_array(sums * left[:, None])
+        precision = self._prior + (design.T @ weighted - sums.T @ moves).toarray()
         covariance, told = np.linalg.inv(precision), by_item @ (weights * residuals)
-        effects = covariance @ (weighted.T @ residuals - sums.T @ (left * told))
-        offsets, moves = left * (told - sums @ effects), sums * left[:, None]
-        loadings = design - moves[item]
-        freedom = 1 - weights * (left[item] + ((loadings @ covariance) * loadings).sum(axis=1))
+        effects = covariance @ (weighted.T @ residuals - moves.T @ told)
+        offsets = left * told - moves @ effects
+        freedom = 1 - weights * (left[item] + _quadratic_forms(design - moves[item], covariance))
         squares = weights * (residuals - design @ effects - offsets[item]) ** 2
-        item_freedom = 1 - (left + ((moves @ covariance) * moves).sum(axis=1)) / prior
-
-        def by_source(amounts: Floats) -> Floats:
-            return amounts @ design[:, 1:]
-
+        item_freedom = 1 - (left + _quadratic_forms(moves, covariance)) / prior
         items = np.sum(offsets**2 / prior, keepdims=True), np.sum(item_freedom, keepdims=True)
-        scatters = by_source(squares), by_source(freedom)
-        return _Fit(effects, precision, scatters, items, by_source(freedom**2))
+        scatters = self._by_source @ squares, self._by_source @ freedom
+        return _Fit(effects, precision, scatters, items, self._by_source @ freedom**2)
+
+
+def _quadratic_forms(rows: sparse.csr_array, matrix: Floats) -> Floats:
+    """r M rᵀ for each of the sparse `rows` r."""
+    parts = (rows[part] for part in blocks(rows.shape[0], len(matrix)))
+    return np.concatenate([np.empty(0), *((own * (own @ matrix)).sum(axis=1) for own in parts)])
 
 
 def _update(squares: Floats, freedom: Floats, ratios: Floats, prior_sd: float) -> Floats:
