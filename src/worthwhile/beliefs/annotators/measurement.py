@@ -57,8 +57,8 @@ class MeasurementModel:
 
     `covariance` is that of the level and then the `biases`. `known_level` is the variance that the
     level would have even if the biases were known, which the belief's own forecasts allow for.
-    `scatters` rest on so many `answers`. `spread` is the standard deviation of all answers, and
-    `totals` is that of each source's own.
+    `scatter_errors` are the standard errors of the `scatters`' logarithms. `spread` is the standard
+    deviation of all answers, and `totals` is that of each source's own.
     """
 
     votes: Votes
@@ -66,7 +66,7 @@ class MeasurementModel:
     scatters: Floats
     covariance: Floats
     known_level: float
-    answers: Floats
+    scatter_errors: Floats
     spread: float
     totals: Floats
 
@@ -92,7 +92,13 @@ class MeasurementModel:
         pulls = -weights * (variance * is_open)[votes.item]
         by_bias = sparse.csr_array((pulls, (votes.item, votes.source)), (votes.items, columns - 1))
         loadings = sparse.hstack([(prior * variance * is_open)[:, None], by_bias], format="csr")
-        return Posterior(mean + told * variance, variance * is_open, sparse.csr_array(loadings))
+        mean = mean + told * variance
+        # An error in a scatter moves an item's mean by a part of that answer's residual.
+        residuals = votes.label - self.biases[votes.source] - mean[votes.item]
+        shares = weights / (votes.by_item @ weights)[votes.item]
+        moves = (2 * shares * residuals * self.scatter_errors[votes.source]) ** 2
+        variance = variance + np.minimum(votes.by_item @ moves, 1 / prior)
+        return Posterior(mean, variance * is_open, sparse.csr_array(loadings))
 
     def posteriors(self, priors: Floats) -> Floats:
         mean, variance, loadings = self.given_biases(priors)
@@ -117,7 +123,7 @@ class MeasurementModel:
 
     def abilities(self) -> Floats:
         """A source's accuracy is the correlation of its answers with the truth."""
-        errors = Z90 / np.sqrt(2 * self.answers)
+        errors = Z90 * self.scatter_errors
         scatters = self.scatters[:, None] * np.exp(errors[:, None] * [0, 1, -1])
         is_right = self.scatters <= 2 * TINY**0.5 * self.spread
         correlations = np.sqrt(np.clip(1 - (scatters / self.totals[:, None]) ** 2, 0, 1 - 1e-8))
@@ -154,13 +160,14 @@ def fit_measurements(
         if np.abs(np.append(factors, factor) - 1).max() < TOLERANCE:
             break
         variances, inflation = variances * factors, inflation * factor
+    scatter_errors = is_fitted / np.sqrt(SCATTER_SD**-2 + 2 * fit.informative)
     return MeasurementModel(
         votes,
         spread * fit.effects[1:] * errors.is_learned,
-        spread * np.sqrt(variances),
+        spread * np.sqrt(variances) * np.exp(scatter_errors**2),  # the root of the posterior mean
         spread**2 * np.linalg.inv(fit.precision),
         spread**2 / fit.precision[0, 0],
-        np.where(is_fitted, 0.5 / SCATTER_SD**2 + fit.informative, np.inf),
+        scatter_errors,
         spread,
         np.where(np.isnan(errors.correlations) | ~np.isnan(errors.noises), totals[:-1], typical),
     )
@@ -200,7 +207,8 @@ class _Fit(NamedTuple):
     """The `effects` are the level and the biases, with their `precision`.
 
     `scatters`, for each source, and `items` are standardised sums of squares, with their degrees of
-    freedom. `informative` is how many answers' worth each source's show of its scatter.
+    freedom. `informative` is how many answers' worth each source's show of its scatter. An answer
+    that is alone on its item shows none, since its error could as well be the belief's.
     """
 
     effects: Floats
@@ -230,6 +238,7 @@ class _MixedModel:
         self._design = sparse.csr_array(sparse.hstack([ones, self._by_source.T], format="csr"))
         self._prior = np.diag(np.append(LEVEL_SD, np.where(errors.is_learned, BIAS_SD, 1e-6)) ** -2)
         self._by_item = summing(self._item, votes.items)
+        self._is_compared = np.bincount(self._item)[self._item] > 1
 
     def solve(self, variances: Floats, inflation: float) -> _Fit:
         """The posterior, given the sources' `variances` and a factor on the belief's."""
@@ -247,7 +256,9 @@ class _MixedModel:
         item_freedom = 1 - (left + _quadratic_forms(moves, covariance)) / prior
         items = np.sum(offsets**2 / prior, keepdims=True), np.sum(item_freedom, keepdims=True)
         scatters = self._by_source @ squares, self._by_source @ freedom
-        return _Fit(effects, precision, scatters, items, self._by_source @ freedom**2)
+        return _Fit(
+            effects, precision, scatters, items, self._by_source @ (freedom**2 * self._is_compared)
+        )
 
 
 def _quadratic_forms(rows: sparse.csr_array, matrix: Floats) -> Floats:
