@@ -11,7 +11,7 @@ abalone the cheap source is simulated, with a bias and a scatter of 0.3 standard
 The pool has 300 rows. Where it is itself decided, a squared miss of one standard deviation loses 3.
 Where it stands for 3,000 later rows, that loses 0.3, and the loss is measured on the other rows.
 The total is money spent plus loss, over 6 seeds. The last columns are for the study with both.
-The method was developed on cofs and concrete, and not on the other two.
+No constant was fitted, and the method was tuned on cofs and concrete.
 """
 
 import sys
