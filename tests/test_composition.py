@@ -332,3 +332,7 @@ def test_repeats_that_never_differ_are_warned_of():
     study = of_numbers({"meter": {"cost": 1, "accuracy": "learn", "repeats": True}})
     study.add(votes("meter", NUMBERS, [*range(8)] * 2))
     assert "Remove its `repeats`" in study.status().warnings[0]
+
+
+def test_the_command_line_does_not_call_an_audit_worthless(cli, study_file):
+    assert "2 rows, drawn at random for $24." in cli("ask", study_file, "--audit", "-n", 2).out

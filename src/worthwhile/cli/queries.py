@@ -79,14 +79,14 @@ def ask(
         is_opening = not pending and is_unvalued(opened)
     unit, noun = opened.unit, NOUNS[opened.kind]
     for query in [] if out else queries:
-        worth = f"worth {money(query.value, unit)}, costs {money(query.cost, unit)}"
+        worth = f"{_worth(query.value, unit, audit)}, costs {money(query.cost, unit)}"
         item = "" if query.item is None else f"  item {query.item}"
         shown = pre_tagged(query.x) if noun == "sentence" else spelled(query.x)
         say(f"{query.id}{item}  {worth}  ask {query.source}", f"    {shown}")
     if out or len(queries) > 1:
         value, cost = sum(q.value for q in queries), sum(q.cost for q in queries)
         count = counted(len(queries), "row" if noun == "label" else noun)
-        say(f"{count}, worth {money(value, unit)} for {money(cost, unit)}.")
+        say(f"{count}, {_worth(value, unit, audit)} for {money(cost, unit)}.")
     if is_opening:
         say("These first labels show how far the outcome varies. Later ones will have a value.")
     elif len(queries) < n and not pending:
@@ -107,6 +107,13 @@ def ask(
         say(f"Fill in the {cells} {out}, then: worthwhile tell {study} --file {out}")
     else:
         say(f"Answer with: worthwhile tell {study} {queries[0].id} {answer_form(opened)}")
+
+
+def _worth(value: float, unit: str, is_audit: bool) -> str:
+    """An audit's rows are not valued, and a value of 0 would read as worthless."""
+    from worthwhile.study.wording import money
+
+    return "drawn at random" if is_audit else f"worth {money(value, unit)}"
 
 
 def tell(
