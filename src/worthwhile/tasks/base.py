@@ -67,6 +67,9 @@ class Summary:
     accuracy: float | None = None
     abilities: dict[str, list[float]] = field(default_factory=dict)
     no_forecast: str | None = None
+    payoff_low: float | None = None
+    payoff_high: float | None = None
+    baseline_payoff: float | None = None
 
 
 class Selection(Protocol):
