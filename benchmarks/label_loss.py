@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
-from tasks import BINARY, GIVEN, arguments, binary_task, in_parallel, mean_and_error
+from tasks import BINARY, GIVEN, Task, arguments, binary_task, in_parallel, mean_and_error
 
 PRICES = np.array([0.004, 0.002, 0.001])
 MOST, USES = 300, 10_000
@@ -52,18 +52,17 @@ def product(tables: Path, name: str, seed: int) -> np.ndarray:
     return result
 
 
-def peer(tables: Path, name: str, seed: int) -> np.ndarray:
-    """Test loss after each number of labels from 10 to 300, asking nearest the cost threshold."""
-    task = binary_task(tables, name)
+def peer(task: Task, seed: int, most: int = MOST) -> np.ndarray:
+    """Test loss after each number of labels from 10 on, asking nearest the cost threshold."""
     pool, test = task.split(seed)
     rows, size = pd.concat([pool.rows, test.rows], ignore_index=True), len(pool.rows)
     numeric = rows.select_dtypes("number").columns
     known = rows[numeric][:size]
     rows[numeric] = (rows[numeric] - known.mean()) / known.std().replace(0, 1)
-    x = pd.get_dummies(rows).to_numpy(dtype=float)
+    x = pd.get_dummies(rows).fillna(0).to_numpy(dtype=float)
     threshold = task.costs[1, 0] / (task.costs[1, 0] + task.costs[0, 1])
     model, chosen, losses = LogisticRegression(max_iter=1000), list(range(GIVEN)), []
-    while len(chosen) <= MOST:
+    while len(chosen) <= most:
         y = pool.classes[chosen]
         if len(set(y)) > 1:
             positive = model.fit(x[chosen], y).predict_proba(x)[:, 1]
@@ -92,7 +91,8 @@ def main() -> None:
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     jobs = [(options.tables, name, seed) for name in BINARY for seed in seeds]
     ours = np.reshape(in_parallel(product, jobs), (len(BINARY), len(seeds), len(PRICES), -1))
-    curves = np.reshape(in_parallel(peer, jobs), (len(BINARY), len(seeds), -1))
+    tasks = [(binary_task(tables, name), seed) for tables, name, seed in jobs]
+    curves = np.reshape(in_parallel(peer, tasks), (len(BINARY), len(seeds), -1))
     print("| Task | Price | Labels | Worthwhile | Peer (labels) | Ratio | Random | Margin", end="")
     print(" | Expected ÷ actual loss |")
     print("| --- " * 9 + "|")

@@ -19,6 +19,7 @@ PAGE = ROOT / "docs" / "figures.md"
 # Each part of the page: its scripts, each with the folder of DATA that it reads.
 PARTS = {
     "Labels": {
+        "label_suite": "suite",
         "label_loss": "tables",
         "label_honesty": "tables",
         "label_forecast": "tables",
@@ -89,7 +90,9 @@ def write_page(figures: dict[str, str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds tables, experiments, crowd and corpora")
+    parser.add_argument(
+        "data", type=Path, help="holds suite, tables, experiments, crowd and corpora"
+    )
     parser.add_argument("names", nargs="*", help=f"some of: {', '.join(FOLDERS)}")
     parser.add_argument("--postgres", help="the URL of an empty database, for server_load")
     options = parser.parse_args()

@@ -9,6 +9,9 @@ import pandas as pd
 import worthwhile as ww
 from worthwhile.acquisition.pool.state import PoolState, Queries
 from worthwhile.beliefs import Categorical
+from worthwhile.beliefs.gp.classification.averaging import Average
+from worthwhile.beliefs.gp.classification.fitting import Fit
+from worthwhile.beliefs.shift import GaussianShift
 
 PAYOFF = {"approve": {"good": 0, "bad": -500}, "decline": {"good": -100, "bad": 0}}
 STUDY_FILE = """\
@@ -139,3 +142,35 @@ def experiment(study, count, function=reaction):
         asked += study.ask(force=True)
         study.tell(asked[-1].id, function(**asked[-1].x))
     return asked
+
+
+@dataclass(frozen=True)
+class FrozenProcess:
+    """A `ProbitProcess` that keeps its kernel. If it `refits`, an answer revises all the sites."""
+
+    outcomes: tuple
+    average: Average
+    y: np.ndarray
+    refits: bool
+
+    @classmethod
+    def of(cls, belief, refits=True):
+        y, fit = belief._y[belief._order], belief._average.fit
+        average = Average(Fit.exact(fit.prior, fit.basis, y), belief._average.link)
+        return cls(belief.outcomes, average, y, refits)
+
+    def update(self, observations):
+        fit, link, new = self.average.fit, self.average.link, observations.y
+        chances = link.by_member(*fit.latents(observations.x)[:2])[:, np.arange(len(new)), new]
+        weights = link.weights * chances.prod(axis=1)
+        y = np.vstack([self.y, np.eye(link.classes)[new]])
+        fit, _ = fit.extended(observations.x, y[len(self.y) :])
+        fit = Fit.exact(fit.prior, fit.basis, y) if self.refits else fit
+        link = replace(link, weights=weights / weights.sum())
+        return replace(self, average=Average(fit, link), y=y)
+
+    def predict(self, x):
+        return Categorical(self.outcomes, self.average.probabilities(x))
+
+    def gaussian_shift(self, x):
+        return GaussianShift(*self.average.fit.preview(x), self.average.link)

@@ -10,8 +10,8 @@ import pytest
 from support import STUDY_FILE, edit, loans
 
 import worthwhile as ww
-from worthwhile.beliefs.gp.classification import fitting
-from worthwhile.beliefs.gp.classification import process as probit_process
+from worthwhile.beliefs.gp.classification import averaging
+from worthwhile.beliefs.gp.classification.fitting import Fit
 from worthwhile.beliefs.gp.classification.geometry import Geometry
 from worthwhile.beliefs.tagging import posterior as learner
 from worthwhile.simulation.grammar import simulated_corpus
@@ -50,11 +50,11 @@ def path(tmp_path):
 
 @pytest.mark.parametrize("exact_answers", [2000, 300])
 def test_a_second_command_fits_nothing(path, monkeypatch, exact_answers):
-    monkeypatch.setattr(fitting, "EXACT_ANSWERS", exact_answers)
+    monkeypatch.setattr(averaging, "EXACT_ANSWERS", exact_answers)
     first = decided(path)
     monkeypatch.setattr(Geometry, "_graph_directions", refuse)
-    monkeypatch.setattr(probit_process, "fit_kernel", refuse)
-    monkeypatch.setattr(probit_process, "fit_answers", refuse)
+    monkeypatch.setattr(averaging, "fit_kernel", refuse)
+    monkeypatch.setattr(Fit, "exact", refuse)
     pd.testing.assert_frame_equal(decided(path), first, check_exact=True)
 
 

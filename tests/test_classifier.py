@@ -7,13 +7,12 @@ from scipy.special import ndtr
 from scipy.stats import multivariate_normal
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import loans
+from support import FrozenProcess, loans
 
 import worthwhile as ww
 from worthwhile.beliefs import Observations, ProbitProcess
-from worthwhile.beliefs.gp.classification import fitting
+from worthwhile.beliefs.gp.classification import averaging, fitting
 from worthwhile.beliefs.gp.classification.kernel import PRIOR_MEAN, Kernel
-from worthwhile.beliefs.gp.classification.tuning import fit_link
 from worthwhile.beliefs.propagation import Sites, propagate
 from worthwhile.estimators import BayesianClassifier
 
@@ -41,17 +40,22 @@ def test_propagation_matches_the_exact_posterior_by_sampling():
 
 def test_the_kernel_gradient_matches_finite_differences():
     belief = ProbitProcess(ROWS, "ab")
-    x, profiles = belief.encode(ROWS[:15]).double(), belief._geometry.profiles
+    x, axes = belief.encode(ROWS[:15]).double(), belief._geometry.axes
+    relevance = np.zeros(len(axes.centre))
     weights = np.cov(np.random.default_rng(0).normal(size=(15, 5)))
     steps = 0.01 * np.eye(len(PRIOR_MEAN))
     up, down = (
         np.array(
-            [(Kernel(profiles, logs)(x, x) * weights).sum() for logs in PRIOR_MEAN + s * steps]
+            [
+                (Kernel(axes, logs, relevance)(x, x) * weights).sum()
+                for logs in PRIOR_MEAN + s * steps
+            ]
         )
         for s in (1, -1)
     )
-    kernel = Kernel(profiles, PRIOR_MEAN)
+    kernel = Kernel.untuned(axes)
     assert kernel.gradient(x, weights) == pytest.approx((up - down) / 0.02, rel=0.01)
+    kernel = Kernel(axes, PRIOR_MEAN, relevance + np.arange(len(relevance)))
     assert kernel.diagonal(x) == pytest.approx(kernel(x, x).diagonal(), rel=1e-4)
 
 
@@ -67,12 +71,12 @@ def test_one_at_a_time_equals_all_at_once_and_leaves_the_prior_alone(chosen):
 
 
 def test_the_belief_averages_back_over_possible_answers_within_five_points():
-    belief = ProbitProcess(ROWS, "ab").update(Observations(ROWS[:30], Y[:30]))
-    belief._frozen = belief._fit
-    now = belief.predict(ROWS).probabilities
+    prior = ProbitProcess(ROWS, "ab")
+    x, belief = prior.encode(ROWS), FrozenProcess.of(prior.update(Observations(ROWS[:30], Y[:30])))
+    now = belief.predict(x).probabilities
     for row in range(30, 40):
-        told = [belief.update(Observations(ROWS[row : row + 1], np.array([y]))) for y in (0, 1)]
-        after = np.tensordot(now[row], [b.predict(ROWS).probabilities for b in told], 1)
+        told = [belief.update(Observations(x.take([row]), np.array([y]))) for y in (0, 1)]
+        after = np.tensordot(now[row], [b.predict(x).probabilities for b in told], 1)
         assert after == pytest.approx(now, abs=0.05)
 
 
@@ -80,11 +84,11 @@ def test_forecasts_come_true_as_often_as_they_say_on_functions_drawn_from_the_pr
     rng = np.random.default_rng(0)
     prior = ProbitProcess(ROWS, "ab")
     x = prior.encode(ROWS)
-    latents = multivariate_normal(
-        cov=prior._fit.kernel(x.double(), x.double()), allow_singular=True
-    )
+    members, link = prior._average.fit.prior, prior._average.link
+    kernel = members.kernel(x.double(), x.double())
     forecasts, truths = [], []
-    for latent in latents.rvs(60, random_state=0):
+    for member in rng.choice(link.fits, 80, p=link.weights):
+        latent = rng.multivariate_normal(np.zeros(len(x)), members.covariance(member, kernel))
         y = (rng.random(len(latent)) < ndtr(latent)).astype(int)
         belief = prior.update(Observations(x.take(np.arange(30)), y[:30]))
         forecasts += [*belief.predict(x).probabilities[30:, 1]]
@@ -93,24 +97,44 @@ def test_forecasts_come_true_as_often_as_they_say_on_functions_drawn_from_the_pr
     assert bins["y"].mean().tolist() == pytest.approx(bins["p"].mean().tolist(), abs=0.06)
 
 
-def test_chosen_answers_that_belie_bold_forecasts_add_noise_and_no_others_do():
+@pytest.mark.parametrize("classes", [2, 4])
+def test_inputs_that_say_nothing_leave_forecasts_near_the_base_rate(classes):
     rng = np.random.default_rng(0)
-    mean, variance = rng.normal(0, 1.5, (1, 200)), np.full((1, 200), 4.0)
+    x, y = rng.normal(size=(600, 8)), rng.integers(0, classes, 600)
+    forecasts = BayesianClassifier().fit(x[:100], y[:100]).predict_proba(x[100:])
+    assert forecasts.max(axis=1).mean() < 1 / classes + 0.1
+    assert log_loss(y[100:], forecasts) < 1.04 * np.log(classes)
 
-    def link(boldness, chosen):
-        y = np.eye(2)[(rng.random(200) < ndtr(mean[0] / boldness)).astype(int)]
-        return fit_link(np.stack([mean, variance]), y, np.ones(200), 2, chosen)
 
-    noisy = link(5, chosen=1)
-    assert noisy.noise > 1.5
-    sure = np.array([[2.0]]), np.array([[0.0]])
-    assert noisy.probabilities(*sure)[0, 1] < ndtr(2 / 1.5)
-    assert link(5, chosen=0).noise == link(1, chosen=1).noise == 1
+def test_one_column_that_matters_is_found_among_many_that_do_not():
+    x = np.random.default_rng(0).normal(size=(500, 40))
+    y = x[:, 7] > 0
+    assert BayesianClassifier().fit(x[:40], y[:40]).score(x[40:], y[40:]) > 0.9
+
+
+def test_a_new_answer_updates_the_fit_and_is_within_two_points_of_a_refit(monkeypatch):
+    chosen = np.ones(100, bool)
+    belief = ProbitProcess(ROWS, "ab").update(Observations(ROWS[:95], Y[:95], chosen[:95]))
+    belief.predict(ROWS)
+    with monkeypatch.context() as patch:
+        patch.setattr(fitting.Fit, "exact", None)
+        belief = belief.update(Observations(ROWS[95:100], Y[95:100], chosen[95:]))
+        updated = belief.predict(ROWS).probabilities
+    refitted = FrozenProcess.of(belief).predict(belief.encode(ROWS)).probabilities
+    assert updated == pytest.approx(refitted, abs=0.02)
+
+
+@pytest.mark.parametrize("answers", [50, 300])
+def test_rough_forecasts_are_near_the_predictions(answers):
+    rows = loans(900)
+    x, y = rows[ROWS.columns], (rows["risk"] == "bad").to_numpy(int)
+    belief = ProbitProcess(x, "ab").update(Observations(x[:answers], y[:answers]))
+    assert np.abs(belief.rough_forecasts(x) - belief.predict(x).probabilities).mean() < 0.02
 
 
 @pytest.mark.parametrize("exact", [2000, 660])
 def test_the_preview_of_many_answers_agrees_with_the_prediction(exact, monkeypatch):
-    monkeypatch.setattr(fitting, "EXACT_ANSWERS", exact)
+    monkeypatch.setattr(averaging, "EXACT_ANSWERS", exact)
     rows = loans(900)
     x, y = rows[ROWS.columns], (rows["risk"] == "bad").to_numpy(int)
     belief = ProbitProcess(x, ["good", "bad"]).update(Observations(x[:700], y[:700]))
@@ -171,8 +195,8 @@ def test_a_basis_of_rows_forecasts_nearly_as_well_as_the_exact_process(classes, 
     y = (x + np.sin(2 * x[:, ::-1]) + 0.4 * rng.normal(size=x.shape))[:, :classes].argmax(axis=1)
     losses = []
     for most in (2000, 250):
-        monkeypatch.setattr(fitting, "EXACT_ANSWERS", most)
+        monkeypatch.setattr(averaging, "EXACT_ANSWERS", most)
         model = BayesianClassifier().fit(x[:400], y[:400])
         losses.append(log_loss(y[400:], model.predict_proba(x[400:])))
-    assert len(model._belief._fit.basis) < 200
+    assert len(model._belief._average.fit.basis) < 200
     assert losses[1] == pytest.approx(losses[0], rel=0.06)

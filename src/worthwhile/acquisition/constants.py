@@ -1,9 +1,23 @@
 """The constants of the value estimators that were fitted, each with what it was fitted on."""
 
-TEMPERATURE_INFORMATION = 0.3
-"""The Fisher information of one answer about the logarithm of a probit link's inverse temperature.
+MISSPECIFICATION, MISSPECIFIED_ANSWERS = 0.25, 100
+"""After n answers, wrong assumptions move a pool's real payoff by a share of its EVPI.
 
-It is meant for the standard scores of the rows that get asked. Data not recorded.
+That share has the standard deviation `MISSPECIFICATION` / √(1 + n / `MISSPECIFIED_ANSWERS`). The
+first was fitted to the interval's coverage on half `a` of the suite of docs/figures.md. The second
+was not fitted.
+"""
+
+UNSTATED_ERROR = 1.5
+"""A belief with no covariance is off by a further share, of this over √(1 + n). Not fitted."""
+
+LATER_SPREAD, MEMBERS_SHARE = 0.3, 0.4
+"""The marginal values that rank queries about two classes (docs/method.md).
+
+Later answers are taken to spread a row's score by the share `LATER_SPREAD` of its posterior
+standard deviation. A move that comes from reweighting the belief's members counts for the share
+`MEMBERS_SHARE`, since the answers that are bought for other reasons show those weights too. Both
+were chosen on half `a` of the suite and the six older tables.
 """
 
 TRANSFER, REPEAT, CURVE, HEAD_START = 0.5, 1.0, 0.1, 5

@@ -4,7 +4,7 @@ Two classes share one latent. More have one each, "this class or not", and their
 normalised. A latent says yes with probability Φ(f).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import log_ndtr, ndtr
@@ -54,21 +54,37 @@ def class_probabilities(scores: Floats) -> Floats:
     return np.swapaxes(weights / weights.sum(axis=-2, keepdims=True), -1, -2)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ProbitLink:
-    """A tempered probit link, which forecasts Φ(mean / √(noise² + variance / β²)).
+    """A weighted average of tempered probit links, its members.
 
-    β is the `inverse_temperature`, and `inverse_temperature_sd` is the standard deviation of its
-    logarithm. Expectation propagation itself takes β and the noise to be 1.
+    The latents are those of one or more fits, one fit after another. Member m reads the fit
+    `fits[m]`, and forecasts Φ(mean / √(1 + variance / β²)) with β its `inverse_temperatures[m]`.
     """
 
     classes: int
-    inverse_temperature: float = 1.0
-    inverse_temperature_sd: float = 0.0
-    noise: float = 1.0
+    fits: Ints = field(default_factory=lambda: np.zeros(1, int))
+    inverse_temperatures: Floats = field(default_factory=lambda: np.ones(1))
+    weights: Floats = field(default_factory=lambda: np.ones(1))
 
-    def probabilities(self, mean: Floats, variance: Floats) -> Floats:
-        """From latents (..., latents, rows) to probabilities (..., rows, classes)."""
-        return class_probabilities(
-            mean / np.sqrt(self.noise**2 + variance / self.inverse_temperature**2)
-        )
+    @property
+    def latents(self) -> Ints:
+        """The positions of each member's latents: (members, latents of one fit)."""
+        each = 1 if self.classes == 2 else self.classes
+        return self.fits[:, None] * each + np.arange(each)
+
+    def signs(self, y: Floats | Ints) -> Floats:
+        """What each answer tells the latents of every fit: (latents, answers)."""
+        return np.tile(signs(y, self.classes), (self.fits.max() + 1, 1))
+
+    def by_member(self, mean: Floats, variance: Floats) -> Floats:
+        """From latents (..., latents, rows) to probabilities (..., members, rows, classes)."""
+        tempered = variance[..., self.latents, :] / self.inverse_temperatures[:, None, None] ** 2
+        return class_probabilities(mean[..., self.latents, :] / np.sqrt(1 + tempered))
+
+    def probabilities(
+        self, mean: Floats, variance: Floats, weights: Floats | None = None
+    ) -> Floats:
+        """The members' average, (..., rows, classes), by default under the link's own weights."""
+        weights = self.weights if weights is None else weights
+        return np.einsum("...m,...mrc->...rc", weights, self.by_member(mean, variance))

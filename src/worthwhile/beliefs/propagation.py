@@ -6,7 +6,7 @@ mean and variance it would have with that one answer's true likelihood in its pl
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -47,13 +47,14 @@ class Posterior:
 
     With k a row's prior covariance to the answers, its mean gains weights·k and its variance loses
     |whitener·k|². `forecasts`, (2, answers), holds the cavity distributions: each answered latent's
-    mean and variance without its own answer.
+    mean and variance without its own answer. `following` are the sites for one more pass.
     """
 
     sites: Sites
     weights: Floats
     whitener: Floats
     forecasts: Floats
+    following: Sites | None = None
 
 
 def propagate(
@@ -62,21 +63,37 @@ def propagate(
     """Refine `sites` under the prior N(mean, covariance), until they settle or `passes` run out."""
     damping, last_change = DAMPING, np.inf
     for _ in range(passes):
-        whitener = _whitener(covariance, sites.precision)
-        site_means = sites.shift / sites.precision
-        weights = whitener.T @ (whitener @ (site_means - mean))
-        diagonal = np.einsum("ij,ij->j", whitener, whitener)
-        variance = np.maximum(1 / diagonal - 1 / sites.precision, 1e-9)
-        centre = site_means - weights / diagonal
-        matched = matched_sites(centre, variance, sign)
-        change = np.abs([matched.precision - sites.precision, matched.shift - sites.shift]).max()
+        found = _posterior(sites, _whitener(covariance, sites.precision), mean)
+        matched = matched_sites(found.forecasts[0], found.forecasts[1], sign)
+        moves = [matched.precision - sites.precision, matched.shift - sites.shift]
+        change = np.abs(moves).max(initial=0)
         if change > last_change:  # sites that move together can overshoot
             damping = max(damping / 2, 0.1)
         last_change = change
         sites = sites.toward(matched, damping)
         if change < TOLERANCE:
             break
-    return Posterior(sites, weights, whitener, np.array([centre, variance]))
+    return replace(found, following=sites)
+
+
+def extended(
+    posterior: Posterior, covariance: Floats, mean: float, sign: Floats
+) -> tuple[Posterior, Floats]:
+    """Take further answers by assumed density filtering, and leave the earlier sites as they are.
+
+    `covariance` is the prior's, (earlier and new answers, new answers). Also returns each new
+    latent's mean and variance before its answer came.
+    """
+    old, earlier = len(posterior.weights), posterior.sites
+    explained = posterior.whitener @ covariance[:old]
+    left = covariance[old:] - explained.T @ explained
+    forecasts, new = filter_in_order(left, mean + posterior.weights @ covariance[:old], sign)
+    whitener = np.zeros((len(covariance), len(covariance)))
+    whitener[:old, :old] = posterior.whitener
+    whitener[old:, old:] = _whitener(left, new.precision)
+    whitener[old:, :old] = -whitener[old:, old:] @ explained.T @ posterior.whitener
+    sites = Sites(np.append(earlier.precision, new.precision), np.append(earlier.shift, new.shift))
+    return _posterior(sites, whitener, mean), forecasts
 
 
 def matched_sites(
@@ -100,8 +117,20 @@ def filter_in_order(covariance: Floats, mean: Floats, sign: Floats) -> tuple[Flo
     return forecasts, Sites(precision, shift)
 
 
+def _posterior(sites: Sites, whitener: Floats, mean: float) -> Posterior:
+    site_means = sites.shift / sites.precision
+    weights = whitener.T @ (whitener @ (site_means - mean))
+    diagonal = np.einsum("ij,ij->j", whitener, whitener)
+    variance = np.maximum(1 / diagonal - 1 / sites.precision, 1e-9)
+    return Posterior(
+        sites, weights, whitener, np.array([site_means - weights / diagonal, variance])
+    )
+
+
 def _whitener(covariance: Floats, precision: Floats) -> Floats:
     """W with WᵀW = (covariance + 1 / precision)⁻¹, by way of a well-conditioned matrix."""
+    if not len(precision):
+        return np.empty((0, 0))
     root = np.sqrt(precision)
     scaled = covariance * root
     scaled *= root[:, None]

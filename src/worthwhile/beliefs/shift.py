@@ -53,3 +53,10 @@ class Shifting(Protocol):
     """A belief that previews answers as Gaussian shifts."""
 
     def gaussian_shift(self, x: Any) -> GaussianShift: ...
+
+
+@runtime_checkable
+class Approximating(Protocol):
+    """A belief with forecasts that are much quicker than `predict`, and good enough to screen."""
+
+    def rough_forecasts(self, x: Any) -> Floats: ...

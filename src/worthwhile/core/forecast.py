@@ -2,11 +2,11 @@
 
 Runs know only the belief's own uncertainty. Real gains differ from promised ones by more than
 that, so each run is repeated with its values scaled by a range of factors. The gain that really
-follows is then taken as a share of that, plus luck in the decisions that change. These three
-constants were fitted to real label studies (docs/method.md).
+follows is that plus luck in the decisions that change. These two constants were fitted to real
+label studies (docs/method.md).
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -17,7 +17,7 @@ from worthwhile.core.stop import Plan
 PATIENCE = 12  # steps past the best stop, after which a run is taken to be over
 LEVELS = (0.1, 0.5, 0.9)
 _SCORES = ndtri((np.arange(15) + 0.5) / 15)
-SPREAD, SHARE, LUCK = 0.5, 0.8, 0.4
+SPREAD, LUCK = 0.5, 0.4
 _FACTORS = np.exp(SPREAD * _SCORES)
 
 
@@ -60,7 +60,8 @@ class Futures:
     """Each step's value and cost, (runs, steps), and the `plan` that the verdict rests on.
 
     If `is_cut`, the runs ended for want of time and not of queries. `evpi` is the value of perfect
-    information, if that is known. No real gain is above the `ceiling`.
+    information, if that is known. No gain is forecast above that, or above the `ceiling`. The first
+    `ordered` queries are bought whatever their value.
     """
 
     gains: Floats
@@ -69,15 +70,31 @@ class Futures:
     is_cut: bool = False
     evpi: float = 0.0
     ceiling: float = np.inf
+    ordered: float = 0
 
     @classmethod
     def none(cls) -> "Futures":
         return cls(np.empty((1, 0)), np.empty((1, 0)))
 
     def forecast(self, today: float, target: float | None, unit: str, noun: str) -> Forecast:
+        """Where the verdict's plan pays and the middle run does not, that plan is forecast instead.
+
+        That happens when the plan is longer than the runs, or owes its gain to a few lucky ones.
+        """
+        found, plan = self._of_runs(today, target, unit, noun), self.plan
+        if target is not None or not plan.pays or found.gain.median > found.cost.median:
+            return found
+        gains, costs = (
+            np.full((1, plan.steps), own / plan.steps) for own in (plan.gain, plan.cost)
+        )
+        planned = replace(self, gains=gains, costs=costs, is_cut=False, ordered=plan.steps)
+        return planned._of_runs(today, target, unit, noun)
+
+    def _of_runs(self, today: float, target: float | None, unit: str, noun: str) -> Forecast:
         gains, costs = _totals(self.gains, self.costs)
         last, cases = gains.shape[1] - 1, np.arange(len(gains))
-        evpi = max(self.evpi, self.gains.sum(axis=1).max())
+        evpi = self.evpi or self.gains.sum(axis=1).max()
+        ceiling = min(self.ceiling, self.evpi or np.inf)
         if target is not None:
             there = np.minimum(gains, evpi) >= target - today
             reached = there.any(axis=1)
@@ -85,12 +102,13 @@ class Futures:
         else:
             least = min(self.plan.steps, last)
             ends = np.maximum((gains - costs).argmax(axis=1), least) * self.plan.pays
+            ends = np.maximum(ends, int(min(self.ordered, last)))
             reached = ends < last - PATIENCE // 2 if self.is_cut else np.ones(len(ends), bool)
         promised = np.tile(gains[: len(self.gains)] / _FACTORS[0], (len(_FACTORS), 1))
 
         def real(steps: Ints | int) -> Band:
             luck = LUCK * np.sqrt(promised[cases, steps].clip(0) * evpi)[:, None] * _SCORES
-            return Band.of(np.minimum(SHARE * gains[cases, steps, None] + luck, self.ceiling))
+            return Band.of(np.minimum(gains[cases, steps, None] + luck, ceiling))
 
         bands = Band.of(ends), Band.of(costs[cases, ends]), real(ends)
         curve = [(float(own.mean()), real(step)) for step, own in enumerate(costs.T)]

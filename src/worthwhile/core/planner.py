@@ -5,6 +5,7 @@ average, to the gain of its plan.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -55,6 +56,7 @@ class Planner:
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
+        self._seen: list[Step] = []
 
     def batch(self, count: int, force: bool = False) -> list[PlannedQuery]:
         """Up to `count` queries. Without `force` it ends where more would lower its net value."""
@@ -66,6 +68,8 @@ class Planner:
         if force:
             return [*self._queries(count)]
         pays_alone = problem.horizons.stop > 0 and self._first.value > self._first.cost
+        if count == 1 and (pays_alone or self._pays_soon()):
+            return [self._first]
         if not (pays_alone or self._plan.pays):
             return []
         queries: list[PlannedQuery] = []
@@ -105,25 +109,60 @@ class Planner:
                     break
                 check_at += 1 + max(0, check_at - CHECKED_STEPS) // 10
         is_cut = len(steps) == horizon
-        return Futures(*_values_and_costs(steps), self._plan, is_cut, *self._problem.gain_limits())
+        ordered = self._problem.override.queries if self._problem.override else 0
+        return Futures(*_values_and_costs(steps), self._plan, is_cut, *self._limits, ordered)
 
     @property
     def _can_ask(self) -> bool:
         return self._problem.budget.queries >= 1 and self._problem.is_open
 
     @cached_property
+    def _limits(self) -> tuple[float, float]:
+        return self._problem.gain_limits()
+
+    @property
+    def _most_value(self) -> float:
+        """No approximation may promise more than perfect information is worth, if that is known."""
+        return self._limits[0] or np.inf
+
+    @cached_property
     def _plan(self) -> Plan:
+        plan = self._best_plan()
+        return replace(plan, gain=min(plan.gain, self._most_value / plan.stretch))
+
+    def _best_plan(self) -> Plan:
         """The plan that pays most or, if none pays, what the next few queries would do."""
         problem, horizons = self._problem, self._problem.horizons
         if not horizons.stop:
             return max(problem.closed_form_plans(), key=lambda plan: plan.net)
-        values, costs = _values_and_costs([*self._look_ahead(horizons.stop)])
+        values, costs = _values_and_costs([*self._near_steps()])
         if (near := best_near_plan(values, costs)).pays:
             return near
         steps = min(horizons.quoted, values.shape[1])
         gain, cost = (float(own[:, :steps].sum(axis=1).mean()) for own in (values, costs))
         paying = (plan for plan in problem.closed_form_plans() if plan.pays)
         return max(paying, key=lambda plan: plan.net, default=Plan(steps, gain, cost))
+
+    def _pays_soon(self) -> bool:
+        """Whether some plan within the stop's horizon pays. The look-ahead ends at the first."""
+        steps: list[Step] = []
+        for step in self._near_steps() if self._problem.horizons.stop else ():
+            steps.append(step)
+            plan = best_near_plan(*_values_and_costs(steps))
+            if plan.pays and plan.cost * plan.stretch < self._most_value:
+                return True
+        return False
+
+    def _near_steps(self) -> Iterator[Step]:
+        """The stop's look-ahead, of which each step is simulated only once."""
+        yield from self._seen
+        for step in self._unseen:
+            self._seen.append(step)
+            yield step
+
+    @cached_property
+    def _unseen(self) -> Iterator[Step]:
+        return self._look_ahead(self._problem.horizons.stop)
 
     def _look_ahead(self, horizon: float) -> Iterator[Step]:
         """The first step is the query that `ask` would give, which is valued more exactly."""
@@ -136,16 +175,19 @@ class Planner:
     @cached_property
     def _first(self) -> PlannedQuery:
         batch = self._problem.batch(1)
-        return batch.query(int(next(simulate(batch, self._problem.budget)).picks[0]))
+        query = batch.query(int(next(simulate(batch, self._problem.budget)).picks[0]))
+        return replace(query, value=min(query.value, self._most_value))
 
     def _queries(self, count: int, start: int | None = None) -> Iterator[PlannedQuery]:
         count = int(min(count, self._problem.budget.queries))
         if count == 1 and start is None:
             yield self._first
             return
-        batch = self._problem.batch(count)
+        batch, left = self._problem.batch(count), self._most_value
         for step in islice(simulate(batch, self._problem.budget, start), count):
-            yield batch.query(int(step.picks[0]))
+            query = batch.query(int(step.picks[0]))
+            yield replace(query, value=min(query.value, left))
+            left = max(0.0, left - max(0.0, query.value - query.deferred))
 
 
 def _values_and_costs(steps: list[Step]) -> tuple[Floats, Floats]:

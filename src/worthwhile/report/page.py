@@ -10,7 +10,6 @@ from typing import Any
 import jinja2
 import numpy as np
 import pandas as pd
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -18,8 +17,8 @@ from worthwhile.errors import WorthwhileError
 from worthwhile.report import forecast
 from worthwhile.report.plots import COLOURS, in_money, plain
 from worthwhile.report.status import audit_lines, spelled
-from worthwhile.storage.history import History
 from worthwhile.study.calibration import LEAST, TrackRecord, track_record
+from worthwhile.study.results import Status
 from worthwhile.study.study import Study, engine_of
 from worthwhile.study.wording import counted, money
 
@@ -47,7 +46,6 @@ def _facts(study: Study, name: str, with_forecast: bool) -> dict[str, Any]:
         [(r.opening.source, r.charged) for r in history.records.values()],
         columns=["source", "paid"],
     )
-    bought = [r for r in history.having("answered") if r.opening.kind == "asked"]
     facts = {
         "name": name,
         "status": status,
@@ -55,12 +53,11 @@ def _facts(study: Study, name: str, with_forecast: bool) -> dict[str, Any]:
         "money": partial(money, unit=status.unit),
         "counted": counted,
         "date": f"{datetime.datetime.now(datetime.UTC):%Y-%m-%d %H:%M} UTC",
-        "promised": sum((r.opening.forecast or {})["value"] for r in bought),
         "setting": status.setting and spelled(status.setting),
         "audit": audit_lines(status.audit, status)[1:] if status.audit else [],
         "record": record if len(record.found) >= LEAST else None,
         "record_plot": _image(_record_plot(record)) if len(record.found) >= LEAST else None,
-        "value_plot": _image(_value_plot(history, status.unit)) if bought else None,
+        "payoff_plot": _image(_payoff_plot(status)) if status.observations else None,
         "sources": sorted(status.sources.items(), key=lambda own: -own[1].answers)[:MOST_SOURCES],
         "paid": paid.groupby("source")["paid"].sum().to_dict(),
         "is_forecasting": not with_forecast,
@@ -75,23 +72,20 @@ def _facts(study: Study, name: str, with_forecast: bool) -> dict[str, Any]:
     return facts
 
 
-def _value_plot(history: History, unit: str) -> Figure:
-    """A query's value is as it was expected when it was asked."""
-    paid = sorted((r for r in history.records.values() if r.is_paid), key=lambda r: r.answered_at)
-    times = pd.to_datetime([record.answered_at for record in paid], unit="s")
-    values = [(r.opening.forecast or {}).get("value", 0) * (r.state == "answered") for r in paid]
+def _payoff_plot(status: Status) -> Figure:
     figure = Figure(figsize=SIZE, layout="constrained")
-    axes, style = figure.subplots(), ".-" if len(paid) < 30 else "-"
-    for amounts, colour, label in (
-        (values, COLOURS[0], "value expected"),
-        ([r.charged for r in paid], COLOURS[1], "cost"),
-    ):
-        axes.step(times, np.cumsum(amounts), style, where="post", color=colour, label=label)
-    axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-    axes.yaxis.set_major_formatter(in_money(unit))
-    axes.set(title="Value and cost so far", xlabel="Time, UTC")
-    axes.legend(frameon=False)
+    axes, now, before = figure.subplots(), status.expected_payoff, status.baseline_payoff
+    spread = [[now - status.payoff_low], [status.payoff_high - now]]
+    axes.axhline(before, color="0.5", ls=":", lw=1)
+    axes.plot(0, before, "o", color="0.3")
+    for place, payoff in enumerate((now, now - status.spent), start=1):
+        axes.errorbar(place, payoff, spread, fmt="o", capsize=5, color=COLOURS[place - 1])
+    for place, payoff in enumerate((before, now, now - status.spent)):
+        amount = money(payoff, status.unit)
+        axes.annotate(amount, (place, payoff), (8, 4), textcoords="offset points", parse_math=False)
+    axes.set_xticks(range(3), ["Nothing bought", "Now", "Net of spend"])
+    axes.yaxis.set_major_formatter(in_money(status.unit))
+    axes.set(title="The payoff, with its 90% interval", xlim=(-0.4, 2.7))
     plain(axes)
     return figure
 

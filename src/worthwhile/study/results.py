@@ -1,5 +1,6 @@
 """What a study hands back."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from statistics import median
@@ -47,8 +48,10 @@ class Ability:
 class Status:
     """Where a study stands.
 
-    `expected_payoff` is for the whole end use and gross of `spent`. `reserved` is the price of the
-    `pending` queries. `audit` is None until a row drawn by `ask(audit=True)` has been answered.
+    `expected_payoff` is for the whole end use and gross of `spent`. `payoff_low` to `payoff_high`
+    is a 90% interval for what today's decisions will really pay, and `baseline_payoff` is what the
+    end use would pay with nothing bought, as judged by today's belief. `reserved` is the price of
+    the `pending` queries. `audit` is None until a row drawn by `ask(audit=True)` has been answered.
 
     In an optimize study `setting` is the one to adopt, or None if the fallback pays more, and
     `classes` is each declared function class's probability, where there are several. In an on-line
@@ -73,6 +76,19 @@ class Status:
     earned: float | None = None
     sources: dict[str, Ability] = field(default_factory=dict, hash=False)
     accuracy: float | None = None
+    payoff_low: float = math.nan
+    payoff_high: float = math.nan
+    baseline_payoff: float = math.nan
+
+    @property
+    def gain(self) -> float:
+        """What the answers so far have added to the expected payoff."""
+        return self.expected_payoff - self.baseline_payoff
+
+    @property
+    def net_gain(self) -> float:
+        """That gain, less what was spent."""
+        return self.gain - self.spent
 
 
 def abilities(names: Iterable[str], history: History, found: Summary) -> dict[str, Ability]:

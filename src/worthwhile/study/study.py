@@ -233,6 +233,9 @@ class Study:
             classes=found.classes,
             earned=found.earned,
             accuracy=found.accuracy,
+            payoff_low=found.payoff_low,
+            payoff_high=found.payoff_high,
+            baseline_payoff=found.baseline_payoff,
             sources=abilities(settings.sources, history, found),
         )
 

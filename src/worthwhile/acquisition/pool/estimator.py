@@ -26,7 +26,8 @@ class Effort:
     """How much work an estimator can afford.
 
     A sweep values at most `queries` on at most `pairs` of a query and a target. Then `runs` are
-    simulated for `horizon` steps among a `shortlist` of them.
+    simulated for `horizon` steps among a `shortlist` of them. If it `narrows`, a large pool is
+    first cut to `queries` and as many targets, which are previewed once.
     """
 
     pairs: int
@@ -34,6 +35,7 @@ class Effort:
     shortlist: int
     runs: int
     horizon: int
+    narrows: bool = False
 
 
 class Estimator(ABC):
@@ -66,6 +68,11 @@ class Estimator(ABC):
     def sweep(cls, state: PoolState) -> Floats:
         """Each query's EVSI today for a right answer, with pending queries ignored: (queries,)."""
         return cls(state.without_pending(), 1, np.random.default_rng(0)).values()[0]
+
+    @classmethod
+    def screen(cls, state: PoolState) -> Floats:
+        """The values that rank the queries. They are the sweep's, or near those and in its unit."""
+        return cls.sweep(state)
 
     def values(self) -> Floats:
         """Each query's EVSI in each run, for a right answer: (runs, queries)."""
@@ -132,7 +139,7 @@ def draw_scores(runs: int, rng: np.random.Generator) -> Floats:
 
 def preview(state: PoolState, rows: Ints) -> tuple[GaussianShift, Ints]:
     """A Gaussian shift that covers the `rows`, and each row's position in it."""
-    if state.previewed and np.isin(rows, state.previewed[0]).all():
+    if state.previewed and state.has_preview_of(rows):
         return state.previewed[1], np.searchsorted(state.previewed[0], rows)
     distinct, positions = np.unique(rows, return_inverse=True)
     return cast(Shifting, state.belief).gaussian_shift(state.x.take(distinct)), positions

@@ -48,11 +48,58 @@ def _counted(best: np.float32, kept: np.float32) -> np.float32:
 
 
 @compiled(**_OPTIONS)
-def _shifted(
-    mean: Floats, variance: Floats, covariance: Floats, move: Move, yes: Floats, no: Floats
-) -> None:
+def _shifted(mean: Floats, variance: Floats, covariance: Floats, move: Move, yes: Floats) -> None:
     for t in range(len(yes)):
-        no[t], yes[t] = _no_and_yes(mean[t], variance[t], covariance[t], move)
+        yes[t] = _no_and_yes(mean[t], variance[t], covariance[t], move)[1]
+
+
+@compiled(**_OPTIONS)
+def _add_two_classes(
+    mean: Floats, variance: Floats, covariance: Floats, move: Move, share: np.float32, total: Floats
+) -> None:
+    """Add a `share` of one member's probabilities after a move to `total`, (2, targets)."""
+    if_no, if_yes = total[0], total[1]
+    for t in range(len(if_no)):
+        no, yes = _no_and_yes(mean[t], variance[t], covariance[t], move)
+        if_no[t] += share * no
+        if_yes[t] += share * yes
+
+
+@compiled(**_OPTIONS)
+def _add_classes(
+    told_no: Floats, sums: Floats, told_yes: Floats, y: int, share: np.float32, total: Floats
+) -> None:
+    """Add a `share` of one member's probabilities after the answer `y` to `total`.
+
+    `told_no`, (outcomes, targets), are its class weights when each latent is told no, and `sums`
+    their sums. `told_yes` replaces those of the class `y`, and is overwritten.
+    """
+    own, replaced = total[y], told_no[y]
+    for t in range(len(sums)):
+        factor = share / (max(sums[t] - replaced[t], _f(FLOOR)) + told_yes[t])
+        own[t] += factor * told_yes[t]
+        told_yes[t] = factor
+    for o in range(len(total)):
+        if o != y:
+            row, weights = total[o], told_no[o]
+            for t in range(len(sums)):
+                row[t] += told_yes[t] * weights[t]
+
+
+@compiled(**_OPTIONS)
+def _two_class_regret(
+    classes: Floats, payoffs: Floats, today: Floats, weights: Floats
+) -> np.float32:
+    """`_regret` in one pass, for two outcomes and a pure choice of up to three actions."""
+    last = len(payoffs) - 1
+    a, b, c = payoffs[0], payoffs[min(1, last)], payoffs[last]
+    a0, a1, b0, b1, c0, c1 = a[0], a[1], b[0], b[1], c[0], c[1]
+    noes, yeses, if_no, if_yes, total = classes[0], classes[1], today[0], today[1], _f(0)
+    for t in range(len(weights)):
+        no, yes = noes[t], yeses[t]
+        best = max(a0 * no + a1 * yes, b0 * no + b1 * yes, c0 * no + c1 * yes)
+        total += weights[t] * _counted(best, if_no[t] * no + if_yes[t] * yes)
+    return total
 
 
 @compiled(**_OPTIONS)
@@ -101,8 +148,9 @@ def expected_regrets(
     variance: Floats,
     steps: Floats,
     shrinks: Floats,
-    forecasts: Floats,
-    tempering: np.float32,
+    joint: Floats,
+    latents: Ints,
+    tempering: Floats,
     payoffs: Floats,
     today: Floats,
     weights: Floats,
@@ -113,76 +161,55 @@ def expected_regrets(
 
     covariance (latents, candidates, ≥ targets); mean, variance (latents, ≥ targets);
     steps, shrinks (2, latents, candidates), for a latent told no and told yes;
-    forecasts (candidates, outcomes); payoffs (actions, outcomes); today (outcomes, targets).
+    joint (members, candidates, outcomes), the chance of a member and an answer together;
+    latents (members, latents of one); tempering (members,), the squared temperatures;
+    payoffs (actions, outcomes); today (outcomes, targets).
     """
-    latents, candidates, _ = covariance.shape
-    outcomes, targets = today.shape
-    values = np.zeros(candidates)
+    members, candidates, outcomes = joint.shape
+    targets, values, others = len(weights), np.zeros(candidates), weights.copy()
     classes = np.empty((outcomes, targets), np.float32)
+    told_no = np.empty((members, outcomes, targets), np.float32)
+    sums = np.empty((members, targets), np.float32)
     work = np.empty((5, targets), np.float32)
-    spare = np.empty((2, targets), np.float32)
-    others = weights.copy()
     for j in range(candidates):
         if own[j] >= 0:
             others[own[j]] = 0
-        for k in range(latents if latents > 1 else 0):
-            move = steps[0, k, j], shrinks[0, k, j], tempering
-            _shifted(mean[k], variance[k], covariance[k, j], move, classes[k], spare[0])
+        for m in range(members if outcomes > 2 else 0):
+            sums[m] = 0
+            for o in range(outcomes):
+                k = latents[m, o]
+                move = steps[0, k, j], shrinks[0, k, j], tempering[m]
+                _shifted(mean[k], variance[k], covariance[k, j], move, told_no[m, o])
+                _add(told_no[m, o], sums[m])
         for y in range(outcomes):
-            if forecasts[j, y] < _UNLIKELY:
+            chance = joint[:, j, y].sum()
+            if chance < _UNLIKELY:
                 continue
-            if latents == 1:
-                move = steps[y, 0, j], shrinks[y, 0, j], tempering
-                _shifted(mean[0], variance[0], covariance[0, j], move, classes[1], classes[0])
-            else:  # only the answer's own latent is told yes
-                _copy(classes[y], spare[1])
-                move = steps[1, y, j], shrinks[1, y, j], tempering
-                _shifted(mean[y], variance[y], covariance[y, j], move, classes[y], spare[0])
-            values[j] += forecasts[j, y] * _regret(classes, payoffs, mixed, today, others, work)
-            if latents > 1:
-                _copy(spare[1], classes[y])
+            classes[:] = 0
+            for m in range(members):
+                share = joint[m, j, y] / chance
+                if outcomes == 2:
+                    k = latents[m, 0]
+                    move = steps[y, k, j], shrinks[y, k, j], tempering[m]
+                    _add_two_classes(mean[k], variance[k], covariance[k, j], move, share, classes)
+                else:  # only the answer's own latent is told yes
+                    k = latents[m, y]
+                    move = steps[1, k, j], shrinks[1, k, j], tempering[m]
+                    _shifted(mean[k], variance[k], covariance[k, j], move, work[0])
+                    _add_classes(told_no[m], sums[m], work[0], y, share, classes)
+            if outcomes == 2 and len(payoffs) <= 3 and not mixed:
+                values[j] += chance * _two_class_regret(classes, payoffs, today, others)
+            else:
+                values[j] += chance * _regret(classes, payoffs, mixed, today, others, work)
         if own[j] >= 0:
             others[own[j]] = weights[own[j]]
     return values
 
 
 @compiled(**_OPTIONS)
-def two_class_regrets(
-    covariance: Floats,
-    mean: Floats,
-    variance: Floats,
-    steps: Floats,
-    shrinks: Floats,
-    forecasts: Floats,
-    tempering: np.float32,
-    payoffs: Floats,
-    today: Floats,
-    weights: Floats,
-    own: Ints,
-) -> Floats:
-    """`expected_regrets` in one pass, for two outcomes and a pure choice of up to three actions."""
-    values = np.zeros(covariance.shape[1])
-    last = len(payoffs) - 1
-    a, b, c = payoffs[0], payoffs[min(1, last)], payoffs[last]
-    a0, a1, b0, b1, c0, c1 = a[0], a[1], b[0], b[1], c[0], c[1]
-    means, variances, if_no, if_yes = mean[0], variance[0], today[0], today[1]
-    for j in range(len(values)):
-        shared, left_out = covariance[0, j], own[j]
-        for y in range(2):
-            move, total = (steps[y, 0, j], shrinks[y, 0, j], tempering), _f(0)
-            for t in range(len(weights)):
-                no, yes = _no_and_yes(means[t], variances[t], shared[t], move)
-                best = max(a0 * no + a1 * yes, b0 * no + b1 * yes, c0 * no + c1 * yes)
-                regret = weights[t] * _counted(best, if_no[t] * no + if_yes[t] * yes)
-                total += _f(0) if t == left_out else regret
-            values[j] += forecasts[j, y] * total
-    return values
-
-
-@compiled(**_OPTIONS)
-def _copy(source: Floats, target: Floats) -> None:
-    for t in range(len(source)):  # several times faster than Numba's slice assignment
-        target[t] = source[t]
+def _add(source: Floats, target: Floats) -> None:
+    for t in range(len(source)):  # several times faster than Numba's operators on slices
+        target[t] += source[t]
 
 
 @compiled(**_OPTIONS)

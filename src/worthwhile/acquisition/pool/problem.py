@@ -11,7 +11,6 @@ from worthwhile.acquisition.pool.policies import load_policy
 from worthwhile.acquisition.pool.screening import Screening, best_and_varied
 from worthwhile.acquisition.pool.state import PoolState
 from worthwhile.arrays import Floats, Ints
-from worthwhile.core.belief import forecasts
 from worthwhile.core.policy import limited_returns
 from worthwhile.core.problem import Horizons, Options, PlannedQuery, Problem
 from worthwhile.core.stop import Plan
@@ -81,11 +80,8 @@ class PoolProblem(Problem):
             yield Plan(int(count), float(gain), float(bills[count - 1]))
 
     def gain_limits(self) -> tuple[float, float]:
-        state = self._state
-        if state.evpi is not None:
-            return state.evpi, np.inf
-        found = forecasts(state.belief, state.x.take(state.targets))
-        return float(state.weights @ state.decision.take(state.targets).evpi(found)), np.inf
+        evpi = self._state.evpi
+        return self._screening.total_evpi() if evpi is None else evpi, np.inf
 
     @cached_property
     def _scores(self) -> Floats:

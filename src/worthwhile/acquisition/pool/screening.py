@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
@@ -12,8 +11,8 @@ from worthwhile.acquisition.pool.probit import ProbitEstimator, TabularProbitEst
 from worthwhile.acquisition.pool.refit import RefitEstimator
 from worthwhile.acquisition.pool.reweighting import ReweightingEstimator
 from worthwhile.acquisition.pool.state import PoolState
-from worthwhile.arrays import Floats, Ints, blocks
-from worthwhile.beliefs.shift import Shifting
+from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs.shift import Approximating
 from worthwhile.core.belief import forecasts
 from worthwhile.core.decision import Decision
 from worthwhile.core.policy import returns
@@ -57,31 +56,33 @@ class Screening:
 
     @cached_property
     def values(self) -> Floats:
-        """Each query's EVSI.
+        """Each query's value, for ranking (see `Estimator.screen`).
 
         Past the estimator's effort, a sweep over a sample of the targets finds the best queries,
         and a second sweep values those few on many more. If there are too many queries, only the
         promising ones enter the first sweep, and the rest are NaN.
         """
-        if self._is_probit and len(self._rows) <= self.effort.queries:
-            # Each sweep, and then the planner, would preview nearly all of these rows.
-            shift, _ = preview(self.state, self._rows)
-            self.state = replace(self.state, previewed=(self._rows, shift))
-        state, queries, effort = self.state, self.state.queries, self.effort
-        most, pairs = int(effort.queries * state.focus**2), int(effort.pairs * state.focus**2)
+        queries, effort, focus = self.state.queries, self.effort, self.state.focus
+        is_small = len(self._rows) <= effort.queries
+        if self._is_probit and is_small:
+            self._preview(self.state, queries.rows)
+        most = int(effort.queries * (focus if effort.narrows else focus**2))
         screened: Ints = np.arange(len(queries))
         if len(screened) > most:
-            settled = state.settles[queries.rows]
+            settled = self.state.settles[queries.rows]
             promise = self._evpi_of(queries.rows) * (1 + settled / (settled.mean() or 1))
             screened = best_and_varied(
                 returns(queries.values(promise), queries.costs), most, self.rng
             )
+        if effort.narrows and not is_small:
+            self._preview(self.thinned(most, self.rng), queries.rows[screened])
 
+        state, pairs = self.state, int(effort.pairs * most / effort.queries)
         values = np.full(len(queries), np.nan)
         for sweep in range(2):
             thinned = self.thinned(pairs // (len(screened) << sweep), self.rng)
             some = thinned.among(screened)
-            values[screened] = some.queries.values(self.estimator.sweep(some))
+            values[screened] = some.queries.values(self.estimator.screen(some))
             if thinned is state:
                 break
             ranked = np.argsort(-returns(values, queries.costs))
@@ -94,22 +95,32 @@ class Screening:
             return self.state
         return self.state.thinned(self._evpi_of(self.state.targets), most, rng)
 
+    def total_evpi(self) -> float:
+        """The value of perfect information about all the targets."""
+        return float(self.state.weights @ self._evpi_of(self.state.targets))
+
+    def _preview(self, state: PoolState, queried: Ints) -> None:
+        """Keep one preview, since each sweep and then the planner need nearly the same rows."""
+        rows = np.union1d(np.append(queried, state.pending), state.targets)
+        self.state = replace(state, previewed=(rows, preview(state, rows)[0]))
+
     def _evpi_of(self, rows: Ints) -> Floats:
-        return self._evpi[np.searchsorted(self._rows, rows)]
+        if not self.state.has_preview_of(rows):
+            return self._rough_evpi[np.searchsorted(self._rows, rows)]
+        shift, at = preview(self.state, rows)
+        previewed = shift.link.probabilities(shift.mean[:, at], shift.variance[:, at])
+        return self.state.decision.take(rows).evpi(previewed)
 
     @cached_property
-    def _evpi(self) -> Floats:
-        return self.state.decision.take(self._rows).evpi(self._forecasts)
+    def _rough_evpi(self) -> Floats:
+        belief, decision = self.state.belief, self.state.decision.take(self._rows)
+        if isinstance(belief, Approximating):
+            return decision.evpi(belief.rough_forecasts(self.state.x.take(self._rows)))
+        return decision.evpi(self._forecasts)
 
     @cached_property
     def _forecasts(self) -> Floats:
-        belief, x = self.state.belief, self.state.x.take(self._rows)
-        if not self._is_probit or self.state.focus == 1:
-            return forecasts(belief, x)
-        # A preview is rougher than a prediction, and on a large pool much quicker.
-        parts = (x.take(np.arange(len(x))[part]) for part in blocks(len(x), 64))
-        shifts = map(cast(Shifting, belief).gaussian_shift, parts)
-        return np.vstack([own.link.probabilities(own.mean, own.variance) for own in shifts])
+        return forecasts(self.state.belief, self.state.x.take(self._rows))
 
     @cached_property
     def _rows(self) -> Ints:

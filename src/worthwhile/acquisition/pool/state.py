@@ -64,7 +64,7 @@ class PoolState:
 
     After many answers, one more changes only the decisions that are nearly tied, and a sample of a
     large pool holds few of those. A `focus` above 1 samples more of them, searches harder, and
-    for classes ranks queries as if they moved forecasts so many times as far, to reach more.
+    for many classes ranks queries as if they moved forecasts so many times as far, to reach more.
 
     `previewed` is some sorted rows and their Gaussian shift, kept to serve any of those rows.
     `evpi` is that of the whole end use, where the targets' forecasts do not give it.
@@ -89,6 +89,9 @@ class PoolState:
 
     def without_pending(self) -> "PoolState":
         return replace(self, pending=self.pending[:0])
+
+    def has_preview_of(self, rows: Ints) -> bool:
+        return self.previewed is not None and bool(np.isin(rows, self.previewed[0]).all())
 
     def own_targets(self, rows: Ints) -> Ints:
         """Each row's position among the targets, which are sorted, or −1."""

@@ -78,6 +78,10 @@ class BeliefFitter:
         belief = self.belief(labels, without=rows if unseen else ())
         return _in_blocks(lambda own: forecasts(belief, self.x.take(own)), np.asarray(rows, int))
 
+    def prior_forecasts(self, rows: Ints) -> Floats:
+        """The forecasts of these positions in `x` before any label."""
+        return _in_blocks(lambda own: forecasts(self.prior, self.x.take(own)), rows)
+
     def left_out(self, labels: Labels, positions: Ints) -> Floats:
         """The forecast of each of these labels among `labels.inside`, made without it."""
         belief = self.belief(labels)

@@ -19,9 +19,9 @@ from worthwhile.core.belief import Belief, Diagnostics, diagnostics_of
 from worthwhile.core.problem import Override, PlannedQuery, Problem
 from worthwhile.decisions.numeric import Estimate
 from worthwhile.storage.history import History, QueryState, Record
-from worthwhile.tasks.base import NO_SCALE, Summary
+from worthwhile.tasks.base import Summary
 from worthwhile.tasks.label import warnings
-from worthwhile.tasks.label.audit import audit_result
+from worthwhile.tasks.label.summary import summarise
 from worthwhile.tasks.pool import item_ids
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class LabelState:
         self.task, self.history, self.now = task, history, now
         self.labels, self.budget = task.labels(history, now), task.budget(history, money)
         self.size, self.seed = len(self.labels.inside), (task.settings.seed, history.length)
-        self._first_target = task.fitter.rows - len(task.end_use.weights)
+        self.first_target = task.fitter.rows - len(task.end_use.weights)
 
     @cached_property
     def belief(self) -> Belief:
@@ -71,7 +71,7 @@ class LabelState:
         problem: Problem
         if items is not None and is_open.any():
             # Rows with votes may need a second opinion, and known ones can check a source.
-            offered = np.union1d(rows, self._answered[is_open[self._answered]])
+            offered = np.union1d(rows, self.answered[is_open[self.answered]])
             problem = self._fallible_problem(items, queries, offered, prices[:, offered])
         elif len(queries):
             problem = self.pool_problem(self.pool_state(queries))
@@ -110,7 +110,7 @@ class LabelState:
             decision=task.decision,
             x=task.fitter.x,
             queries=queries,
-            targets=self._first_target + subsample.targets[weights > 0],
+            targets=self.first_target + subsample.targets[weights > 0],
             weights=weights[weights > 0],
             pending=np.array([row for row in pending if row not in labels.of_row], dtype=int),
             settles=settles,
@@ -167,21 +167,7 @@ class LabelState:
         )
 
     def summary(self) -> Summary:
-        labels, (rows, weights) = self.labels, self._end_use()
-        forecasts = self.forecasts(rows, self.task.end_use.answers_settle)
-        decision, found = self.task.decision.take(rows), self.warnings()
-        payoff = decision.expected_payoff(forecasts, weights)
-        found += warnings.about_the_answers(labels, self.task.reader, self.task.pool.known)
-        found += warnings.about_the_payoffs(decision, forecasts, weights, payoff)
-        abilities = labels.items.model.abilities().tolist() if labels.items else []
-        return Summary(
-            labels.count,
-            payoff,
-            found,
-            audit_result(self),
-            abilities=dict(zip(labels.sources, abilities, strict=True)),
-            no_forecast=None if self.diagnostics.has_scale else NO_SCALE,
-        )
+        return summarise(self)
 
     def warnings(self) -> list[str]:
         task, found = self.task, [*self.diagnostics.warnings]
@@ -193,7 +179,7 @@ class LabelState:
         task, pool = self.task, self.task.pool
         if frame is None:
             table, settled = task.targets, task.end_use.inputs is None
-            forecasts = self.forecasts(self._first_target + np.arange(len(table)), settled)
+            forecasts = self.forecasts(self.first_target + np.arange(len(table)), settled)
         else:
             table, settled = pool.conventions.read(frame, "the rows to decide"), False
             forecasts = self.of_new_rows(
@@ -201,7 +187,7 @@ class LabelState:
             )
         labelled = np.zeros(len(table), bool)
         if settled:
-            labelled[self._answered] = True
+            labelled[self.answered] = True
         if isinstance(frame, pd.DataFrame):
             index = frame.index
         else:  # another table's row numbers are not the pool's items
@@ -234,7 +220,7 @@ class LabelState:
         return RankedProblem(ranked, self.budget, float(evpi))
 
     @cached_property
-    def _answered(self) -> Ints:
+    def answered(self) -> Ints:
         """The pool's rows that have a label that stands, or fresh votes."""
         voted = self.labels.items.rows if self.labels.items else np.empty(0, int)
         return np.union1d(np.array([*self.labels.of_row], int), voted[voted >= 0])
@@ -249,16 +235,3 @@ class LabelState:
         known = np.flatnonzero(np.isin(rows, [*labels.of_row]))
         priors[known] = task.answers.certain([labels.of_row[row] for row in rows[known].tolist()])
         return priors
-
-    def _end_use(self) -> tuple[Ints, Floats]:
-        """Rows and weights that stand for the whole end use. Each settled row stands for itself."""
-        use, rows, factors = (
-            self.task.end_use,
-            self.task.subsample.targets,
-            self.task.subsample.factors,
-        )
-        if use.answers_settle:
-            is_open = ~np.isin(rows, self._answered)
-            rows = np.append(rows[is_open], self._answered)
-            factors = np.append(factors[is_open], np.ones(len(self._answered)))
-        return self._first_target + rows, use.weights[rows] * factors

@@ -66,7 +66,7 @@ class Subsample:
         with the focus, because fewer and fewer rows come near the best.
         """
         rows = self._order[is_open[self._order]]
-        half = int(CANDIDATES * (self.focus(answers) - 0.5))
+        half = int(CANDIDATES * self.focus(answers) / 2)
         if self._is_whole or len(rows) <= max(WHOLE_ROWS, 2 * half):
             return np.sort(rows)
         later = rows[half:].take(SLIDE * answers + np.arange(half), mode="wrap")

@@ -4,12 +4,12 @@ The latent is a weighted sum of the kernel at the basis rows. What that leaves o
 row's prior variance counts as noise (FITC; Snelson and Ghahramani 2006). Time is linear in answers.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import linalg
 
 from worthwhile.arrays import Floats, blocks
-from worthwhile.beliefs.gp.classification.geometry import Points
-from worthwhile.beliefs.gp.classification.kernel import Kernel
 from worthwhile.beliefs.propagation import DAMPING, MAX_PASSES, Posterior, Sites, matched_sites
 
 JITTER = 1e-4
@@ -17,20 +17,23 @@ TOLERANCE = 0.01  # in the root mean square of the standard scores
 
 
 class Basis:
-    """The FITC approximation, with the rows `basis` as inducing points.
+    """The FITC approximation, which holds the answered rows as features with a standard prior.
 
-    It holds the answered rows `x` as features whose weights have a standard normal prior.
+    `among` is the inducing points' prior covariance, `between(rows)` that of a slice of the
+    answered rows with them, and `variances` are the answered rows' own.
     """
 
-    def __init__(self, kernel: Kernel, basis: Points, x: Points) -> None:
-        covariance = kernel(basis, basis).astype(float)
-        covariance.flat[:: len(basis) + 1] *= 1 + JITTER
-        self._whitener = _inverse_root(covariance)
-        self._features = np.empty((len(x), len(basis)), np.float32)
-        for rows in blocks(len(x), len(basis)):
-            self._features[rows] = kernel(x.take(rows), basis) @ self._whitener.T
+    def __init__(
+        self, between: Callable[[slice], Floats], among: Floats, variances: Floats
+    ) -> None:
+        among = among.astype(float)
+        among.flat[:: len(among) + 1] *= 1 + JITTER
+        self._whitener = _inverse_root(among)
+        self._features = np.empty((len(variances), len(among)), np.float32)
+        for rows in blocks(len(variances), len(among)):
+            self._features[rows] = between(rows) @ self._whitener.T
         kept = np.einsum("ij,ij->i", self._features, self._features)
-        self._noise = np.maximum(kernel.diagonal(x) - kept, 0)
+        self._noise = np.maximum(variances - kept, 0)
 
     def posterior(self, mean: float, sign: Floats) -> Posterior:
         """Run expectation propagation. The result's weights and whitener are over the basis."""

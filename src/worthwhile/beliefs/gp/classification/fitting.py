@@ -1,170 +1,203 @@
-"""Fit the classifier's posterior, exactly or by FITC, and forecast each answer without it."""
+"""The posterior of the classifier's latents under one kernel, at each of several amplitudes."""
 
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from worthwhile.arrays import BLOCK_CELLS, Floats, Ints, blocks, on_cores, threads_for
-from worthwhile.beliefs.gp.classification.constants import FORECAST_DECAY
 from worthwhile.beliefs.gp.classification.fitc import Basis
 from worthwhile.beliefs.gp.classification.geometry import Points
 from worthwhile.beliefs.gp.classification.kernel import Kernel
-from worthwhile.beliefs.gp.classification.tuning import fit_link, prior_mean
-from worthwhile.beliefs.probit import ProbitLink, signs
-from worthwhile.beliefs.propagation import Posterior, Sites, filter_in_order, propagate
+from worthwhile.beliefs.gp.classification.tuning import constant_prior
+from worthwhile.beliefs.probit import signs
+from worthwhile.beliefs.propagation import (
+    Posterior,
+    Sites,
+    extended,
+    filter_in_order,
+    propagate,
+)
 from worthwhile.storage.cache import Arrays
 
-EXACT_ANSWERS = 2000  # for one latent; fewer for more, so that the work stays the same
-RECENT_ANSWERS = 400
+FEW_ANSWERS, SAMPLED_ROWS = 100, 200
+
+
+@dataclass(frozen=True, eq=False)
+class LatentPrior:
+    """Latent l has the mean `means[l]` and covariance `constants[l]` + `scales[l]` × kernel."""
+
+    kernel: Kernel
+    means: Floats
+    constants: Floats
+    scales: Floats
+
+    @classmethod
+    def of(cls, kernel: Kernel, amplitudes: Floats, classes: int) -> "LatentPrior":
+        """A fit for each of the `amplitudes`, with the latents that so many `classes` need."""
+        amplitudes = np.repeat(amplitudes, 1 if classes == 2 else classes)
+        return cls(kernel, *constant_prior(amplitudes, classes), amplitudes / kernel.amplitude)
+
+    def take(self, latents: Ints) -> "LatentPrior":
+        parts = (self.means, self.constants, self.scales)
+        return LatentPrior(self.kernel, *(part[latents] for part in parts))
+
+    def covariance(self, latent: int, kernel: Floats) -> Floats:
+        """One latent's covariance from the kernel's, in the same precision."""
+        scaled = kernel * float(self.scales[latent])
+        scaled += float(self.constants[latent])
+        return scaled
+
+    def signs(self, y: Floats) -> Floats:
+        own = signs(y, y.shape[1])
+        return np.tile(own, (len(self.means) // len(own), 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A fitted classifier: its kernel, its link, and the posterior of each latent.
+    """Each latent's posterior given some answers, held on the rows `basis`."""
 
-    `weights` is (latents, basis rows) and `whiteners` (latents, basis rows, basis rows): see
-    `propagation.Posterior`.
-
-    `left_out`, (2, latents, answers), is each answer's mean and variance given all the others.
-    `rows` are the basis's positions among the answers.
-    """
-
-    kernel: Kernel
-    link: ProbitLink
+    prior: LatentPrior
     basis: Points
-    weights: Floats
-    whiteners: Floats
-    left_out: Floats
-    rows: Ints
+    posteriors: tuple[Posterior, ...]
 
     @classmethod
-    def of(cls, kernel: Kernel, x: Points, arrays: Arrays) -> "Fit":
-        """Rebuild a fit from its cached `arrays` and the answered rows `x`."""
-        link, weights, whiteners, left_out, rows = arrays
-        classes, *terms = link.tolist()
-        basis = x.take(rows)
-        return cls(
-            kernel, ProbitLink(int(classes), *terms), basis, weights, whiteners, left_out, rows
+    def exact(cls, prior: LatentPrior, x: Points, y: Floats) -> "Fit":
+        """Run expectation propagation on the likelihoods `y`, (answers, classes), at the rows."""
+        kernel, posteriors = prior.kernel(x, x).astype(float), []
+        for latent, sign in enumerate(prior.signs(y)):
+            covariance, mean = prior.covariance(latent, kernel), prior.means[latent]
+            _, sites = filter_in_order(covariance, np.full(len(y), mean), sign)
+            posteriors.append(propagate(covariance, mean, sign, sites))
+        return cls(prior, x, tuple(posteriors))
+
+    @classmethod
+    def sparse(cls, prior: LatentPrior, basis: Points, x: Points, y: Floats) -> "Fit":
+        """Likewise under FITC, for latents that share one covariance."""
+        features = Basis(
+            lambda rows: prior.covariance(0, prior.kernel(x.take(rows), basis)),
+            prior.covariance(0, prior.kernel(basis, basis)),
+            prior.covariance(0, prior.kernel.diagonal(x)),
         )
+        posteriors = (features.posterior(prior.means[0], sign) for sign in prior.signs(y))
+        return cls(prior, basis, tuple(posteriors))
+
+    @classmethod
+    def from_arrays(cls, prior: LatentPrior, basis: Points, arrays: Arrays) -> "Fit":
+        each = zip(*arrays, strict=True)
+        return cls(prior, basis, tuple(Posterior(Sites(*own[:2]), *own[2:]) for own in each))
 
     def arrays(self) -> Arrays:
-        return np.array(astuple(self.link)), self.weights, self.whiteners, self.left_out, self.rows
+        each = (
+            (own.sites.precision, own.sites.shift, own.weights, own.whitener, own.forecasts)
+            for own in self.posteriors
+        )
+        return [np.array(parts) for parts in zip(*each, strict=True)]
+
+    def extended(self, x: Points, y: Floats) -> tuple["Fit", Floats]:
+        """An exact fit after further answers, each taken by a rank-one update.
+
+        Also returns each one's latent mean and variance before it came: (2, latents, answers).
+        """
+        prior = self.prior
+        if not len(y):
+            return self, np.empty((2, len(prior.means), 0))
+        basis = self.basis.plus(x)
+        kernel = prior.kernel(basis, x).astype(float)
+        posteriors, forecasts = zip(
+            *(
+                extended(own, prior.covariance(latent, kernel), prior.means[latent], sign)
+                for latent, (own, sign) in enumerate(
+                    zip(self.posteriors, prior.signs(y), strict=True)
+                )
+            ),
+            strict=True,
+        )
+        return Fit(prior, basis, posteriors), np.stack(forecasts, axis=1)
+
+    def take(self, latents: Ints) -> "Fit":
+        return Fit(self.prior.take(latents), self.basis, tuple(self.posteriors[n] for n in latents))
+
+    @property
+    def left_out(self) -> Floats:
+        """Each answered latent's mean and variance given the other answers: (2, latents, rows)."""
+        return np.stack([own.forecasts for own in self.posteriors], axis=1)
+
+    def double(self) -> "Fit":
+        """The same fit, for forecasts in double precision."""
+        return replace(self, basis=self.basis.double())
+
+    def rough_latents(self, points: Points) -> Floats:
+        """The latents' means and variances in single precision: (2, latents, rows).
+
+        After many answers the variances take most of the time, so a sample's median stands for all.
+        """
+        prior, size = self.prior, len(self.basis)
+        found = np.empty((2, len(self.posteriors), len(points)))
+        weights = np.array([own.weights for own in self.posteriors])
+        constants = prior.means + prior.constants * weights.sum(axis=1)
+        scaled = (prior.scales[:, None] * weights).astype(np.float32)
+
+        def fill(rows: slice) -> None:
+            if size <= FEW_ANSWERS:
+                found[:, :, rows] = self.latents(points.take(rows))[:2]
+            else:
+                along = scaled @ prior.kernel(self.basis, points.take(rows))
+                found[0, :, rows] = constants[:, None] + along
+
+        with threads_for(0):
+            on_cores(fill, blocks(len(points), min(4 * max(size, 64), 4096)))
+        if size > FEW_ANSWERS:
+            sample = points.take(slice(None, None, 1 + len(points) // SAMPLED_ROWS))
+            found[1] = np.median(self.latents(sample)[1], axis=1, keepdims=True)
+        return found
 
     def latents(self, points: Points) -> tuple[Floats, Floats, Floats]:
         """The latents' means and variances, (latents, rows), and the whitened cross-covariance.
 
-        The last is (latents, basis rows, rows). Its inner products are the covariance that the
-        answers explain.
+        The last is (latents, basis rows, rows), in the points' precision. Its inner products are
+        the covariance that the answers explain.
         """
-        prior = self.kernel(self.basis, points)
-        explained = self.whiteners @ prior
-        variance = self.kernel.diagonal(points) - np.einsum("lbr,lbr->lr", explained, explained)
-        mean = prior_mean(self.kernel, self.link.classes) + self.weights @ prior
+        prior = self.prior
+        kernel, diagonal = prior.kernel(self.basis, points), prior.kernel.diagonal(points)
+        mean, variance = np.empty((2, len(self.posteriors), len(points)))
+        explained = np.empty((len(mean), *kernel.shape), kernel.dtype)
+        for n, own in enumerate(self.posteriors):
+            covariance = prior.covariance(n, kernel)
+            np.matmul(own.whitener.astype(kernel.dtype, copy=False), covariance, out=explained[n])
+            mean[n] = prior.means[n] + own.weights.astype(kernel.dtype) @ covariance
+            variance[n] = prior.covariance(n, diagonal)
+        variance -= np.einsum("lbr,lbr->lr", explained, explained)
         return mean, np.maximum(variance, 1e-6), explained
 
-    def preview(self, points: Points) -> tuple[Floats, Floats, Floats]:
-        """Like `latents`, with the cross-covariance in single precision, and on every core."""
-        if len(points) * len(self.basis) <= BLOCK_CELLS:
-            mean, variance, explained = self.latents(points)
-            return mean, variance, explained.astype(np.float32)
-        single = replace(self, whiteners=self.whiteners.astype(np.float32))
-        mean, variance = np.empty((2, len(self.weights), len(points)))
-        explained = np.empty((*self.weights.shape, len(points)), np.float32)
+    def preview(
+        self, points: Points
+    ) -> tuple[Floats, Floats, Callable[[Ints], Callable[[Ints], Floats]]]:
+        """The parts of a `GaussianShift` at the `points`, in single precision and on every core."""
+        prior, latents = self.prior, len(self.posteriors)
+        mean, variance = np.empty((2, latents, len(points)))
+        explained = np.empty((latents, len(points), len(self.basis)), np.float32)
 
         def fill(rows: slice) -> None:
-            found = single.latents(points.take(rows))
-            mean[:, rows], variance[:, rows], explained[..., rows] = found
+            mean[:, rows], variance[:, rows], whitened = self.latents(points.take(rows))
+            explained[:, rows] = whitened.transpose(0, 2, 1)
 
-        with threads_for(0):
-            on_cores(fill, blocks(len(points), min(4 * self.weights.size, 4096)))
-        return mean, variance, explained
-
-    def probabilities(self, points: Points) -> Floats:
-        """The class probabilities at the `points`: (rows, classes).
-
-        They are computed in double precision, so that a row's do not depend on the other rows.
-        """
-        precise = replace(self, basis=self.basis.double())
-        result = np.empty((len(points), self.link.classes))
-        for rows in blocks(len(points), self.weights.size + points.coordinates.shape[1]):
-            result[rows] = self.link.probabilities(*precise.latents(points.take(rows).double())[:2])
-        return result
-
-
-def fit_answers(kernel: Kernel, x: Points, y: Floats, given: int, classes: int) -> Fit:
-    """Fit the posterior and the link to the likelihoods `y`, (answers, classes), at rows `x`.
-
-    The first `given` answers came unasked, and the rest were chosen one after another.
-    """
-    answer_signs, mean = signs(y, classes), prior_mean(kernel, classes)
-    if not len(y):
-        return Fit(
-            kernel,
-            fit_link(np.array([answer_signs, answer_signs]), y, np.empty(0), classes),
-            x,
-            answer_signs,
-            np.empty((len(answer_signs), 0, 0)),
-            np.array([answer_signs, answer_signs]),
-            np.arange(0),
-        )
-    # A given answer is as old as the first chosen one.
-    counts = FORECAST_DECAY ** np.minimum(np.arange(len(y))[::-1], len(y) - given)
-    most = int(EXACT_ANSWERS / len(answer_signs) ** (1 / 3))
-    rows: Ints = np.arange(len(y))
-    # Below 3,000 answers threads gain a fit nothing, and on a busy machine slow it many times over.
-    with threads_for(len(y) // 5):
-        if len(y) <= most:
-            basis, older = x, max(given, len(y) - RECENT_ANSWERS)
-            covariance = kernel(x, x).astype(float)
-            posteriors, scored = zip(
-                *(_exact(covariance, mean, s, older) for s in answer_signs), strict=True
-            )
-            counts[given:older] = 0  # leaving one out is unfair: later choices depended on it
+        if len(points) * len(self.basis) <= BLOCK_CELLS:
+            fill(slice(None))
         else:
-            basis = x.take(rows := _basis_rows(kernel, x, y, classes, size=most * 2 // 3))
-            features = Basis(kernel, basis, x)
-            posteriors = tuple(features.posterior(mean, sign) for sign in answer_signs)
-            scored = tuple(posterior.forecasts for posterior in posteriors)
-    return Fit(
-        kernel,
-        fit_link(np.stack(scored, axis=1), y, counts, classes, 1 - given / len(y)),
-        basis,
-        np.array([posterior.weights for posterior in posteriors]),
-        np.array([posterior.whitener for posterior in posteriors]),
-        np.stack([posterior.forecasts for posterior in posteriors], axis=1),
-        rows,
-    )
+            with threads_for(0):
+                on_cores(fill, blocks(len(points), min(4 * latents * len(self.basis), 2048)))
 
+        def covariance(columns: Ints) -> Callable[[Ints], Floats]:
+            right, explained_right = points.take(columns), explained[:, columns].transpose(0, 2, 1)
 
-def _exact(covariance: Floats, mean: float, sign: Floats, older: int) -> tuple[Posterior, Floats]:
-    """One latent's posterior on all the answers, and a held-out forecast of each answer.
+            def block(rows: Ints) -> Floats:
+                kernel = prior.kernel(points.take(rows), right)
+                shared = explained[:, rows] @ explained_right
+                for n, own in enumerate(shared):
+                    np.subtract(prior.covariance(n, kernel), own, out=own)
+                return shared
 
-    The first `older` answers are each forecast from the others of them, and the rest from those
-    before.
-    """
-    old, new = slice(older), slice(older, None)
-    means = np.full(len(sign), mean)
-    if not older:
-        forecasts, sites = filter_in_order(covariance, means, sign)
-        return propagate(covariance, mean, sign, sites), forecasts
-    first = propagate(covariance[old, old], mean, sign[old], Sites.vague(sign[old]))
-    if older == len(sign):
-        return first, first.forecasts
-    explained = first.whitener @ covariance[old, new]
-    forecasts, later = filter_in_order(
-        covariance[new, new] - explained.T @ explained,
-        means[new] + first.weights @ covariance[old, new],
-        sign[new],
-    )
-    sites = Sites(
-        np.append(first.sites.precision, later.precision), np.append(first.sites.shift, later.shift)
-    )
-    return propagate(covariance, mean, sign, sites), np.hstack([first.forecasts, forecasts])
+            return block
 
-
-def _basis_rows(kernel: Kernel, x: Points, y: Floats, classes: int, size: int) -> Ints:
-    """Choose inducing points: half at random, and half that a fit to those gets most wrong."""
-    sample, rest = np.split(np.random.default_rng(0).permutation(len(y)), [size // 2])
-    rough = fit_answers(kernel, x.take(sample), y[sample], len(sample), classes)
-    likelihood = (rough.probabilities(x.take(rest)) * y[rest]).sum(axis=1)
-    return np.append(sample, rest[np.argsort(likelihood)[: size - len(sample)]])
+        return mean, variance, covariance

@@ -75,12 +75,25 @@ class Points:
         return Points(vectors, *(np.concatenate([getattr(p, n) for p in parts]) for n in names))
 
 
-class Geometry:
-    """A geometry gives any row its coordinates, learned from a sample of the pool, the anchors.
+@dataclass(frozen=True, eq=False)
+class Axes:
+    """What a kernel needs to know about the coordinates and the dense columns of `Points`.
 
     `profiles` is (3, coordinates): the prior variance of each coordinate's weight when the function
-    follows the main directions, all directions alike, or the clusters.
+    follows the main directions, all directions alike, or the clusters. `centre` holds the dense
+    columns' means, and `unit` is their standard deviation at most.
     """
+
+    profiles: Floats
+    centre: Floats
+    unit: float
+
+    def standardised(self, points: Points, columns: Ints | slice = slice(None)) -> Floats:
+        return (points.vectors.dense[:, columns] - self.centre[columns]) / np.float32(self.unit)
+
+
+class Geometry:
+    """A geometry gives any row its coordinates, learned from a sample of the pool, the anchors."""
 
     def __init__(self, anchors: Vectors, cache: Cache) -> None:
         joined = anchors.joined()
@@ -96,16 +109,19 @@ class Geometry:
             lambda: (*self._principal_directions(), *self._graph_directions()),
         )
 
-        self.profiles = np.zeros((3, len(variances) + self._graph.shape[1]))
-        self.profiles[2, len(variances) :] = 1
+        profiles = np.zeros((3, len(variances) + self._graph.shape[1]))
+        profiles[2, len(variances) :] = 1
         if len(variances):
             whitening = 1 / (variances + WHITENING_RIDGE * variances.mean())
-            for profile, weights in zip(self.profiles, (variances, whitening), strict=False):
+            for profile, weights in zip(profiles, (variances, whitening), strict=False):
                 profile[: len(variances)] = weights / (weights @ variances)
+        dense = self._anchors.vectors.dense
+        unit = float(dense.std(axis=0).max(initial=0))
+        self.axes = Axes(profiles, self._centre[: dense.shape[1]], unit if unit > 1e-6 else 1.0)
 
     def place(self, vectors: Vectors) -> Points:
         points = self._centred(vectors)
-        coordinates = np.empty((len(points), self.profiles.shape[1]), np.float32)
+        coordinates = np.empty((len(points), self.axes.profiles.shape[1]), np.float32)
         split = self._directions.shape[1]
         for rows in blocks(len(points), len(self._anchors)):
             block = points.take(rows).double()

@@ -1,104 +1,78 @@
-"""Fit the classifier's hyperparameters: the kernel's by evidence, the link's on held-out scores."""
+"""Tune the classifier's kernel on the evidence of some answers."""
 
 import numpy as np
 from scipy.special import ndtri, softmax
 
-from worthwhile.arrays import Floats, blocks
+from worthwhile.arrays import Floats
 from worthwhile.beliefs.gp.classification.constants import (
-    CLEAN_INVERSE_TEMPERATURE,
-    CONTRASTING_ANSWERS,
-    INVERSE_TEMPERATURE_MEDIAN,
-    INVERSE_TEMPERATURE_SD,
-    NOISE_POWER,
-    NOISE_SD,
+    CONSTANT_SHARE,
+    MOST_RELEVANT_CHANCE,
+    RELEVANT_COLUMNS,
+    SLAB_VARIANCES,
 )
-from worthwhile.beliefs.gp.classification.geometry import Points
+from worthwhile.beliefs.gp.classification.geometry import Axes, Points
 from worthwhile.beliefs.gp.classification.kernel import PRIOR_MEAN, PRIOR_SD, Kernel
-from worthwhile.beliefs.probit import ProbitLink, class_probabilities, signs
-from worthwhile.beliefs.propagation import filter_in_order, propagate
+from worthwhile.beliefs.probit import signs
+from worthwhile.beliefs.propagation import Posterior, Sites, filter_in_order, propagate
 
-STEPS = 14
-_LOG_INVERSE_TEMPERATURE, _SCORES = np.linspace(-2, 2.8, 41), np.linspace(-4, 4, 17)
-
-
-def prior_mean(kernel: Kernel, classes: int) -> float:
-    """The latent mean at which an average row is in each class with probability 1 / classes."""
-    return float(ndtri(1 / classes) * np.sqrt(1 + kernel.amplitudes.sum()))
+STEPS, DAMPING = 8, 0.6
 
 
-def fit_kernel(profiles: Floats, x: Points, y: Floats, classes: int) -> Kernel:
-    """The maximum a posteriori kernel, by Rprop steps between passes of expectation propagation."""
-    kernel = Kernel(profiles, PRIOR_MEAN)
+def constant_prior(amplitude: Floats | float, classes: int) -> tuple[Floats, Floats]:
+    """The mean and the variance of a latent's constant, where the inputs add this `amplitude`.
+
+    Whatever the amplitude, the classes' shares have the same prior, and each expects 1 / classes.
+    """
+    rest = 1 + np.asarray(amplitude)
+    return ndtri(1 / classes) * np.sqrt((1 + CONSTANT_SHARE) * rest), CONSTANT_SHARE * rest
+
+
+def fit_kernel(axes: Axes, x: Points, y: Floats, classes: int) -> Kernel:
+    """Take Rprop steps toward the most probable parameters, between passes of expectation
+    propagation. After each pass, the columns' relevances move toward their posterior means.
+    """
+    kernel = Kernel.untuned(axes)
     if not len(y):
         return kernel
-    answer_signs = signs(y, classes)
-    start = kernel(x, x).astype(float), np.full(len(y), prior_mean(kernel, classes))
-    sites = [filter_in_order(*start, sign)[1] for sign in answer_signs]
-    step_size, last = PRIOR_SD / 4, np.zeros_like(PRIOR_MEAN)
+    answer_signs, columns = signs(y, classes), axes.standardised(x).astype(float)
+    step_size, last, sites = PRIOR_SD / 4, np.zeros_like(PRIOR_MEAN), list[Sites]()
     for _ in range(STEPS):
-        covariance, mean = kernel(x, x).astype(float), prior_mean(kernel, classes)
+        mean, constant = constant_prior(kernel.amplitude, classes)
+        covariance = kernel(x, x).astype(float) + constant
+        sites = sites or [
+            filter_in_order(covariance, np.full(len(y), mean), sign)[1] for sign in answer_signs
+        ]
         fits = [
-            propagate(covariance, mean, *both, passes=2)
+            propagate(covariance, float(mean), *both, passes=1)
             for both in zip(answer_signs, sites, strict=True)
         ]
-        sites = [fit.sites for fit in fits]
+        sites = [fit.following or fit.sites for fit in fits]
         by_covariance = sum(
             np.outer(f.weights, f.weights) - f.whitener.T @ f.whitener for f in fits
         )
         gradient = kernel.gradient(x, np.asarray(by_covariance / 2))
-        by_mean = sum(fit.weights.sum() for fit in fits)
-        gradient[:-1] += by_mean * mean * kernel.amplitudes / (2 + 2 * kernel.amplitudes.sum())
         direction = np.sign(gradient - (kernel.logs - PRIOR_MEAN) / PRIOR_SD**2)
         step_size = step_size * np.select(
             [direction * last > 0, direction * last < 0], [1.2, 0.5], 1
         )
-        kernel, last = Kernel(profiles, kernel.logs + direction * step_size), direction
+        relevance = np.mean([_relevance(fit, columns, kernel.relevance) for fit in fits], axis=0)
+        relevance = kernel.relevance + DAMPING * (relevance - kernel.relevance)
+        kernel, last = Kernel(axes, kernel.logs + direction * step_size, relevance), direction
     return kernel
 
 
-def fit_link(
-    forecasts: Floats, y: Floats, weights: Floats, classes: int, chosen: float = 0.0
-) -> ProbitLink:
-    """Estimate the link's inverse temperature and then its noise, as posterior geometric means.
+def _relevance(fit: Posterior, columns: Floats, today: Floats) -> Floats:
+    """The posterior mean of each column's own variance, under a spike-and-slab prior.
 
-    `forecasts` (2, latents, answers) are means and variances, each made without its answer.
-    `y` is the answers' likelihoods, and `chosen` the share of them that were asked for.
-
-    Chosen rows lie where the classes meet. They show the temperature, but hardly how sure a
-    forecast far from there should be, and the fit stays as bold as its prior. So a temperature
-    above that of clean classes is taken as a sign of more noise, unless the scores deny it.
+    With s and q the sparsity and quality factors of Tipping and Faul (2003), a variance v has the
+    Bayes factor exp(q² v / 2 (1 + v s)) / √(1 + v s) against none.
     """
-    # A run of one class flatters any bold forecast, and shows nothing about telling classes apart.
-    minority = len(y) - np.bincount(y.argmax(axis=1), minlength=1).max()
-    weights = weights * min(1, minority / CONTRASTING_ANSWERS)
-    mean, variance = forecasts
-
-    def posterior(
-        scores: Floats, inverse_temperature: Floats | float, noise: Floats | float
-    ) -> Floats:
-        """The posterior on a grid of the two logarithms, which have these prior z-scores."""
-        fit = -0.5 * scores**2
-        floor, factor = (
-            np.reshape(np.exp(2 * own), (-1, 1, 1)) for own in (noise, -inverse_temperature)
-        )
-        for part in blocks(len(y), len(scores) * len(mean)):
-            sd = np.sqrt(floor + factor * variance[:, part])
-            chances = class_probabilities(mean[:, part] / sd)
-            fit += np.log((chances * y[part]).sum(axis=2)) @ weights[part]
-        return softmax(fit)
-
-    scores = (
-        _LOG_INVERSE_TEMPERATURE - np.log(INVERSE_TEMPERATURE_MEDIAN)
-    ) / INVERSE_TEMPERATURE_SD
-    found = posterior(scores, _LOG_INVERSE_TEMPERATURE, 0.0)
-    centre = float(found @ _LOG_INVERSE_TEMPERATURE)
-    inverse_temperature_sd = float(np.sqrt(found @ (_LOG_INVERSE_TEMPERATURE - centre) ** 2))
-    certainty = chosen * max(0.0, 1 - (inverse_temperature_sd / INVERSE_TEMPERATURE_SD) ** 2)
-    if (
-        noise := NOISE_POWER
-        * certainty
-        * max(0.0, float(np.log(CLEAN_INVERSE_TEMPERATURE)) - centre)
-    ):
-        logs = noise + NOISE_SD * _SCORES
-        noise = float(np.clip(posterior(_SCORES, centre, logs) @ logs, 0, noise))
-    return ProbitLink(classes, float(np.exp(centre)), inverse_temperature_sd, float(np.exp(noise)))
+    chance = min(MOST_RELEVANT_CHANCE, RELEVANT_COLUMNS / max(1, columns.shape[1]))
+    sparsity, quality = ((fit.whitener @ columns) ** 2).sum(axis=0), fit.weights @ columns
+    left = np.maximum(1 - today * sparsity, 1e-3)  # takes the column's own part out of the fit
+    sparsity, quality = sparsity / left, quality / left
+    variances = np.array([0, *SLAB_VARIANCES])[:, None]
+    prior = np.where(variances > 0, chance / len(SLAB_VARIANCES), 1 - chance)
+    spread = 1 + variances * sparsity
+    logs = np.log(prior) + (quality**2 * variances / spread - np.log(spread)) / 2
+    return (softmax(logs, axis=0) * variances).sum(axis=0)

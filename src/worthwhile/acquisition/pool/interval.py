@@ -1,0 +1,175 @@
+"""What today's decisions about a pool will really pay, and what they would pay with nothing bought.
+
+The real payoff differs from the expected one for three reasons, whose variances are added: each
+row's own luck, errors of the belief that rows share, and errors in the belief's assumptions.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaincinv, ndtri
+
+from worthwhile.acquisition.constants import MISSPECIFICATION, MISSPECIFIED_ANSWERS, UNSTATED_ERROR
+from worthwhile.arrays import Flags, Floats, Ints, priority_sample
+from worthwhile.beliefs.shift import GaussianShift, NormalLink, Shifting
+from worthwhile.core.belief import Belief
+from worthwhile.core.decision import CHANCES, SCORES, Decision
+
+LEVELS = np.array([0.05, 0.95])
+SAMPLED_ROWS, STEP = 400, 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class DecidedRows:
+    """The rows of an end use, with their `forecasts` and the `decision` about them.
+
+    Row r stands for `factors[r]` rows like it, each of which counts `weights[r]` times. With `uses`
+    the rows are a sample of those to come, of which there will be so many.
+    """
+
+    decision: Decision
+    forecasts: Floats
+    weights: Floats
+    factors: Floats
+    uses: float | None
+
+    @cached_property
+    def totals(self) -> Floats:
+        return self.weights * self.factors
+
+    @cached_property
+    def expected_payoff(self) -> float:
+        return self.decision.expected_payoff(self.forecasts, self.totals)
+
+    @cached_property
+    def evpi(self) -> Floats:
+        """Each row's part in the value of perfect information about the whole end use."""
+        return self.totals * self.decision.evpi(self.forecasts)
+
+    def payoff_on(self, others: Floats) -> float:
+        """What deciding on `others` in place of the forecasts is expected to pay."""
+        return float(self.totals @ self.decision.realized(others, self.forecasts))
+
+    def pooled(self) -> Floats:
+        """For every row, the forecast of a row that is picked at random."""
+        mean = np.average(self.forecasts, axis=0, weights=self._shares)
+        if not self.decision.outcomes:
+            centres, sds = self.forecasts.T
+            mean[1] = np.sqrt(self._shares @ ((centres - mean[0]) ** 2 + sds**2))
+        return np.tile(mean, (len(self.forecasts), 1))
+
+    def explained_share(self) -> float:
+        """The share of the outcome's variance that the forecasts explain (R²)."""
+        own, pooled = (
+            1 - (each**2).sum(axis=1) if self.decision.outcomes else each[:, 1] ** 2
+            for each in (self.forecasts, self.pooled())
+        )
+        return float(1 - self._shares @ own / pooled[0]) if pooled[0] > 0 else 1.0
+
+    def interval(self, shared_variance: float) -> tuple[float, float]:
+        """A 90% interval for the real payoff, given the variance from errors that rows share.
+
+        The payoff's distance from the greatest that it can be is taken to be gamma distributed.
+        """
+        chances, truths = self._outcomes
+        payoffs = np.array([self.decision.realized(self.forecasts, truth) for truth in truths])
+        mean = (chances * payoffs).sum(axis=0)
+        luck = self.factors * self.weights**2 @ (chances * (payoffs - mean) ** 2).sum(axis=0)
+        if self.uses:
+            paid, rows = self.weights * mean, self.factors.sum()
+            between = self.factors @ (paid - self.factors @ paid / rows) ** 2
+            luck = (luck + between) * rows / self.uses + between * rows / len(paid)
+        expected, sd = self.expected_payoff, np.sqrt(luck + shared_variance)
+        least = self.decision.payoff_range(truths)[0] * self.totals.sum()
+        most = self.totals @ np.max([self.decision.payoff(truth) for truth in truths], axis=0)
+        if not (sd > 0 and most > expected):
+            return expected, expected
+        shape = ((most - expected) / sd) ** 2
+        if shape > 1e4:
+            low, high = expected + sd * ndtri(LEVELS)
+        else:
+            high, low = most - (most - expected) * gammaincinv(shape, LEVELS) / shape
+        return float(min(max(low, least), expected)), float(max(high, expected))
+
+    @cached_property
+    def _outcomes(self) -> tuple[Floats, Floats]:
+        """The chances of each row's outcomes, (cases, rows), and those as certain forecasts."""
+        forecasts = self.forecasts
+        if self.decision.outcomes:
+            sure = np.eye(forecasts.shape[1])[:, None]
+            return forecasts.T, np.broadcast_to(sure, (len(sure), *forecasts.shape))
+        values = forecasts[:, 0] + SCORES[:, None] * forecasts[:, 1]
+        return CHANCES[:, None], np.stack([values, np.zeros_like(values)], axis=2)
+
+    @cached_property
+    def _shares(self) -> Floats:
+        sizes = self.totals if self.totals.any() else self.factors
+        return sizes / sizes.sum()
+
+
+def belief_variance(
+    rows: DecidedRows, belief: Belief, x: Any, positions: Ints, is_open: Flags, answers: int
+) -> float:
+    """The variance that the belief's errors add to the payoff of the rows that it decides.
+
+    Those are marked by `is_open`, and the rows are at these `positions` in `x`.
+    """
+    evpi = np.where(is_open, rows.evpi, 0)
+    share = MISSPECIFICATION / np.sqrt(1 + answers / MISSPECIFIED_ANSWERS)
+    if not (isinstance(belief, Shifting) and evpi.any()):
+        return float((share**2 + UNSTATED_ERROR**2 / (1 + answers)) * evpi.sum() ** 2)
+    sample = np.flatnonzero(is_open & (rows.totals > 0))
+    weights = rows.totals[sample]
+    if len(sample) > SAMPLED_ROWS:
+        sizes = evpi[sample] / evpi.sum() + weights / weights.sum()
+        luck = 1 - np.random.default_rng(0).random(len(sample))
+        kept, factors = priority_sample(sizes, SAMPLED_ROWS, luck)
+        sample, weights = sample[kept], weights[kept] * factors
+    shift = belief.gaussian_shift(x.take(positions[sample]))
+    of = _normal_variance if isinstance(shift.link, NormalLink) else _probit_variance
+    found = of(shift, rows.decision.take(sample), rows.forecasts[sample], weights)
+    return found + float(share * evpi.sum()) ** 2
+
+
+def _probit_variance(
+    shift: GaussianShift, decision: Decision, forecasts: Floats, weights: Floats
+) -> float:
+    """The variance between the members, and within each by the delta method."""
+    link, every = shift.link, np.arange(len(weights))
+    sure = (np.tile(own, (len(weights), 1)) for own in np.eye(link.classes))
+    payoffs = weights * np.array([decision.realized(forecasts, truth) for truth in sure])
+
+    def paid(mean: Floats) -> Floats:
+        return np.einsum("mrc,cr->mr", link.by_member(mean, shift.variance), payoffs)
+
+    today, covariance = paid(shift.mean), shift.covariance(every)(every)
+    variances = (today.sum(axis=1) - link.weights @ today.sum(axis=1)) ** 2
+    for latents in link.latents.T:
+        moved = shift.mean + STEP * np.isin(np.arange(len(shift.mean)), latents)[:, None]
+        slopes = (paid(moved) - today) / STEP / link.inverse_temperatures[:, None]
+        variances += [*map(_between_rows, covariance[latents], slopes)]
+    return float(link.weights @ variances)
+
+
+def _normal_variance(
+    shift: GaussianShift, decision: Decision, forecasts: Floats, weights: Floats
+) -> float:
+    """The variance from the function and from the size of the noise, by the delta method."""
+    link, every = shift.link, np.arange(len(weights))
+    actions, sd = decision.decide(forecasts), forecasts[:, 1]
+
+    def change(direction: list[float]) -> Floats:
+        step = STEP * sd[:, None] * direction
+        up, down = (decision.payoff_of(actions, forecasts + side * step) for side in (1, -1))
+        return weights * (up - down) / (2 * STEP)
+
+    slopes = change([1, 0]) * link.scale / np.maximum(sd, 1e-300)
+    by_noise = link.noise_sd * change([0, 1]).sum()
+    return _between_rows(shift.covariance(every)(every)[0], slopes) + float(by_noise) ** 2
+
+
+def _between_rows(covariance: Floats, slopes: Floats) -> float:
+    """The variance of a weighted sum, less each term's own, which is a part of its row's luck."""
+    return max(0.0, float(slopes @ covariance @ slopes - slopes**2 @ covariance.diagonal()))

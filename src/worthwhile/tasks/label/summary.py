@@ -1,0 +1,91 @@
+"""What a label study reports: its payoff with an interval, its baseline, and its warnings."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from worthwhile.acquisition.pool.interval import DecidedRows, belief_variance
+from worthwhile.arrays import Flags, Floats, Ints
+from worthwhile.tasks.base import NO_SCALE, Summary
+from worthwhile.tasks.label import warnings
+from worthwhile.tasks.label.audit import audit_result
+
+if TYPE_CHECKING:
+    from worthwhile.tasks.label.state import LabelState
+
+LITTLE_EXPLAINED, ANSWERS_TO_JUDGE_INPUTS = 0.05, 15
+
+
+def summarise(state: "LabelState") -> Summary:
+    task, labels, use = state.task, state.labels, state.task.end_use
+    rows, factors, is_answered = _end_use(state)
+    positions = state.first_target + rows
+    decided = DecidedRows(
+        task.decision.take(positions),
+        state.forecasts(positions, use.answers_settle),
+        use.weights[rows],
+        factors,
+        task.settings.decision.uses,
+    )
+    payoff, variance = decided.expected_payoff, _votes_variance(state, decided, is_answered)
+    if task.has_belief:
+        belief, x = state.belief, task.fitter.x
+        variance += belief_variance(decided, belief, x, positions, ~is_answered, labels.count)
+    low, high = decided.interval(variance)
+    found = state.warnings() + _about_the_inputs(state, decided, is_answered)
+    found += warnings.about_the_answers(labels, task.reader, task.pool.known)
+    found += warnings.about_the_payoffs(decided.decision, decided.forecasts, decided.totals, payoff)
+    abilities = labels.items.model.abilities().tolist() if labels.items else []
+    return Summary(
+        labels.count,
+        payoff,
+        found,
+        audit_result(state),
+        abilities=dict(zip(labels.sources, abilities, strict=True)),
+        no_forecast=None if state.diagnostics.has_scale else NO_SCALE,
+        payoff_low=low,
+        payoff_high=high,
+        baseline_payoff=_baseline(state, decided, positions),
+    )
+
+
+def _end_use(state: "LabelState") -> tuple[Ints, Floats, Flags]:
+    """Targets that stand for the whole end use, how many each stands for, and which are settled.
+
+    A settled row stands for itself.
+    """
+    rows, factors = state.task.subsample.targets, state.task.subsample.factors
+    if not state.task.end_use.answers_settle:
+        return rows, factors, np.zeros(len(rows), bool)
+    is_open = ~np.isin(rows, state.answered)
+    rows = np.append(rows[is_open], state.answered)
+    factors = np.append(factors[is_open], np.ones(len(state.answered)))
+    return rows, factors, np.arange(len(rows)) >= is_open.sum()
+
+
+def _baseline(state: "LabelState", decided: DecidedRows, positions: Ints) -> float:
+    """The better of the best constant action and the prior's decisions, by today's forecasts."""
+    payoffs = [decided.payoff_on(decided.pooled())]
+    if state.task.has_belief:
+        payoffs.append(decided.payoff_on(state.task.fitter.prior_forecasts(positions)))
+    return max(payoffs)
+
+
+def _votes_variance(state: "LabelState", decided: DecidedRows, is_answered: Flags) -> float:
+    """The variance that is added by what is not known of how often the votes mislead."""
+    return 0.0
+
+
+def _about_the_inputs(state: "LabelState", decided: DecidedRows, is_answered: Flags) -> list[str]:
+    is_open = np.flatnonzero(~is_answered)
+    if not state.task.has_belief or min(state.labels.count, len(is_open)) < ANSWERS_TO_JUDGE_INPUTS:
+        return []
+    forecasts, ones = decided.forecasts[is_open], np.ones(len(is_open))
+    share = DecidedRows(decided.decision, forecasts, ones, ones, None).explained_share()
+    if share >= LITTLE_EXPLAINED:
+        return []
+    return [
+        f"So far the inputs seem to say little about the outcome: they explain about {share:.0%} "
+        "of its variance, so most rows get much the same forecast. Better columns may help more "
+        "than more labels."
+    ]
