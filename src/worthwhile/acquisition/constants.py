@@ -1,11 +1,11 @@
 """The constants of the value estimators that were fitted, each with what it was fitted on."""
 
-MISSPECIFICATION, MISSPECIFIED_ANSWERS = 0.25, 100
+MISSPECIFICATION, MISSPECIFIED_ANSWERS = 0.1, 100
 """After n answers, wrong assumptions move a pool's real payoff by a share of its EVPI.
 
 That share has the standard deviation `MISSPECIFICATION` / √(1 + n / `MISSPECIFIED_ANSWERS`). The
-first was fitted to the interval's coverage on half `a` of the suite of docs/figures.md. The second
-was not fitted.
+first was fitted to the interval's coverage and width on half `a` of the suite of docs/figures.md.
+The second was not fitted.
 """
 
 UNSTATED_ERROR = 1.5

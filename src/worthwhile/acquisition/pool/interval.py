@@ -128,8 +128,11 @@ def belief_variance(
         kept, factors = priority_sample(sizes, SAMPLED_ROWS, luck)
         sample, weights = sample[kept], weights[kept] * factors
     shift = belief.gaussian_shift(x.take(positions[sample]))
-    of = _normal_variance if isinstance(shift.link, NormalLink) else _probit_variance
-    found = of(shift, rows.decision.take(sample), rows.forecasts[sample], weights)
+    sampled = rows.decision.take(sample), rows.forecasts[sample], weights
+    if isinstance(shift.link, NormalLink):
+        found = _normal_variance(shift, *sampled, answers)
+    else:
+        found = _probit_variance(shift, *sampled)
     return found + float(share * evpi.sum()) ** 2
 
 
@@ -154,9 +157,12 @@ def _probit_variance(
 
 
 def _normal_variance(
-    shift: GaussianShift, decision: Decision, forecasts: Floats, weights: Floats
+    shift: GaussianShift, decision: Decision, forecasts: Floats, weights: Floats, answers: int
 ) -> float:
-    """The variance from the function and from the size of the noise, by the delta method."""
+    """The variance from the function and from the size of the noise, by the delta method.
+
+    Errors with tails somewhat heavier than normal show the logarithm of their size to 1 / √n.
+    """
     link, every = shift.link, np.arange(len(weights))
     actions, sd = decision.decide(forecasts), forecasts[:, 1]
 
@@ -166,7 +172,7 @@ def _normal_variance(
         return weights * (up - down) / (2 * STEP)
 
     slopes = change([1, 0]) * link.scale / np.maximum(sd, 1e-300)
-    by_noise = link.noise_sd * change([0, 1]).sum()
+    by_noise = min(link.noise_sd, (answers + 4) ** -0.5) * change([0, 1]).sum()
     return _between_rows(shift.covariance(every)(every)[0], slopes) + float(by_noise) ** 2
 
 

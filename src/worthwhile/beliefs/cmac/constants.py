@@ -4,11 +4,14 @@ Each note says what its constants were fitted on. Where it says "data not record
 known is in docs/figures.md: defaults in general were chosen on the benchmarks' data, with other
 seeds or other parts of the corpora than the figures use. Limits on size and iterations, and
 numerical tolerances, stay beside the code that uses them.
+
+"The noisy tables" are ten of half `a` of the suite, each with one numeric column as the outcome,
+three of them again with that column shuffled, and concrete and abalone.
 """
 
 # When the prior and the noise are both learned from n answers, each forecast's variance is
-# multiplied by 1 + INFLATION_ANSWERS / n. Fitted to held-out errors; data not recorded.
-INFLATION_ANSWERS = 10
+# multiplied by 1 + INFLATION_ANSWERS / n. Fitted to held-out errors on the noisy tables.
+INFLATION_ANSWERS = 8
 
 # The share of the outcome's variance that each group of weights is expected to explain. Data not
 # recorded.
@@ -16,10 +19,10 @@ SLOPES_SHARE = 0.4
 TEXT_SHARE = 0.3
 TILINGS_SHARES = (0.3, 0.15, 0.05)  # of all the tilings over one, two and three inputs
 FINER_SHARE = 0.4  # of a tiling's share goes to the one with twice its tiles
-NOISE_SHARE = 0.15
+NOISE_SHARE = 0.3  # chosen on the noisy tables
 
 # The standard deviations in the hierarchical prior on the log variances. Data not recorded.
-SHARED_SD = 0.7  # of a term that all groups share
+SHARED_SD = 2.0  # of a term that all groups share, so of the signal; chosen on the noisy tables
 FAMILY_SD = 1.0  # of a term that the tilings of one size share
 INPUT_SD = 1.0  # of a term that the tilings over one input share
 OWN_SD = 1.0  # of each group's own term
@@ -31,9 +34,9 @@ LATENT_VARIANCE = 4.0
 # The variance of the "wide" prior, in units of the outcome's. Not fitted: it defines the option.
 WIDE = 100.0
 
-# The least estimated gain in log evidence for which a tiling is added. It is below 0, since the
-# estimate is on the low side. Data not recorded.
-LEAST_GAIN = -0.2
+# The least estimated gain in log evidence for which a tiling is added. Among hundreds of
+# candidates, many gain a little by chance. Chosen on the noisy tables.
+LEAST_GAIN = 0.8
 
 # The standard deviation of the Gaussian kernel, in tiles. Data not recorded.
 GAUSSIAN_WIDTH = 0.75

@@ -19,7 +19,7 @@ from worthwhile.beliefs.gp.classification.constants import (
     AMPLITUDES,
     FORECAST_DECAY,
     MEMBERS,
-    SCORE_POWER,
+    MULTICLASS_MEMBERS,
 )
 from worthwhile.beliefs.gp.classification.fitting import Fit, LatentPrior
 from worthwhile.beliefs.gp.classification.geometry import Axes, Points
@@ -86,8 +86,11 @@ class Answers:
                     scores[:, end - found.shape[1] : end] = found
                 fit, found = self._stage(starts[-1], count)
                 scores[:, count - found.shape[1] :] = found
+        if classes > 2:  # a class's first answer speaks only for the classes that are still unseen
+            seen, firsts = np.unique(self.y.argmax(axis=1), return_index=True)
+            scores[:, firsts] *= 1 - len(seen) / classes
         ages = np.minimum(np.arange(count)[::-1], count - self.given)  # given ones are of one age
-        evidence = SCORE_POWER * scores @ FORECAST_DECAY**ages
+        evidence = scores @ FORECAST_DECAY**ages
         return _weighted(fit, link, softmax(np.log(link.weights) + evidence))
 
     def _stage(self, start: int, end: int) -> tuple[Fit, Floats]:
@@ -162,7 +165,8 @@ def _following(start: int) -> int:
 
 def _members(classes: int, answers: int) -> ProbitLink:
     """The members of a stage that starts at so many `answers`, with their prior weights."""
-    kept = [own for own in MEMBERS if own[0] == 0 or answers < TUNING_ANSWERS]
+    members = MEMBERS if classes == 2 else MULTICLASS_MEMBERS
+    kept = [own for own in members if own[0] == 0 or answers < TUNING_ANSWERS]
     return ProbitLink(classes, *map(np.array, zip(*kept, strict=True)))
 
 

@@ -27,7 +27,10 @@ SLAB_VARIANCES = (1.0, 4.0, 16.0)
 AMPLITUDES = (1.2, 0.08)
 
 # The members of the average: each one's fit, its inverse temperature, and its prior weight.
-MEMBERS = ((0, 2.5, 2.5), (0, 1.0, 3.0), (1, 1.0, 4.0), (2, 1.0, 2.0))
+MEMBERS = ((0, 2.5, 2.5), (0, 1.0, 3.0), (1, 1.0, 5.0), (2, 1.0, 3.5))
 
-SCORE_POWER = 0.8  # no member is exactly right, so their likelihoods are tempered
+# The same for more than two classes, where each rival latent's variance flattens a forecast. Chosen
+# on pendigits' digits, abalone's age and sex, and the regions of the suite's `insured`.
+MULTICLASS_MEMBERS = ((0, 2.4, 5.0), (0, 1.6, 3.0), (1, 1.2, 4.0), (2, 1.0, 2.0))
+
 FORECAST_DECAY = 0.99  # a chosen answer's score is multiplied by this with each later one
