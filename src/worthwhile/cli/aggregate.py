@@ -51,7 +51,8 @@ def aggregate(
             write_table(labels, draft)
     if as_json:
         tables = {"labels": labels, "sources": sources.reset_index()}
-        return answer(True, {name: own.to_dict("records") for name, own in tables.items()}, [])
+        records = {name: own.to_dict("records") for name, own in tables.items()}
+        return answer(True, records | {"warnings": [*found.warnings]}, [])
     if not out:
         show_table(labels, False, 2 * SHOWN)
     rows = [
@@ -66,6 +67,7 @@ def aggregate(
     ]
     if count < 1.2 * len(labels):
         lines.append("Warning: few items have two votes, so these figures are guesses.")
+    lines += [f"Warning: {warning} Give them with --known." for warning in found.warnings]
     if unused:
         lines.append(f"No item came out as {listed(unused)}. Is that a slip in the votes?")
     if len(sources) > SHOWN:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.beliefs.annotators.confusion import fit_confusions
+from worthwhile.beliefs.annotators.crowd import calibrated
 from worthwhile.beliefs.annotators.items import Votes
 from worthwhile.decisions.table import MAX_OUTCOMES
 from worthwhile.errors import InputError, listed, quoted
@@ -36,16 +37,19 @@ Source: TypeAlias = pd.DataFrame | Table | str | os.PathLike[str]
 @dataclass(frozen=True, eq=False)
 class Consensus:
     """`labels` has each item's `label` and `p_<label>`. `sources` has each annotator's `answers`
-    and `accuracy`, with its 90% interval from `low` to `high`.
+    and `accuracy`, with its 90% interval from `low` to `high`. `warnings` say if the chances have
+    not been checked against known answers.
     """
 
     labels: pd.DataFrame
     sources: pd.DataFrame
+    warnings: tuple[str, ...] = ()
 
 
 def aggregate(votes: Source, *, known: Source | None = None) -> Consensus:
     """From a table of `item`, `annotator` and `label`. Of one annotator's votes on an item, the
     last stands. `known` is a table of `item` and `label`, for those whose truth is known.
+    About 40 of them, drawn at random, show how often all the annotators are wrong together.
     """
     cast = read_votes(votes, [*HEADINGS], "the votes")
     sure = cast[:0] if known is None else read_votes(known, ["item", "label"], "the known labels")
@@ -68,14 +72,15 @@ def aggregate(votes: Source, *, known: Source | None = None) -> Consensus:
     truths = np.eye(len(names))[keys.get_indexer(sure["label"].map(key))]
     priors[items.get_indexer(sure["item"])] = truths
     counted = Votes(item, source, keys.get_indexer(cast["label"].map(key)), len(items))
-    crowd = fit_confusions(counted, [None] * len(sources), priors)
+    given = [None] * len(sources)
+    crowd = calibrated(fit_confusions(counted, given, priors), given, priors)
     chances = crowd.posteriors(priors)
     labels = pd.DataFrame(chances, pd.Index(items, name="item"), [f"p_{n}" for n in names])
     labels.insert(0, "label", np.take(names, chances.argmax(axis=1)))
     figures = ["accuracy", "low", "high"]
     abilities = pd.DataFrame(crowd.abilities(), pd.Index(sources, name="annotator"), figures)
     abilities.insert(0, "answers", np.bincount(source))
-    return Consensus(labels, abilities)
+    return Consensus(labels, abilities, tuple(crowd.warnings(priors)))
 
 
 def read_votes(source: Source, roles: list[str], what: str) -> pd.DataFrame:

@@ -2,7 +2,8 @@
 
 A vote gains three things: a better decision on its item, better forecasts of other rows, and a
 better idea of its source, by which its other votes are read and later ones are bought. Second
-opinions, the choice of source and check questions all follow from those.
+opinions, the choice of source and check questions all follow from those. A right answer can also show
+the errors that the sources share (`checks.py`).
 """
 
 from collections.abc import Callable
@@ -11,9 +12,11 @@ from typing import cast
 import numpy as np
 from scipy.special import ndtr, ndtri, softmax
 
+from worthwhile.acquisition.pool.checks import check_questions
 from worthwhile.acquisition.pool.source_values import BestSources, Stakes, diminished
 from worthwhile.arrays import Flags, Floats, Ints, blocks
-from worthwhile.beliefs.annotators.confusion import ConfusionModel
+from worthwhile.beliefs.annotators.calibration import updated
+from worthwhile.beliefs.annotators.crowd import CrowdModel
 from worthwhile.beliefs.annotators.items import Items
 from worthwhile.core.decision import Decision
 from worthwhile.core.policy import returns
@@ -29,11 +32,22 @@ class VoteValues:
     """See `SourceValues`. A source that `repeats` may vote twice on an item."""
 
     def __init__(self, items: Items, stakes: Stakes, repeats: Flags) -> None:
-        self._model = model = cast(ConfusionModel, items.model)
+        self._crowd = crowd = cast(CrowdModel, items.model)
+        self._model, self._priors, self._calibration = (
+            crowd.confusion,
+            items.priors,
+            crowd.calibration.best,
+        )
         self._stakes, self._offered = stakes, len(repeats)
-        self._repeats = np.pad(repeats, (0, len(model.confusions) - len(repeats)))
-        self._logs = [model.log_priors(items.priors) + model.evidence(n) for n in range(DEPTH + 1)]
-        self._posteriors = softmax(self._logs[0], axis=1)
+        self._repeats = np.pad(repeats, (0, len(self._model.confusions) - len(repeats)))
+        self._is_independent = crowd.evidence.is_independent
+        # Each item's evidence, once it has from 0 to `DEPTH` more votes.
+        evidence = [crowd.evidence(items.priors, more) for more in range(DEPTH + 1)]
+        self._consensus = [self._calibration.consensus(own) for own in evidence]
+        self._independent = [own.independent for own in evidence]
+        self._unvoted = softmax(evidence[0].prior, axis=1)
+        self._posteriors = items.posteriors
+        self._apparent = softmax(self._consensus[0] + self._independent[0], axis=1)
         self._ability_gains = self._gains_on_past_votes()
 
     def values(self, items: Ints) -> Floats:
@@ -47,13 +61,43 @@ class VoteValues:
         effects = [self._effects(items[cut]) for cut in cuts]
         gains, resolved, learned = map(np.vstack, zip(*effects, strict=True))
         ability_gains = self._ability_gains + reach * self._gains_on_later_votes(gains, prices)
-        values = gains + ability_gains * learned / (1 + learned)
+        checked, planned = self._checks(items, prices)
+        values = gains + planned + ability_gains * learned / (1 + learned)
         chosen = [self._sources(items[c], prices[c], values[c], resolved[c]) for c in cuts]
         source, pursued = map(np.concatenate, zip(*chosen, strict=True))
         at = np.arange(len(items)), source
         scores = returns(np.maximum(values[at], pursued), prices[at])
         value = gains[at] + ability_gains[source] * diminished(learned[at], scores, source)
-        return BestSources(source, value, np.maximum(value, pursued), resolved[at])
+        best = np.maximum(value + planned[at], pursued)
+        return BestSources(source, value + checked[at], best, resolved[at])
+
+    def _checks(self, items: Ints, prices: Floats) -> Floats:
+        """Each answer's gain as a check question, and its share of a plan: (2, items, sources)."""
+        found, is_right = np.zeros((2, *prices.shape)), self._model.accuracies == 1
+        offered = np.full(len(self._priors), np.inf)
+        offered[items] = prices[:, is_right].min(axis=1, initial=np.inf)
+        if np.isfinite(offered).any():
+            checks = check_questions(self._crowd, self._priors, self._stakes, offered)
+            every = np.zeros((2, len(offered)))
+            every[:, checks.items] = checks.gains, checks.planned
+            found[..., is_right] = every[:, items, None]
+        return found
+
+    def _after(self, items: Ints, more: int, crowd: Floats, independent: Floats | None) -> Floats:
+        """The items' posteriors after `more` votes, given the log likelihoods of those from the
+        `crowd` and of any `independent` ones. All are (items, …, classes).
+        """
+        at = (items, *[np.newaxis] * (crowd.ndim - 2))
+        shared, power = self._calibration.shared, self._calibration.power
+        found = softmax(self._consensus[more][at] + power * crowd, axis=-1)
+        found *= 1 - shared
+        found += shared * self._unvoted[at]
+        logs = self._independent[more][at]
+        if independent is not None:
+            return updated(found, logs + independent)
+        some = np.flatnonzero(self._independent[more][items].any(axis=1))
+        found[some] = updated(found[some], logs[some])
+        return found
 
     def _gain(self, items: Ints, chances: Floats, after: Floats) -> tuple[Floats, Floats]:
         """The gain, and the variance resolved, (items, …), by learning which of some cases holds.
@@ -83,10 +127,15 @@ class VoteValues:
         """
         model, sources = self._model, np.arange(len(self._repeats))
         weights = model.weights(sources, model.votes.counts[items, None])[..., None, None]
-        said = model.confusions.transpose(0, 2, 1)
-        after = softmax(self._logs[1][items, None, None] + weights * np.log(said), axis=-1)
-        answers = np.einsum("iy,syl->isl", self._posteriors[items], model.confusions)
-        gradients = np.einsum("iy,syl->isl", self._posteriors[items], model.gradients)
+        said = weights * np.log(model.confusions.transpose(0, 2, 1))
+        after = self._after(items, 1, said, None)
+        answers = np.einsum("iy,syl->isl", self._apparent[items], model.confusions)
+        if len(own := np.flatnonzero(self._is_independent)):
+            after[:, own] = self._after(items, 1, 0 * said[:, own], said[:, own])
+            answers[:, own] = np.einsum(
+                "iy,syl->isl", self._posteriors[items], model.confusions[own]
+            )
+        gradients = np.einsum("iy,syl->isl", self._apparent[items], model.gradients)
         learned = model.ability_variances * (gradients**2 / answers).sum(axis=-1)
         return *self._gain(items, answers, after), learned
 
@@ -111,17 +160,21 @@ class VoteValues:
         while the item stays in dispute, and give the first vote its share of that gain by cost.
         """
         model, every, ranks = self._model, np.arange(len(items)), ranks.copy()
-        chances, told = self._posteriors[items], list[tuple[Ints, Floats]]()
+        chances, apparent = self._posteriors[items], self._apparent[items]
+        told = list[tuple[Ints, Floats]]()
         reach, (gain, spent, best) = np.ones(len(items)), np.zeros((3, len(items)))
         for depth in range(DEPTH):
             source, others = ranks.argmax(axis=1), model.votes.counts[items] + depth
             reach = reach * (ranks[every, source] >= 0)
             ranks[every, source] = np.where(self._repeats[source], ranks[every, source], -1)
-            logs = self._logs[depth + 1][items]
-            logs = logs + sum(model.weights(s, others)[:, None] * own for s, own in told)
             said = np.log(model.confusions[source].transpose(0, 2, 1))
-            after = softmax(logs[:, None] + model.weights(source, others)[:, None, None] * said, -1)
-            answers = np.einsum("iy,iyl->il", chances, model.confusions[source])
+            logs = np.zeros((2, *said.shape))  # of the crowd's votes, and of the independent ones
+            for voter, own in [*((s, own[:, None]) for s, own in told), (source, said)]:
+                weights = model.weights(voter, others)[:, None, None]
+                logs[self._is_independent[voter].astype(int), every] += weights * own
+            after = self._after(items, depth + 1, logs[0], logs[1])
+            seen = np.where(self._is_independent[source, None], chances, apparent)
+            answers = np.einsum("iy,iyl->il", seen, model.confusions[source])
             gain += reach * self._gain(items, answers, after)[0]
             spent += reach * costs[every, source]
             first = costs[every, told[0][0] if told else source]
@@ -132,6 +185,9 @@ class VoteValues:
             label = (answers * stakes**2).argmax(axis=1)
             reach, chances = reach * answers[every, label], after[every, label]
             told.append((source, said[every, label]))
+            votes = self._calibration.power * logs[0, every, label] + logs[1, every, label]
+            earlier = self._consensus[depth + 1][items] + self._independent[depth + 1][items]
+            apparent = softmax(earlier + votes, axis=1)
         return best
 
     def _gains_on_past_votes(self) -> Floats:
@@ -145,7 +201,7 @@ class VoteValues:
                 source, votes.counts[item] - 1
             )
             moves = (sizes[:, None] * gradients)[:, None] * _NODES[:, None]
-            after = softmax(self._logs[0][item, None] + moves, axis=-1)
+            after = self._after(item, 0, moves, None)
             even = np.full(after.shape[:2], 1 / len(_NODES))
             found += np.bincount(source, self._gain(item, even, after)[0], len(found))
         return found
@@ -158,6 +214,6 @@ class VoteValues:
         second, first = np.sort(nets, axis=1)[:, -2:].T[..., None]
         gaps = np.abs(nets - np.where(nets == first, second, first))[:, :-1]
         # A vote's gain goes roughly with its accuracy, whose slope by log odds is a (1 − a).
-        spreads = gains * (1 - model.abilities()[:, 0]) * np.sqrt(model.ability_variances)
+        spreads = gains * (1 - model.accuracies) * np.sqrt(model.ability_variances)
         z = np.divide(gaps, spreads, out=np.full(gaps.shape, FAR), where=gaps < FAR * spreads)
         return (spreads * (density(z) - z * ndtr(-z))).sum(axis=0)

@@ -109,7 +109,7 @@ class FallibleQueries:
         at, is_current = np.maximum(items.rows, 0), items.rows >= 0
         variances = items.model.variances(items.priors)
         per_variance = is_current * taught[at] / variances
-        stakes = Stakes(decision.take(at), is_current * settles[at], per_variance, targets)
+        stakes = Stakes(decision.take(at), is_current * settles[at], per_variance, targets, budget)
         if self._policy == "random":
             lots = self._rng.random(prices.shape) * np.isfinite(prices)
             prices = np.where(lots < lots.max(axis=1, keepdims=True), np.inf, prices)

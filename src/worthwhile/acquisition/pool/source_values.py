@@ -1,6 +1,6 @@
 """What the valuations of fallible answers, about classes and about numbers, take and give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from worthwhile.arrays import Floats, Ints
 from worthwhile.core.decision import Decision
+from worthwhile.core.problem import Budget
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,12 +18,14 @@ class Stakes:
     The item stands for `weights` decisions. Other rows gain `per_variance` for each unit of its
     variance that is resolved, since their gain goes with the square of the shift. `targets` are the
     decision, the forecasts and the weights of the rows that an error shared by all would harm.
+    The `budget` limits the answers that could follow.
     """
 
     decision: Decision
     weights: Floats
     per_variance: Floats
     targets: tuple[Decision, Floats, Floats] | None = None
+    budget: Budget = field(default_factory=Budget)
 
 
 class BestSources(NamedTuple):

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from worthwhile.arrays import Floats, Ints
+from worthwhile.arrays import Flags, Floats, Ints
 from worthwhile.beliefs.annotators.constants import (
     ABILITY_VOTES,
     CLASS_ITEMS,
@@ -26,7 +26,7 @@ from worthwhile.beliefs.annotators.constants import (
 )
 from worthwhile.beliefs.annotators.items import Votes, summing
 
-PASSES, FLOOR, Z90 = 15, 1e-12, 1.6449
+PASSES, FOLDS, FLOOR, Z90 = 15, 3, 1e-12, 1.6449
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,8 @@ class ConfusionModel:
 
     `confusions` is (sources, true classes, answers), and `vote_likelihoods` is (votes, classes).
     `ability_variances` are those of the sources' log odds of being right, and `error_sharing` is
-    how far each is misled by what misleads the others. `base` is the classes' frequency.
+    how far each is misled by what misleads the others. `base` is the classes' frequency, and
+    `shrinkage` is the votes that each row of a matrix was shrunk by.
     """
 
     votes: Votes
@@ -45,6 +46,7 @@ class ConfusionModel:
     error_sharing: Floats
     overlap: float
     base: Floats
+    shrinkage: float = SHRINKAGES[0]
 
     def weights(self, sources: Ints, others: Ints) -> Floats:
         """The weight of a vote by each of the `sources`, given so many `others` on its item."""
@@ -64,14 +66,6 @@ class ConfusionModel:
     def without_votes(self, items: int) -> "ConfusionModel":
         return replace(self, votes=Votes.none(items), vote_likelihoods=self.vote_likelihoods[:0])
 
-    def after(self, prior: Floats, source: int, label: Any) -> Floats:
-        joint = prior * self.confusions[source, :, label]
-        return joint / joint.sum()
-
-    def variances(self, forecasts: Floats) -> Floats:
-        known = np.where(np.isnan(forecasts), self.base, forecasts)
-        return np.maximum(1 - (known**2).sum(axis=-1), 1e-9)
-
     def combined(self) -> list[dict[str, Any]]:
         likelihoods = softmax(self.evidence(), axis=1).round(9)
         return [{"answer": int(own.argmax()), "likelihood": (*own,)} for own in likelihoods]
@@ -86,10 +80,10 @@ class ConfusionModel:
         whole = self.log_priors(priors) + self.votes.by_item @ logs
         return softmax(whole[self.votes.item] - logs, axis=1)
 
-    def abilities(self) -> Floats:
-        """Each source's accuracy, and the ends of its 90% interval: (sources, 3)."""
-        right = np.einsum("sll,l->s", self.confusions, self.base).round(9)
-        return with_intervals(right, self.ability_variances)
+    @cached_property
+    def accuracies(self) -> Floats:
+        """How often each source gives the class that the votes and the priors point to."""
+        return np.einsum("sll,l->s", self.confusions, self.base).round(9)
 
     @cached_property
     def gradients(self) -> Floats:
@@ -119,32 +113,15 @@ def fit_confusions(votes: Votes, given: Sequence[Floats | None], priors: Floats)
     `given` is each source's confusion matrix, or None to learn it. `priors`, (items, classes), is
     what else is known of each item, or NaN.
     """
-    classes, is_learned = priors.shape[1], np.array([own is None for own in given], bool)
-    usual = even_confusion(PRIOR_ACCURACY, classes)
-    start = np.maximum([usual if own is None else own for own in given], FLOOR)
-    base, vote_likelihoods = np.full(classes, 1 / classes), start[votes.source, :, votes.label]
-    model = ConfusionModel(
-        votes,
-        start,
-        vote_likelihoods,
-        np.zeros(len(given)),
-        _error_sharing(start, base, votes),
-        0.1,
-        base,
-    )
-    shrinkage: float = SHRINKAGES[0]
+    model, is_learned = _start(votes, given, priors.shape[1])
     for step in range(PASSES if len(votes.item) else 0):
-        chances = model.posteriors(priors)
-        base = chances[votes.counts > 0].sum(axis=0) + CLASS_ITEMS / classes
-        counts = _ExpectedCounts(
-            replace(model, base=base / base.sum()), chances[votes.item], is_learned
-        )
-        if step % 5 == 4:
-            shrinkage = max(SHRINKAGES, key=lambda own: _score(counts.model(own), priors))
-        model = counts.model(shrinkage)
-        if step % 5 == 4:
-            options = [replace(model, overlap=overlap) for overlap in OVERLAPS]
-            model = max(options, key=lambda own: _score(own, priors))
+        counts = _ExpectedCounts(model, priors, is_learned)
+        if step % 5 < 4:
+            model = counts.model(model.shrinkage)
+            continue
+        model = max(map(counts.model, SHRINKAGES), key=lambda own: _score(own, priors))
+        options = [replace(model, overlap=overlap) for overlap in OVERLAPS]
+        model = max(options, key=lambda own: _score(own, priors))
     ability_variances = is_learned / (
         ABILITY_VOTES * PRIOR_ACCURACY * (1 - PRIOR_ACCURACY) + _information(model, priors)
     )
@@ -155,16 +132,51 @@ def fit_confusions(votes: Votes, given: Sequence[Floats | None], priors: Floats)
     )
 
 
-class _ExpectedCounts:
-    """The E-step's expected counts of each source's answers to each true class.
+def cross_fitted(
+    model: ConfusionModel, given: Sequence[Floats | None], truths: Floats, expected: Floats
+) -> ConfusionModel:
+    """The `model`, with the votes on each known item read by a fit that did not know that item.
 
-    `chances`, (votes, classes), is the posterior of each vote's item.
+    Leaving out the one vote is not enough, since a known item also moves the classes of others.
+    `truths` and the belief's `expected` are (items, classes), or NaN.
     """
+    votes, is_known = model.votes, ~np.isnan(truths[:, 0])
+    start, is_learned = _start(votes, given, truths.shape[1])
+    start, found = (
+        replace(start, overlap=model.overlap / OVERLAP_INFLATION),
+        model.vote_likelihoods.copy(),
+    )
+    known = np.unique(votes.item[is_known[votes.item] & is_learned[votes.source]])
+    for fold in range(min(FOLDS, len(known))):
+        priors, refitted = np.where(is_known[:, None], truths, expected), start
+        priors[known[fold::FOLDS]] = expected[known[fold::FOLDS]]
+        for _ in range(PASSES):
+            refitted = _ExpectedCounts(refitted, priors, is_learned).model(model.shrinkage)
+        is_held = np.isin(votes.item, known[fold::FOLDS])
+        found[is_held] = refitted.vote_likelihoods[is_held]
+    return replace(model, vote_likelihoods=found)
 
-    def __init__(self, model: ConfusionModel, chances: Floats, is_learned: np.ndarray) -> None:
-        self._model, self._is_learned, votes = model, is_learned, model.votes
+
+def _start(
+    votes: Votes, given: Sequence[Floats | None], classes: int
+) -> tuple[ConfusionModel, Flags]:
+    """The model before it has learned anything, and which of its sources are to be learned."""
+    usual, base = even_confusion(PRIOR_ACCURACY, classes), np.full(classes, 1 / classes)
+    start = np.maximum([usual if own is None else own for own in given], FLOOR)
+    likelihoods, sharing = start[votes.source, :, votes.label], _error_sharing(start, base, votes)
+    model = ConfusionModel(votes, start, likelihoods, np.zeros(len(given)), sharing, 0.1, base)
+    return model, np.array([own is None for own in given], bool)
+
+
+class _ExpectedCounts:
+    """The E-step's expected counts of each source's answers to each true class."""
+
+    def __init__(self, model: ConfusionModel, priors: Floats, is_learned: Flags) -> None:
+        votes, chances = model.votes, model.posteriors(priors)
         sources, classes = len(is_learned), len(model.base)
-        self._own = chances * is_learned[votes.source, None]
+        base = chances[votes.counts > 0].sum(axis=0) + CLASS_ITEMS / classes
+        self._model, self._is_learned = replace(model, base=base / base.sum()), is_learned
+        self._own = chances[votes.item] * is_learned[votes.source, None]
         counts = summing(votes.source * classes + votes.label, sources * classes) @ self._own
         self._counts = counts.reshape(sources, classes, classes).transpose(0, 2, 1)
         right, seen = np.einsum("sll->s", self._counts), self._counts.sum(axis=(1, 2))
@@ -189,6 +201,7 @@ class _ExpectedCounts:
         confusions = counts / totals[..., None]
         return replace(
             model,
+            shrinkage=shrinkage,
             confusions=confusions,
             vote_likelihoods=np.maximum(others / (totals[votes.source] - self._own), FLOOR),
             error_sharing=_error_sharing(confusions, model.base, votes),

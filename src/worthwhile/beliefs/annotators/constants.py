@@ -23,6 +23,28 @@ OVERLAPS = (0.1, 0.05, 0.15, 0.02, 0.2, 0, 0.3, 0.4, 0.5, 0.7)  # correlations o
 # the errors that all of them make. Data not recorded.
 OVERLAP_INFLATION = 1.3
 
+# The normal prior on a crowd's calibration. Chosen on barzan, bluebirds and music, on panels of
+# models that answered CoLA and Emotion, and on simulated crowds. Polarity, weather, QNLI, stance and
+# misinfo played no part.
+SHARED_MEDIAN = 0.05  # the median share of items on which the votes say nothing, for two classes
+SHARED_SD = 1.7  # of that share's log odds
+POWER_SD = 0.9  # of the logarithm of the votes' inverse temperature
+COUNTING_MEDIAN = 0.5  # a majority's weight beside Dawid–Skene
+COUNTING_SD = 2.5  # of that weight's log odds
+CLASS_BIAS_SD = 0.6  # of the crowd's bias in each class's log odds
+
+# The calibration until there are known answers, and the width of the shift in the log odds that
+# stands for what is unknown of it. Chosen on the same data.
+UNCHECKED_SHARED = 0.05  # the share of items on which the votes say nothing, for two classes
+UNCHECKED_COUNTING = 0.2  # a majority's weight
+UNCHECKED_SD = 1.5  # the shift's standard deviation
+WIDENING = 1.1  # the factor on the posterior's own standard deviation, once there are known answers
+
+# Set by judgement, and not fitted to any data.
+FIRST_CHECKS = 8  # the known answers over which the assumed calibration's weight falls by e
+DECLARED_SD = 0.5  # in place of `UNCHECKED_SD`, for sources whose accuracy is declared
+INDEPENDENT_RATIO = 3  # a source declared to err so many times less than the worst shares no errors
+
 # The seconds that a word, a correction and a sentence take. Not fitted here: they are those of
 # the dissertation's §9.6.
 PRIOR_SECONDS = np.array([3.795, 5.387, 12.57])

@@ -46,6 +46,11 @@ class NoiseModel(Protocol):
     @property
     def votes(self) -> Votes: ...
 
+    @property
+    def log_odds_sd(self) -> float:
+        """See `Items.log_odds_sd`."""
+        ...
+
     def resized(self, items: int) -> Self:
         """The model of so many items, of which the new ones have no votes."""
         ...
@@ -105,6 +110,15 @@ class Items:
     @cached_property
     def posteriors(self) -> Floats:
         return self.model.posteriors(self.priors)
+
+    @property
+    def log_odds_sd(self) -> float:
+        """What is unknown of the sources and of the errors that they share, or 0 for numbers.
+
+        It is the standard deviation of one shift, common to all the items that have votes, in the
+        log odds that an item's likeliest class is right.
+        """
+        return self.model.log_odds_sd
 
 
 def summing(groups: Ints, count: int) -> sparse.csr_array:

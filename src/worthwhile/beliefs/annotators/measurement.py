@@ -75,6 +75,10 @@ class MeasurementModel:
         """The variance that unknown biases add to the forecast of a row that has no answer."""
         return max(0.0, float(self.covariance[0, 0]) - self.known_level)
 
+    @property
+    def log_odds_sd(self) -> float:
+        return 0.0
+
     def resized(self, items: int) -> "MeasurementModel":
         return replace(self, votes=replace(self.votes, items=items))
 

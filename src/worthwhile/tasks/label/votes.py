@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from worthwhile.arrays import Floats, Ints, threads_for
-from worthwhile.beliefs.annotators.confusion import fit_confusions
+from worthwhile.beliefs.annotators.confusion import ConfusionModel, fit_confusions
+from worthwhile.beliefs.annotators.crowd import calibrated
 from worthwhile.beliefs.annotators.items import Items, NoiseModel, Votes
 from worthwhile.beliefs.annotators.measurement import fit_measurements
 from worthwhile.core.belief import diagnostics_of, forecasts
@@ -92,6 +93,10 @@ class VoteReader:
             labels, positions = self._combined(sure, items, model)
             if self._fitter and len(some := np.flatnonzero(positions >= 0)):
                 expected[some] = self._fitter.left_out(labels, positions[some])
+        if isinstance(model, ConfusionModel):
+            declared = [self._declared.get(name) for name in names]
+            count = len(labels.inside) + len(labels.outside)
+            model = calibrated(model, declared, truths, expected if self._fitter else None, count)
         rows = [
             own.row if isinstance(own.row, int) and reader.is_fresh(own.time, now) else -1
             for own in items
@@ -131,7 +136,7 @@ class VoteReader:
 
     def _model(
         self, votes: Votes, names: tuple[str, ...], truths: Floats, expected: Floats
-    ) -> NoiseModel:
+    ) -> ConfusionModel | NoiseModel:
         declared = [self._declared.get(name) for name in names]
         priors = np.where(np.isnan(truths), expected, truths)
         if self._reader.answers.outcomes:
@@ -143,13 +148,15 @@ class VoteReader:
             votes, measurement_errors(declared), np.hstack([priors, expected]), guess
         )
 
-    def _combined(self, sure: Labels, items: list[_Item], model: NoiseModel) -> tuple[Labels, Ints]:
+    def _combined(
+        self, sure: Labels, items: list[_Item], model: ConfusionModel | NoiseModel
+    ) -> tuple[Labels, Ints]:
         """The labels, with one for each item's votes, and each item's position inside, or −1."""
         own: list[Label | None] = []
         inside, outside = [*sure.inside], [*sure.outside]
         for (row, first, right), fields in zip(items, model.combined(), strict=True):
             if right or first is None:
-                own.append(None if self._reader.answers.outcomes else right)
+                own.append(right)
             elif isinstance(row, int):
                 is_chosen = first.opening.kind == "asked"
                 inside.append(Label(row, time=first.answered_at, chosen=is_chosen, **fields))

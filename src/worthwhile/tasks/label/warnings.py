@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Floats
+from worthwhile.beliefs.annotators.crowd import CrowdModel
 from worthwhile.core.decision import Decision
 from worthwhile.errors import listed, quoted
 from worthwhile.storage.history import History
@@ -26,6 +27,9 @@ def about_the_answers(labels: Labels, reader: LabelReader, known: str | None) ->
         found.append(
             f"The pool's column {known!r} overrules the answers to {listed(labels.overruled)}."
         )
+    if labels.items and isinstance(crowd := labels.items.model, CrowdModel):
+        mend = "Put them in the `known` column, or `add` them with no source."
+        found += [f"{warning} {mend}" for warning in crowd.warnings(labels.items.priors)]
     return found
 
 

@@ -1,0 +1,250 @@
+"""Calibrate a crowd's consensus on known answers, since votes cannot show the errors that all share.
+
+An item's forecast is (1 − ρ) softmax(prior + t ((1 − λ) weighed + λ counted) + b) + ρ softmax(prior).
+With the chance ρ the votes say nothing about the item, however well they agree. The inverse
+temperature t scales their evidence, λ moves from Dawid–Skene toward a majority vote, and b is the
+crowd's bias against each class.
+
+The likelihood is that of each known answer given its item's votes. So it does not matter that an
+item was checked because its votes looked doubtful: it then says little about those that look sure.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, logit, softmax
+
+from worthwhile.arrays import Floats, Ints, blocks
+from worthwhile.beliefs.annotators.constants import (
+    CLASS_BIAS_SD,
+    COUNTING_MEDIAN,
+    COUNTING_SD,
+    DECLARED_SD,
+    FIRST_CHECKS,
+    POWER_SD,
+    SHARED_MEDIAN,
+    SHARED_SD,
+    UNCHECKED_COUNTING,
+    UNCHECKED_SD,
+    UNCHECKED_SHARED,
+    WIDENING,
+)
+
+PROPOSALS, DRAWS, PROPOSAL_WIDTH, TINY = 512, 128, 1.2, 1e-300
+MAX_CHECKS, SAMPLE_CELLS, LEAST_SAMPLE = 2000, 1200, 100
+
+
+class Evidence(NamedTuple):
+    """What is known of some items, as logarithms: (items, classes) each.
+
+    The `prior` owes nothing to the crowd. The crowd's votes are `weighed` by each source's
+    confusion matrix, or `counted` alike. `independent` is the likelihood of the answers that do not
+    share the crowd's errors, such as known ones. `exposure`, from 0 to 1, scales the crowd's bias.
+    """
+
+    prior: Floats
+    weighed: Floats
+    counted: Floats
+    independent: Floats
+    exposure: float
+
+    def take(self, items: Ints | slice) -> "Evidence":
+        prior, weighed, counted, independent = (own[items] for own in self[:4])
+        return Evidence(prior, weighed, counted, independent, self.exposure)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The `terms` are logit ρ, log t, logit λ and then b, on their last axis.
+
+    With a first axis they are many calibrations, and the results gain that axis.
+    """
+
+    terms: Floats
+
+    @property
+    def shared(self) -> Any:
+        return expit(self._term(0))
+
+    @property
+    def power(self) -> Any:
+        return np.exp(self._term(1))
+
+    @property
+    def counting(self) -> Any:
+        return expit(self._term(2))
+
+    def consensus(self, evidence: Evidence) -> Floats:
+        """The log odds of each item's classes, if its votes do say something."""
+        votes = evidence.weighed + self.counting * (evidence.counted - evidence.weighed)
+        return evidence.prior + self.power * votes + evidence.exposure * self.terms[..., None, 3:]
+
+    def forecasts(self, evidence: Evidence) -> Floats:
+        """The chances of each item's classes, before its independent answers."""
+        consensus = softmax(self.consensus(evidence), axis=-1)
+        return consensus + self.shared * (softmax(evidence.prior, axis=-1) - consensus)
+
+    def posteriors(self, evidence: Evidence) -> Floats:
+        return updated(self.forecasts(evidence), evidence.independent)
+
+    def scores(self, evidence: Evidence, slopes: Floats) -> Floats:
+        """Each item's gradient in the terms, (items, terms), from its `slopes` in the forecasts."""
+        shared, counting, gap = self.shared, self.counting, evidence.counted - evidence.weighed
+        consensus = softmax(self.consensus(evidence), axis=1)
+        centred = slopes - (slopes * consensus).sum(axis=1, keepdims=True)
+        inner = (1 - shared) * consensus * centred
+        parts = [
+            shared * (1 - shared) * centred * softmax(evidence.prior, axis=1),
+            inner * self.power * (evidence.weighed + counting * gap),
+            inner * self.power * counting * (1 - counting) * gap,
+        ]
+        return np.column_stack([*(own.sum(axis=1) for own in parts), evidence.exposure * inner])
+
+    def _term(self, position: int) -> Any:
+        return self.terms[position] if self.terms.ndim == 1 else self.terms[:, position, None, None]
+
+
+def updated(chances: Floats, log_likelihoods: Floats) -> Floats:
+    """Bayes' rule, on the last axis."""
+    joint = (chances + TINY) * np.exp(log_likelihoods - log_likelihoods.max(axis=-1, keepdims=True))
+    return joint / joint.sum(axis=-1, keepdims=True)
+
+
+class CalibrationPosterior:
+    """What the items with independent answers show, among the `voted` items of a crowd.
+
+    `learned` is the share of the crowd whose accuracy was not declared. A declared one already
+    counts the errors that are shared, so it stands until known answers say otherwise.
+    """
+
+    def __init__(self, voted: Evidence, learned: float) -> None:
+        classes = voted.prior.shape[1]
+        # Votes that say nothing are still right by chance, and more often among fewer classes.
+        scale = classes / (2 * classes - 2)
+        medians = [logit(SHARED_MEDIAN * scale), 0, logit(COUNTING_MEDIAN)]
+        self._mean = np.append(medians, np.zeros(classes))
+        self._unchecked_sd = learned * UNCHECKED_SD + (1 - learned) * DECLARED_SD
+        self._sds = np.array([SHARED_SD, POWER_SD, COUNTING_SD, *[CLASS_BIAS_SD] * classes])
+        shared = logit(max(UNCHECKED_SHARED * scale * learned, TINY))
+        self._unchecked = Calibration(
+            np.append([shared, 0, logit(UNCHECKED_COUNTING)], np.zeros(classes))
+        )
+        is_checked = voted.independent.min(axis=1) < voted.independent.max(axis=1)
+        self._checked = voted.take(_some(np.flatnonzero(is_checked), MAX_CHECKS))
+        size = max(LEAST_SAMPLE, SAMPLE_CELLS // classes)
+        self._sample = voted.take(_some(np.arange(len(is_checked)), size))
+
+    @cached_property
+    def checks(self) -> float:
+        """How many known answers on items drawn at random the checked items are worth.
+
+        One counts for less if the crowd was in doubt about its item, or if it may be wrong itself.
+        """
+        if not len(self._checked.prior):
+            return 0.0
+        own, usual = (_margins(self._unchecked.forecasts(e)) for e in (self._checked, self._sample))
+        certainty = _margins(softmax(self._checked.independent, axis=1))
+        return float(min(len(own), np.sum((own * certainty) ** 2) / (np.mean(usual**2) + 1e-9)))
+
+    @cached_property
+    def draws(self) -> Calibration:
+        """Equally likely calibrations, by importance sampling from a Laplace approximation."""
+        normal = np.random.default_rng(0).normal(size=(PROPOSALS // 2, len(self._sds)))
+        normal, checked = np.stack([normal, -normal], axis=1).reshape(PROPOSALS, -1), self._checked
+        if not len(checked.prior):
+            return Calibration(self._mean + self._sds * normal[:DRAWS])
+        likelihoods = softmax(checked.independent, axis=1)
+
+        def fit(forecasts: Floats) -> tuple[float, Floats]:
+            chances = (forecasts * likelihoods).sum(axis=1, keepdims=True) + TINY
+            return np.log(chances).sum(), likelihoods / chances
+
+        mode = _most_probable(checked, fit, self._mean, self._sds)
+        scores = mode.scores(checked, fit(mode.forecasts(checked))[1]) * self._sds
+        precisions, axes = np.linalg.eigh(scores.T @ scores + np.eye(len(self._sds)))
+        normal[:, -3:] *= PROPOSAL_WIDTH  # in the directions that the answers bear on most
+        terms = mode.terms + self._sds * (normal @ (axes / np.sqrt(precisions)).T)
+        logs = (normal[:, :-3] ** 2).sum(axis=1) + ((normal[:, -3:] / PROPOSAL_WIDTH) ** 2).sum(1)
+        logs = (logs - (((terms - self._mean) / self._sds) ** 2).sum(axis=1)) / 2
+        for part in blocks(PROPOSALS, likelihoods.size):
+            chances = (Calibration(terms[part]).forecasts(checked) * likelihoods).sum(axis=2)
+            logs[part] += np.log(chances + TINY).sum(axis=1)
+        levels = (np.arange(DRAWS) + 0.5) / DRAWS
+        return Calibration(terms[np.searchsorted(softmax(logs).cumsum(), levels)])
+
+    @cached_property
+    def best(self) -> Calibration:
+        """The one calibration whose forecasts are nearest, in cross-entropy, to the draws' mean.
+
+        The prior is far wider than most crowds need, so that it does not hold back a few known
+        answers. It takes over from the unchecked calibration during the first of them.
+        """
+        if not len(self._checked.prior):
+            return self._unchecked
+        kept = self._unchecked_weight
+        aim = kept * self._unchecked.forecasts(self._sample) + (1 - kept) * self._drawn.mean(axis=0)
+        weights = aim * SAMPLE_CELLS / len(aim)
+
+        def fit(forecasts: Floats) -> tuple[float, Floats]:
+            return (weights * np.log(forecasts + TINY)).sum(), weights / (forecasts + TINY)
+
+        unchecked = np.maximum(self._unchecked.terms, self._mean - 2 * self._sds)
+        start = kept * unchecked + (1 - kept) * self.draws.terms.mean(axis=0)
+        return _most_probable(self._sample, fit, start, self._sds)
+
+    @property
+    def error_rate(self) -> float:
+        """The share of the items whose likeliest class is wrong, before independent answers."""
+        errors = 1 - self.best.forecasts(self._sample).max(axis=1)
+        return float(errors.sum() / max(len(errors), 1))
+
+    @cached_property
+    def log_odds_sd(self) -> float:
+        """The root mean square of the shift, in the log odds of every item's likeliest class, that
+        gives the share of them that each draw expects to be right.
+        """
+        if not len(self._checked.prior):
+            return self._unchecked_sd if len(self._sample.prior) else 0.0
+        forecasts, items = self.best.forecasts(self._sample), np.arange(len(self._sample.prior))
+        top, shifts = forecasts.argmax(axis=1), np.linspace(-4, 4, 33)
+        odds = logit(forecasts[items, top].clip(1e-9, 1 - 1e-9))
+        shares = expit(odds + shifts[:, None]).mean(axis=1)
+        drawn = np.interp(self._drawn[:, items, top].mean(axis=1), shares, shifts)
+        kept, variance = self._unchecked_weight, WIDENING**2 * np.mean(drawn**2)
+        return float(np.sqrt(kept * self._unchecked_sd**2 + (1 - kept) * variance))
+
+    @property
+    def _unchecked_weight(self) -> float:
+        return float(np.exp(-self.checks / FIRST_CHECKS))
+
+    @cached_property
+    def _drawn(self) -> Floats:
+        return self.draws.forecasts(self._sample)
+
+
+def _most_probable(
+    evidence: Evidence, fit: Callable[[Floats], tuple[float, Floats]], mean: Floats, sds: Floats
+) -> Calibration:
+    """The mode under a normal prior. `fit` gives forecasts' log likelihood and its gradient."""
+
+    def energy(z: Floats) -> tuple[float, Floats]:
+        calibration = Calibration(mean + sds * z)
+        found, slopes = fit(calibration.forecasts(evidence))
+        return z @ z / 2 - found, z - sds * calibration.scores(evidence, slopes).sum(axis=0)
+
+    start, bounds = np.zeros(len(mean)), [(-6, 6)] * len(mean)
+    found = minimize(energy, start, jac=True, bounds=bounds, options={"ftol": 1e-6, "maxiter": 40})
+    return Calibration(mean + sds * found.x)
+
+
+def _margins(chances: Floats) -> Floats:
+    second, first = np.sort(chances, axis=1)[:, -2:].T
+    return first - second
+
+
+def _some(items: Ints, most: int) -> Ints:
+    return np.random.default_rng(0).permutation(items)[:most]
