@@ -5,8 +5,8 @@ With the chance ρ the votes say nothing about the item, however well they agree
 temperature t scales their evidence, λ moves from Dawid–Skene toward a majority vote, and b is the
 crowd's bias against each class.
 
-The likelihood is that of each known answer given its item's votes. So it does not matter that an
-item was checked because its votes looked doubtful: it then says little about those that look sure.
+The likelihood is that of each known answer given its item's votes. Items are often checked because
+their votes look doubtful. Such checks are weighted down, and do not stand for items that look sure.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,9 @@ from scipy.special import expit, logit, softmax
 
 from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.annotators.constants import (
+    AS_SURE,
     CLASS_BIAS_SD,
+    DOUBTFUL_SHARES,
     COUNTING_MEDIAN,
     COUNTING_SD,
     DECLARED_SD,
@@ -28,6 +30,7 @@ from worthwhile.beliefs.annotators.constants import (
     POWER_SD,
     SHARED_MEDIAN,
     SHARED_SD,
+    SURE_SHARE,
     UNCHECKED_COUNTING,
     UNCHECKED_SD,
     UNCHECKED_SHARED,
@@ -136,19 +139,13 @@ class CalibrationPosterior:
         is_checked = voted.independent.min(axis=1) < voted.independent.max(axis=1)
         self._checked = voted.take(_some(np.flatnonzero(is_checked), MAX_CHECKS))
         size = max(LEAST_SAMPLE, SAMPLE_CELLS // classes)
-        self._sample = voted.take(_some(np.arange(len(is_checked)), size))
+        self._voted = voted.take(_some(np.arange(len(is_checked)), MAX_CHECKS))
+        self._sample = voted.take(_some(np.flatnonzero(~is_checked | is_checked.all()), size))
 
-    @cached_property
+    @property
     def checks(self) -> float:
-        """How many known answers on items drawn at random the checked items are worth.
-
-        One counts for less if the crowd was in doubt about its item, or if it may be wrong itself.
-        """
-        if not len(self._checked.prior):
-            return 0.0
-        own, usual = (_margins(self._unchecked.forecasts(e)) for e in (self._checked, self._sample))
-        certainty = _margins(softmax(self._checked.independent, axis=1))
-        return float(min(len(own), np.sum((own * certainty) ** 2) / (np.mean(usual**2) + 1e-9)))
+        """How many known answers on items drawn at random the checked items are worth."""
+        return float(-FIRST_CHECKS * np.log(self._unchecked_weights.mean() + TINY))
 
     @cached_property
     def draws(self) -> Calibration:
@@ -157,14 +154,16 @@ class CalibrationPosterior:
         normal, checked = np.stack([normal, -normal], axis=1).reshape(PROPOSALS, -1), self._checked
         if not len(checked.prior):
             return Calibration(self._mean + self._sds * normal[:DRAWS])
-        likelihoods = softmax(checked.independent, axis=1)
+        likelihoods, weights = softmax(checked.independent, axis=1), self._weights[:, None]
 
         def fit(forecasts: Floats) -> tuple[float, Floats]:
             chances = (forecasts * likelihoods).sum(axis=1, keepdims=True) + TINY
-            return np.log(chances).sum(), likelihoods / chances
+            return (weights * np.log(chances)).sum(), weights * likelihoods / chances
 
         mode = _most_probable(checked, fit, self._mean, self._sds)
-        scores = mode.scores(checked, fit(mode.forecasts(checked))[1]) * self._sds
+        scores = (
+            mode.scores(checked, fit(mode.forecasts(checked))[1]) * self._sds / np.sqrt(weights)
+        )
         precisions, axes = np.linalg.eigh(scores.T @ scores + np.eye(len(self._sds)))
         normal[:, -3:] *= PROPOSAL_WIDTH  # in the directions that the answers bear on most
         terms = mode.terms + self._sds * (normal @ (axes / np.sqrt(precisions)).T)
@@ -172,7 +171,7 @@ class CalibrationPosterior:
         logs = (logs - (((terms - self._mean) / self._sds) ** 2).sum(axis=1)) / 2
         for part in blocks(PROPOSALS, likelihoods.size):
             chances = (Calibration(terms[part]).forecasts(checked) * likelihoods).sum(axis=2)
-            logs[part] += np.log(chances + TINY).sum(axis=1)
+            logs[part] += np.log(chances + TINY) @ self._weights
         levels = (np.arange(DRAWS) + 0.5) / DRAWS
         return Calibration(terms[np.searchsorted(softmax(logs).cumsum(), levels)])
 
@@ -185,7 +184,7 @@ class CalibrationPosterior:
         """
         if not len(self._checked.prior):
             return self._unchecked
-        kept = self._unchecked_weight
+        kept = self._unchecked_weights[:, None]
         aim = kept * self._unchecked.forecasts(self._sample) + (1 - kept) * self._drawn.mean(axis=0)
         weights = aim * SAMPLE_CELLS / len(aim)
 
@@ -193,7 +192,7 @@ class CalibrationPosterior:
             return (weights * np.log(forecasts + TINY)).sum(), weights / (forecasts + TINY)
 
         unchecked = np.maximum(self._unchecked.terms, self._mean - 2 * self._sds)
-        start = kept * unchecked + (1 - kept) * self.draws.terms.mean(axis=0)
+        start = kept.mean() * unchecked + (1 - kept.mean()) * self.draws.terms.mean(axis=0)
         return _most_probable(self._sample, fit, start, self._sds)
 
     @property
@@ -214,12 +213,39 @@ class CalibrationPosterior:
         odds = logit(forecasts[items, top].clip(1e-9, 1 - 1e-9))
         shares = expit(odds + shifts[:, None]).mean(axis=1)
         drawn = np.interp(self._drawn[:, items, top].mean(axis=1), shares, shifts)
-        kept, variance = self._unchecked_weight, WIDENING**2 * np.mean(drawn**2)
+        kept, variance = self._unchecked_weights.mean(), WIDENING**2 * np.mean(drawn**2)
         return float(np.sqrt(kept * self._unchecked_sd**2 + (1 - kept) * variance))
 
-    @property
-    def _unchecked_weight(self) -> float:
-        return float(np.exp(-self.checks / FIRST_CHECKS))
+    @cached_property
+    def _unchecked_weights(self) -> Floats:
+        """The weight that the unchecked calibration keeps on each item of the sample.
+
+        It falls with the checks of items that looked at least as sure, over such items' share of
+        the sample. So checks of doubtful items leave the sure ones as they were.
+        """
+        if not len(self._checked.prior):
+            return np.ones(1)
+        own, every = self._sureness(self._checked), self._sureness(self._sample)
+        least = AS_SURE * np.minimum(every, np.quantile(every, 1 - SURE_SHARE))[:, None]
+        certainty = _margins(softmax(self._checked.independent, axis=1)) ** 2
+        counts = (own >= least) @ (self._weights * certainty) / (every >= least).mean(axis=1)
+        return np.exp(-np.minimum(counts, len(own)) / FIRST_CHECKS)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        """Each check's weight. It is below 1 in a doubtful stratum that holds far more checks than
+        a random draw would, or the calibration would suit those items and not the rest.
+        """
+        own, every = self._sureness(self._checked), self._sureness(self._voted)
+        edges = AS_SURE * np.quantile(every, DOUBTFUL_SHARES)
+        counts, sizes = (
+            np.bincount(np.digitize(x, edges), minlength=len(edges) + 1) for x in (own, every)
+        )
+        most = 2 * sizes * counts[-1] / sizes[-1] + np.sqrt(counts)
+        return np.minimum(1, most / np.maximum(counts, 1))[np.digitize(own, edges)]
+
+    def _sureness(self, evidence: Evidence) -> Floats:
+        return _margins(self._unchecked.consensus(evidence))
 
     @cached_property
     def _drawn(self) -> Floats:

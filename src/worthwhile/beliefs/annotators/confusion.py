@@ -27,6 +27,7 @@ from worthwhile.beliefs.annotators.constants import (
 from worthwhile.beliefs.annotators.items import Votes, summing
 
 PASSES, FOLDS, FLOOR, Z90 = 15, 3, 1e-12, 1.6449
+PRIOR_INFORMATION = ABILITY_VOTES * PRIOR_ACCURACY * (1 - PRIOR_ACCURACY)  # about a log odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,9 +123,7 @@ def fit_confusions(votes: Votes, given: Sequence[Floats | None], priors: Floats)
         model = max(map(counts.model, SHRINKAGES), key=lambda own: _score(own, priors))
         options = [replace(model, overlap=overlap) for overlap in OVERLAPS]
         model = max(options, key=lambda own: _score(own, priors))
-    ability_variances = is_learned / (
-        ABILITY_VOTES * PRIOR_ACCURACY * (1 - PRIOR_ACCURACY) + _information(model, priors)
-    )
+    ability_variances = is_learned / (PRIOR_INFORMATION + _information(model, priors))
     return replace(
         model,
         ability_variances=ability_variances,

@@ -29,9 +29,9 @@ OVERLAP_INFLATION = 1.3
 SHARED_MEDIAN = 0.05  # the median share of items on which the votes say nothing, for two classes
 SHARED_SD = 1.7  # of that share's log odds
 POWER_SD = 0.9  # of the logarithm of the votes' inverse temperature
-COUNTING_MEDIAN = 0.5  # a majority's weight beside Dawid–Skene
+COUNTING_MEDIAN = 0.7  # a majority's weight beside Dawid–Skene
 COUNTING_SD = 2.5  # of that weight's log odds
-CLASS_BIAS_SD = 0.6  # of the crowd's bias in each class's log odds
+CLASS_BIAS_SD = 0.5  # of the crowd's bias in each class's log odds
 
 # The calibration until there are known answers, and the width of the shift in the log odds that
 # stands for what is unknown of it. Chosen on the same data.
@@ -42,6 +42,9 @@ WIDENING = 1.1  # the factor on the posterior's own standard deviation, once the
 
 # Set by judgement, and not fitted to any data.
 FIRST_CHECKS = 8  # the known answers over which the assumed calibration's weight falls by e
+SURE_SHARE = 0.4  # the surest items, among which a check of any one serves for all
+AS_SURE = 0.75  # an item with this share of another's log odds counts as being as sure
+DOUBTFUL_SHARES = (0.1, 0.3)  # the quantiles at which the strata of doubtful items end
 DECLARED_SD = 0.5  # in place of `UNCHECKED_SD`, for sources whose accuracy is declared
 INDEPENDENT_RATIO = 3  # a source declared to err so many times less than the worst shares no errors
 

@@ -10,6 +10,7 @@ from worthwhile.arrays import Flags, Floats
 from worthwhile.beliefs.annotators.calibration import CalibrationPosterior, Evidence
 from worthwhile.beliefs.annotators.confusion import (
     FLOOR,
+    PRIOR_INFORMATION,
     ConfusionModel,
     cross_fitted,
     even_confusion,
@@ -18,7 +19,7 @@ from worthwhile.beliefs.annotators.confusion import (
 from worthwhile.beliefs.annotators.constants import ABILITY_VOTES, INDEPENDENT_RATIO, PRIOR_ACCURACY
 from worthwhile.beliefs.annotators.items import Votes
 
-ENOUGH_CHECKS = 10
+ENOUGH_CHECKS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +117,8 @@ class CrowdModel:
             is_learned, (model.accuracies - self.overrated).clip(0.001, 0.999), model.accuracies
         )
         shares = np.minimum(1, self.calibration.error_rate / np.maximum(1 - accuracies, FLOOR))
-        shared = is_learned * (shares * self.log_odds_sd) ** 2
-        return with_intervals(accuracies, model.ability_variances + shared)
+        variances = model.ability_variances + is_learned * (shares * self.log_odds_sd) ** 2
+        return with_intervals(accuracies, np.minimum(variances, 1 / PRIOR_INFORMATION))
 
     def warnings(self, priors: Floats) -> list[str]:
         """A warning if the confidence in items with these `priors` has not been checked."""
