@@ -38,12 +38,14 @@ Source: TypeAlias = pd.DataFrame | Table | str | os.PathLike[str]
 class Consensus:
     """`labels` has each item's `label` and `p_<label>`. `sources` has each annotator's `answers`
     and `accuracy`, with its 90% interval from `low` to `high`. `warnings` say if the chances have
-    not been checked against known answers.
+    not been checked against known answers. `log_odds_sd` is the standard deviation of an error,
+    common to all items, in the log odds that an item's label is right.
     """
 
     labels: pd.DataFrame
     sources: pd.DataFrame
     warnings: tuple[str, ...] = ()
+    log_odds_sd: float = 0.0
 
 
 def aggregate(votes: Source, *, known: Source | None = None) -> Consensus:
@@ -80,7 +82,7 @@ def aggregate(votes: Source, *, known: Source | None = None) -> Consensus:
     figures = ["accuracy", "low", "high"]
     abilities = pd.DataFrame(crowd.abilities(), pd.Index(sources, name="annotator"), figures)
     abilities.insert(0, "answers", np.bincount(source))
-    return Consensus(labels, abilities, tuple(crowd.warnings(priors)))
+    return Consensus(labels, abilities, tuple(crowd.warnings(priors)), crowd.log_odds_sd)
 
 
 def read_votes(source: Source, roles: list[str], what: str) -> pd.DataFrame:

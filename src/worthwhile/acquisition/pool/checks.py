@@ -59,7 +59,7 @@ def check_questions(model: CrowdModel, priors: Floats, stakes: Stakes, prices: F
     lots = rng.exponential(size=len(items))
     items = items[np.lexsort((lots, lots * prices[items]))]  # a cheaper row is likelier to be drawn
     most = min(np.sum(prices[items].cumsum() <= stakes.budget.money), stakes.budget.queries)
-    counts = COUNTS[COUNTS <= min(most, is_open.sum() / 2)]
+    counts = COUNTS[min(most, is_open.sum() / 2) >= COUNTS]
     items = items[: counts.max(initial=0)]
     is_open[items] = False
     if not len(items) or not (targets := _targets(model, priors, stakes, prices, is_open, rng)):

@@ -48,8 +48,7 @@ class SentenceProblem(Problem):
 
     def gain_limits(self) -> tuple[float, float]:
         """No annotation can gain more than the errors cost."""
-        loss = float(self.errors.weights @ self.errors.chances)
-        return loss, loss
+        return self.errors.loss, self.errors.loss
 
     @cached_property
     def _ranked(self) -> Ints:

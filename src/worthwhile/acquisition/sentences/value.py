@@ -6,6 +6,7 @@ general, along a learning curve on which errors fall as a power of the words ann
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,11 @@ class WordErrors:
     is_voted: np.ndarray
     gains: Floats
 
+    @cached_property
+    def loss(self) -> float:
+        """What the errors are expected to cost, which is the value of perfect information."""
+        return float(self.weights @ self.chances)
+
 
 class SentenceValues:
     """Values sentences, given those that it has been told will be annotated."""
@@ -41,17 +47,22 @@ class SentenceValues:
             np.ones(count),
             max(errors.chances @ open_ / max(open_.sum(), 1), 1e-9),
         )
+        self._evpi = errors.loss  # less the values of the sentences taken
         self._first = self._words = HEAD_START + float(errors.is_voted.sum())
 
     def take(self, view: "Words", source: int) -> None:
         """Assume from now on that this source annotates these sentences."""
+        self._evpi = max(0.0, self._evpi - float(self.values(view)[source].sum()))
         shares = self._shares(view, view.gains[source])
         np.multiply.at(self._left, view.types, 1 - shares)
         np.add.at(self._seen, view.types, view.is_open)
         self._words += view.is_open.sum()
 
     def values(self, view: "Words") -> Floats:
-        """The value of each source's answer about each sentence: (sources, sentences)."""
+        """The value of each source's answer about each sentence: (sources, sentences).
+
+        None is above what the sentences already taken have left of the errors' cost.
+        """
         curve = (self._first / self._words) ** CURVE
         left = np.where(view.is_open, self._left[view.types] * curve, 1)
         others = np.maximum(self._stakes[view.types] - view.stakes, 0) * left
@@ -60,7 +71,7 @@ class SentenceValues:
         # In words with the usual chance of an error.
         taught_words = np.add.reduceat(view.gains * left, view.starts, axis=1) / self._mean
         general = 1 - (1 + taught_words / self._words) ** -CURVE
-        return own + general * curve * (self._stakes @ self._left)
+        return np.minimum(own + general * curve * (self._stakes @ self._left), self._evpi)
 
     def _shares(self, view: "Words", gains: Floats) -> Floats:
         """Of the errors on a word's other uses, how many its vote here would avoid."""

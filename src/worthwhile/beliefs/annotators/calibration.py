@@ -22,10 +22,10 @@ from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.annotators.constants import (
     AS_SURE,
     CLASS_BIAS_SD,
-    DOUBTFUL_SHARES,
     COUNTING_MEDIAN,
     COUNTING_SD,
     DECLARED_SD,
+    DOUBTFUL_SHARES,
     FIRST_CHECKS,
     POWER_SD,
     SHARED_MEDIAN,

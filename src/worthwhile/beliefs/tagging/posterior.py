@@ -183,6 +183,35 @@ class TaggerPosterior:
         )
         return [tagger.decode(self.text).path for tagger in trained]
 
+    def chances_of_baseline(self, given: list[Answer], weights: Floats) -> Floats:
+        """Each word's chance of being tagged rightly from only the `given` answers.
+
+        With none, every word gets the one tag that is right for the greatest of the `weights`.
+        """
+        found = self.tag_posterior.posterior
+        if not given:
+            totals = np.bincount(found.tags.ravel(), (found.chances * weights[:, None]).ravel())
+            return (found.chances * (found.tags == totals.argmax())).sum(axis=1)
+        voted = WordVotes(self.text, given, self._accuracies)
+
+        def tagged() -> Arrays:
+            labels = _for_training(voted.aggregated()[0].posterior)
+            tagger = Tagger(voted.names, voted.text, labels, None, self._seed)
+            best = tagger.decode(self.text).marginals.best
+            best[voted.words] = labels.best
+            return [best]
+
+        inputs = [
+            *voted.arrays(),
+            voted.words,
+            self.text.starts,
+            self.text.features,
+            str(self._seed),
+        ]
+        (best,) = self._cache.recall("baseline", len(voted.words), inputs, tagged)
+        tags = pd.Index(self.names).get_indexer(pd.Index(voted.names))[best]
+        return (found.chances * (found.tags == tags[:, None])).sum(axis=1)
+
     def _calibrated(self, reading: Decoding, text: Text) -> Tagging:
         return self._checkpoint.calibration(reading.marginals, _are_new(text, self.voted.text))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from worthwhile.acquisition.sentences.problem import SentenceProblem
 from worthwhile.acquisition.sentences.value import WordErrors
 from worthwhile.arrays import Floats, Ints
 from worthwhile.beliefs.tagging.features import Text
+from worthwhile.beliefs.tagging.interval import loss_interval
 from worthwhile.beliefs.tagging.posterior import TaggerPosterior
 from worthwhile.beliefs.tagging.tagger import Tagging
 from worthwhile.core.problem import Budget, PlannedQuery, Problem
@@ -66,12 +68,16 @@ class AnnotateState:
 
     def summary(self) -> Summary:
         errors = self._errors
+        least, most = loss_interval(errors.weights, errors.chances, errors.is_voted)
         return Summary(
             len(self.posterior.answers),
-            -float(errors.weights @ errors.chances),
+            -errors.loss,
             self.warnings(),
             abilities=self.posterior.abilities,
             accuracy=1 - float(errors.chances[: self._task.pool.text.starts[-1]].mean()),
+            payoff_low=-most,
+            payoff_high=-least,
+            baseline_payoff=self._baseline(),
         )
 
     def warnings(self) -> list[str]:
@@ -134,6 +140,19 @@ class AnnotateState:
         corpora = corpora_of(given, "What is to be tagged", self._task.pool.encoding)
         sentences = [own.words for corpus in corpora for own in corpus.sentences]
         return corpora, posterior.names, posterior.guesses_at(Text.of(sentences))
+
+    def _baseline(self) -> float:
+        """What the tags would pay from only the answers that were neither asked for nor paid for."""
+        errors, answers = self._errors, self.posterior.answers
+        records = sorted(self._history.having("answered"), key=lambda record: record.answered_at)
+        are_given = [True] * len(self._task.pool.known)
+        are_given += [own.opening.kind == "added" and not own.charged for own in records]
+        if all(are_given):
+            return -errors.loss
+        chances = self.posterior.chances_of_baseline(
+            [*compress(answers, are_given)], errors.weights
+        )
+        return -max(float(errors.weights @ (1 - chances.astype(float))), errors.loss)
 
     @cached_property
     def _accuracies(self) -> list[float]:
