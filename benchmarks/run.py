@@ -49,9 +49,12 @@ PARTS = {
     "Plans and pricing": {"plan_small": "", "plan_speed": "", "pricing": ""},
     "Annotators and corpora": {
         "crowd": "crowd",
+        "crowd_known": "crowd",
+        "crowd_checks": ".",
         "tagger": "corpora",
         "annotate_hours": "corpora",
         "annotate_panel": "corpora",
+        "annotate_interval": "corpora",
         "annotate_size": "corpora",
         "server_load": "corpora",
         "server_stop": "tables",

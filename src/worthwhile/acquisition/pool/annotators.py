@@ -2,8 +2,8 @@
 
 A vote gains three things: a better decision on its item, better forecasts of other rows, and a
 better idea of its source, by which its other votes are read and later ones are bought. Second
-opinions, the choice of source and check questions all follow from those. A right answer can also show
-the errors that the sources share (`checks.py`).
+opinions, the choice of source and check questions all follow from those. A right answer can also
+show the errors that the sources share (`checks.py`).
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The value of check questions: right answers on random rows, which show how far votes can be trusted.
+"""The value of check questions: right answers on random rows, which calibrate the votes.
 
 They gain on the other rows: by changing actions, and by showing which rows are worth a right answer
 of their own. The EVSI is simulated, by reweighting the draws of the crowd's calibration.
@@ -11,7 +11,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import softmax
 
 from worthwhile.acquisition.pool.source_values import Stakes
-from worthwhile.arrays import Floats, Ints, priority_sample
+from worthwhile.arrays import Flags, Floats, Ints, priority_sample
 from worthwhile.beliefs.annotators.crowd import CrowdModel
 from worthwhile.core.decision import Decision
 
@@ -86,7 +86,7 @@ def _targets(
     priors: Floats,
     stakes: Stakes,
     prices: Floats,
-    is_open: np.ndarray,
+    is_open: Flags,
     rng: np.random.Generator,
 ) -> _Targets | None:
     """A sample of the open items or, if the end use is other rows, of those."""

@@ -1,6 +1,9 @@
-"""Calibrate a crowd's consensus on known answers, since votes cannot show the errors that all share.
+"""Calibrate a crowd's consensus on known answers, since votes cannot show shared errors.
 
-An item's forecast is (1 − ρ) softmax(prior + t ((1 − λ) weighed + λ counted) + b) + ρ softmax(prior).
+An item's forecast is
+
+    (1 − ρ) softmax(prior + t ((1 − λ) weighed + λ counted) + b) + ρ softmax(prior).
+
 With the chance ρ the votes say nothing about the item, however well they agree. The inverse
 temperature t scales their evidence, λ moves from Dawid–Skene toward a majority vote, and b is the
 crowd's bias against each class.
@@ -16,7 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, logit, logsumexp, softmax
 
 from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.annotators.constants import (
@@ -31,6 +34,7 @@ from worthwhile.beliefs.annotators.constants import (
     SHARED_MEDIAN,
     SHARED_SD,
     SURE_SHARE,
+    UNCHECKED_CHANCE,
     UNCHECKED_COUNTING,
     UNCHECKED_SD,
     UNCHECKED_SHARED,
@@ -120,19 +124,20 @@ def updated(chances: Floats, log_likelihoods: Floats) -> Floats:
 class CalibrationPosterior:
     """What the items with independent answers show, among the `voted` items of a crowd.
 
-    `learned` is the share of the crowd whose accuracy was not declared. A declared one already
-    counts the errors that are shared, so it stands until known answers say otherwise.
+    `learned` is the share of the crowd whose accuracy was not declared. The declared accuracies
+    count the errors that are shared, and imply that the votes say nothing about the share `implied`
+    of the items. That stands until known answers say otherwise.
     """
 
-    def __init__(self, voted: Evidence, learned: float) -> None:
+    def __init__(self, voted: Evidence, learned: float, implied: float = 0.0) -> None:
         classes = voted.prior.shape[1]
         # Votes that say nothing are still right by chance, and more often among fewer classes.
         scale = classes / (2 * classes - 2)
-        medians = [logit(SHARED_MEDIAN * scale), 0, logit(COUNTING_MEDIAN)]
+        medians = [logit(max(SHARED_MEDIAN * scale, implied)), 0, logit(COUNTING_MEDIAN)]
         self._mean = np.append(medians, np.zeros(classes))
         self._unchecked_sd = learned * UNCHECKED_SD + (1 - learned) * DECLARED_SD
         self._sds = np.array([SHARED_SD, POWER_SD, COUNTING_SD, *[CLASS_BIAS_SD] * classes])
-        shared = logit(max(UNCHECKED_SHARED * scale * learned, TINY))
+        shared = logit(max(UNCHECKED_SHARED * scale * learned, implied, TINY))
         self._unchecked = Calibration(
             np.append([shared, 0, logit(UNCHECKED_COUNTING)], np.zeros(classes))
         )
@@ -147,13 +152,18 @@ class CalibrationPosterior:
         """How many known answers on items drawn at random the checked items are worth."""
         return float(-FIRST_CHECKS * np.log(self._unchecked_weights.mean() + TINY))
 
-    @cached_property
+    @property
     def draws(self) -> Calibration:
-        """Equally likely calibrations, by importance sampling from a Laplace approximation."""
+        """Equally likely calibrations under the wide prior."""
+        return self._sampled[0]
+
+    @cached_property
+    def _sampled(self) -> tuple[Calibration, float]:
+        """The `draws` and their log evidence, by importance sampling from a Laplace fit."""
         normal = np.random.default_rng(0).normal(size=(PROPOSALS // 2, len(self._sds)))
         normal, checked = np.stack([normal, -normal], axis=1).reshape(PROPOSALS, -1), self._checked
         if not len(checked.prior):
-            return Calibration(self._mean + self._sds * normal[:DRAWS])
+            return Calibration(self._mean + self._sds * normal[:DRAWS]), 0.0
         likelihoods, weights = softmax(checked.independent, axis=1), self._weights[:, None]
 
         def fit(forecasts: Floats) -> tuple[float, Floats]:
@@ -173,7 +183,20 @@ class CalibrationPosterior:
             chances = (Calibration(terms[part]).forecasts(checked) * likelihoods).sum(axis=2)
             logs[part] += np.log(chances + TINY) @ self._weights
         levels = (np.arange(DRAWS) + 0.5) / DRAWS
-        return Calibration(terms[np.searchsorted(softmax(logs).cumsum(), levels)])
+        volume = 3 * np.log(PROPOSAL_WIDTH) - np.log(precisions).sum() / 2
+        draws = Calibration(terms[np.searchsorted(softmax(logs).cumsum(), levels)])
+        return draws, float(logsumexp(logs) + volume - np.log(PROPOSALS))
+
+    @cached_property
+    def _kept(self) -> Floats:
+        """The weight of the unchecked calibration on each item of the sample.
+
+        As far as the checks reach an item, it is that calibration's posterior probability.
+        """
+        likelihoods = softmax(self._checked.independent, axis=1)
+        chances = (self._unchecked.forecasts(self._checked) * likelihoods).sum(axis=1)
+        odds = logit(UNCHECKED_CHANCE) + np.log(chances + TINY) @ self._weights - self._sampled[1]
+        return self._unchecked_weights + (1 - self._unchecked_weights) * expit(odds)
 
     @cached_property
     def best(self) -> Calibration:
@@ -184,7 +207,7 @@ class CalibrationPosterior:
         """
         if not len(self._checked.prior):
             return self._unchecked
-        kept = self._unchecked_weights[:, None]
+        kept = self._kept[:, None]
         aim = kept * self._unchecked.forecasts(self._sample) + (1 - kept) * self._drawn.mean(axis=0)
         weights = aim * SAMPLE_CELLS / len(aim)
 

@@ -24,8 +24,8 @@ OVERLAPS = (0.1, 0.05, 0.15, 0.02, 0.2, 0, 0.3, 0.4, 0.5, 0.7)  # correlations o
 OVERLAP_INFLATION = 1.3
 
 # The normal prior on a crowd's calibration. Chosen on barzan, bluebirds and music, on panels of
-# models that answered CoLA and Emotion, and on simulated crowds. Polarity, weather, QNLI, stance and
-# misinfo played no part.
+# models that answered CoLA and Emotion, and on simulated crowds. Polarity, weather, QNLI, stance
+# and misinfo played no part.
 SHARED_MEDIAN = 0.05  # the median share of items on which the votes say nothing, for two classes
 SHARED_SD = 1.7  # of that share's log odds
 POWER_SD = 0.9  # of the logarithm of the votes' inverse temperature
@@ -37,6 +37,7 @@ CLASS_BIAS_SD = 0.5  # of the crowd's bias in each class's log odds
 # stands for what is unknown of it. Chosen on the same data.
 UNCHECKED_SHARED = 0.05  # the share of items on which the votes say nothing, for two classes
 UNCHECKED_COUNTING = 0.2  # a majority's weight
+UNCHECKED_CHANCE = 0.35  # its prior probability, against the normal prior above
 UNCHECKED_SD = 1.5  # the shift's standard deviation
 WIDENING = 1.1  # the factor on the posterior's own standard deviation, once there are known answers
 
@@ -46,6 +47,7 @@ SURE_SHARE = 0.4  # the surest items, among which a check of any one serves for 
 AS_SURE = 0.75  # an item with this share of another's log odds counts as being as sure
 DOUBTFUL_SHARES = (0.1, 0.3)  # the quantiles at which the strata of doubtful items end
 DECLARED_SD = 0.5  # in place of `UNCHECKED_SD`, for sources whose accuracy is declared
+MOST_IMPLIED = 0.5  # the most items on which declared accuracies can imply that votes say nothing
 INDEPENDENT_RATIO = 3  # a source declared to err so many times less than the worst shares no errors
 
 # The seconds that a word, a correction and a sentence take. Not fitted here: they are those of

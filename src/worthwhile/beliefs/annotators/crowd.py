@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from worthwhile.arrays import Flags, Floats
 from worthwhile.beliefs.annotators.calibration import CalibrationPosterior, Evidence
@@ -16,7 +17,12 @@ from worthwhile.beliefs.annotators.confusion import (
     even_confusion,
     with_intervals,
 )
-from worthwhile.beliefs.annotators.constants import ABILITY_VOTES, INDEPENDENT_RATIO, PRIOR_ACCURACY
+from worthwhile.beliefs.annotators.constants import (
+    ABILITY_VOTES,
+    INDEPENDENT_RATIO,
+    MOST_IMPLIED,
+    PRIOR_ACCURACY,
+)
 from worthwhile.beliefs.annotators.items import Votes
 
 ENOUGH_CHECKS = 8
@@ -60,7 +66,7 @@ class VoteEvidence:
         return votes.by_item @ ~self.is_independent[votes.source] > 0
 
     def _usual(self) -> Floats:
-        """One confusion matrix for all the sources that are learned, a little better than chance."""
+        """One confusion matrix for all the sources that are learned. It is better than chance."""
         model, classes = self.confusion, len(self.confusion.base)
         voters = model.votes.source[self.is_learned[model.votes.source]]
         accuracy = model.accuracies[voters].mean() if len(voters) else PRIOR_ACCURACY
@@ -129,7 +135,8 @@ class CrowdModel:
         if not checks:
             return [
                 "The confidence is unchecked: votes cannot show the errors that all sources share, "
-                "and no row with votes has a known answer. About 40, drawn at random, would."
+                "and no row with votes has a known answer. About 40, drawn at random, would "
+                "show them."
             ]
         return [
             "The confidence is almost unchecked: too few of the rows whose votes look sure have a "
@@ -147,7 +154,7 @@ def calibrated(
     expected: Floats | None = None,
     labels: int = 0,
 ) -> CrowdModel:
-    """Calibrate a model that was fitted with the `given` matrices, on the `truths` that are not NaN.
+    """Calibrate a model that was fitted with the `given` matrices, on the `truths` not NaN.
 
     `expected` is the belief's forecast of each item, made without the item's own answers, if there
     is a belief. It was trained on so many `labels`.
@@ -166,14 +173,35 @@ def calibrated(
     answers = np.where(is_known[:, None], np.where(truths == 1, 0, -np.inf), found.independent)
     found = found._replace(independent=answers)
     crowd = votes.source[~is_independent[votes.source]]
-    learned = is_learned[crowd].mean() if len(crowd) else is_learned.any()
-    calibration = CalibrationPosterior(found.take(np.flatnonzero(is_voted)), float(learned))
+    learned = float(is_learned[crowd].mean() if len(crowd) else is_learned.any())
+    implied = _implied_share(confusion, found, ~is_learned & ~is_independent)
+    calibration = CalibrationPosterior(found.take(np.flatnonzero(is_voted)), learned, implied)
 
     before = confusion.posteriors(np.where(is_known[:, None], truths, expected))
     falls = (before - calibration.best.posteriors(found))[votes.item, votes.label]
     counts = np.bincount(votes.source, minlength=len(given))
     overrated = np.bincount(votes.source, falls, len(given)) / (counts + ABILITY_VOTES)
     return CrowdModel(evidence, calibration, overrated)
+
+
+def _implied_share(model: ConfusionModel, evidence: Evidence, is_declared: Flags) -> float:
+    """The share of items whose votes must say nothing, if sources err as often as was declared.
+
+    Errors that are shared do not show as disagreement, with other votes or with a belief that
+    learned from them. So this matches the expected number of wrong votes to the declared one. The
+    gap is shrunk as by James and Stein, to nothing within two standard errors.
+    """
+    votes = model.votes
+    if not (is_own := is_declared[votes.source]).any():
+        return 0.0
+    at = votes.item[is_own], votes.label[is_own]
+    declared = 1 - model.accuracies[votes.source[is_own]].mean()
+    seen = 1 - softmax(evidence.prior + evidence.weighed, axis=1)[at].mean()
+    by_chance = 1 - softmax(evidence.prior, axis=1)[at].mean()
+    gap, variance = declared - seen, declared * (1 - declared) / len(np.unique(at[0]))
+    if gap <= 2 * np.sqrt(variance) or by_chance <= seen:
+        return 0.0
+    return float(min((gap - 4 * variance / gap) / (by_chance - seen), MOST_IMPLIED))
 
 
 def _error(confusion: Floats) -> float:

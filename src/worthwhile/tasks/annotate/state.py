@@ -142,7 +142,7 @@ class AnnotateState:
         return corpora, posterior.names, posterior.guesses_at(Text.of(sentences))
 
     def _baseline(self) -> float:
-        """What the tags would pay from only the answers that were neither asked for nor paid for."""
+        """What the tags would pay from only the answers that were neither asked for nor paid."""
         errors, answers = self._errors, self.posterior.answers
         records = sorted(self._history.having("answered"), key=lambda record: record.answered_at)
         are_given = [True] * len(self._task.pool.known)
