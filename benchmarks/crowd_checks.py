@@ -1,10 +1,11 @@
 """Check questions.
 
 A study starts with votes on all of 600 rows. A mistake costs 1, and a simulated expert, who is
-always right, costs 0.2. It buys ten answers at a time until it stops. The votes are a crowd's, or
-GPT-4o's on headlines and statements, or on mushroom those of a logistic regression that was trained
-on 60 other rows. A declared accuracy is the true one. Shares are percentages of all the rows, and
-the last column is mistakes plus spend. 3 seeds.
+always right, costs 0.2. It buys up to 20 answers at a time until it stops. The votes are a crowd's,
+or GPT-4o's on headlines whose one input is their topic, or on mushroom those of a logistic
+regression that was trained on 60 other rows. A declared accuracy is the true one. Shares are
+percentages of all the rows, and the last column is mistakes plus spend.
+3 seeds. Polarity has only 500 rows.
 """
 
 import argparse
@@ -22,7 +23,6 @@ CASES = [
     ("mushroom", "learned"),
     ("mushroom", "declared"),
     ("misinfo", "learned"),
-    ("stance", "learned"),
     ("barzan", "learned"),
     ("polarity", "learned"),
 ]
@@ -47,7 +47,7 @@ def read(data: Path, name: str, seed: int) -> Case:
         truth, x = rows.pop("class"), pd.get_dummies(rows)
         said = LogisticRegression().fit(x[-TRAINED:], truth[-TRAINED:]).predict(x)
     else:
-        truth, said, rows = rows["truth"], rows["prediction"].to_numpy(), rows.iloc[:, :1]
+        truth, said, rows = rows["truth"], rows["prediction"].to_numpy(), rows[["topic"]]
     votes = pd.DataFrame({"id": rows.index, "source": "model", "answer": said})
     return rows[:ROWS], truth[:ROWS], votes[:ROWS]
 
@@ -72,7 +72,7 @@ def run(data: Path, name: str, accuracy: str, seed: int) -> list[float]:
 
         study.add(votes)
         before, bought = shares(), 0
-        while queries := study.ask(10, source="expert"):
+        while queries := study.ask(20, source="expert"):
             for query in queries:
                 study.tell(query.id, truth[query.item])
             bought += len(queries)

@@ -124,9 +124,9 @@ def updated(chances: Floats, log_likelihoods: Floats) -> Floats:
 class CalibrationPosterior:
     """What the items with independent answers show, among the `voted` items of a crowd.
 
-    `learned` is the share of the crowd whose accuracy was not declared. The declared accuracies
-    count the errors that are shared, and imply that the votes say nothing about the share `implied`
-    of the items. That stands until known answers say otherwise.
+    `learned` is the share of the crowd whose accuracy was not declared. The sources' assumed
+    accuracies count the errors that are shared, and imply that the votes say nothing about the
+    share `implied` of the items. That stands until known answers say otherwise.
     """
 
     def __init__(self, voted: Evidence, learned: float, implied: float = 0.0) -> None:

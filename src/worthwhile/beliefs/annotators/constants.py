@@ -48,6 +48,7 @@ AS_SURE = 0.75  # an item with this share of another's log odds counts as being 
 DOUBTFUL_SHARES = (0.1, 0.3)  # the quantiles at which the strata of doubtful items end
 DECLARED_SD = 0.5  # in place of `UNCHECKED_SD`, for sources whose accuracy is declared
 MOST_IMPLIED = 0.5  # the most items on which declared accuracies can imply that votes say nothing
+LONE_ERROR = 0.06  # the least error rate assumed of a learned source's votes with no second opinion
 INDEPENDENT_RATIO = 3  # a source declared to err so many times less than the worst shares no errors
 
 # The seconds that a word, a correction and a sentence take. Not fitted here: they are those of

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from worthwhile.arrays import Flags, Floats
+from worthwhile.arrays import Flags, Floats, Ints
 from worthwhile.beliefs.annotators.calibration import CalibrationPosterior, Evidence
 from worthwhile.beliefs.annotators.confusion import (
     FLOOR,
@@ -20,12 +20,13 @@ from worthwhile.beliefs.annotators.confusion import (
 from worthwhile.beliefs.annotators.constants import (
     ABILITY_VOTES,
     INDEPENDENT_RATIO,
+    LONE_ERROR,
     MOST_IMPLIED,
     PRIOR_ACCURACY,
 )
 from worthwhile.beliefs.annotators.items import Votes
 
-ENOUGH_CHECKS = 8
+ENOUGH_CHECKS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +175,7 @@ def calibrated(
     found = found._replace(independent=answers)
     crowd = votes.source[~is_independent[votes.source]]
     learned = float(is_learned[crowd].mean() if len(crowd) else is_learned.any())
-    implied = _implied_share(confusion, found, ~is_learned & ~is_independent)
+    implied = _implied_share(evidence, found)
     calibration = CalibrationPosterior(found.take(np.flatnonzero(is_voted)), learned, implied)
 
     before = confusion.posteriors(np.where(is_known[:, None], truths, expected))
@@ -184,24 +185,35 @@ def calibrated(
     return CrowdModel(evidence, calibration, overrated)
 
 
-def _implied_share(model: ConfusionModel, evidence: Evidence, is_declared: Flags) -> float:
-    """The share of items whose votes must say nothing, if sources err as often as was declared.
+def _implied_share(crowd: VoteEvidence, evidence: Evidence) -> float:
+    """The share of items whose votes must say nothing, if the sources err as often as assumed.
 
-    Errors that are shared do not show as disagreement, with other votes or with a belief that
-    learned from them. So this matches the expected number of wrong votes to the declared one. The
-    gap is shrunk as by James and Stein, to nothing within two standard errors.
+    That is as was declared or, for a learned source with no second opinion, at least `LONE_ERROR`.
     """
-    votes = model.votes
-    if not (is_own := is_declared[votes.source]).any():
-        return 0.0
-    at = votes.item[is_own], votes.label[is_own]
-    declared = 1 - model.accuracies[votes.source[is_own]].mean()
-    seen = 1 - softmax(evidence.prior + evidence.weighed, axis=1)[at].mean()
-    by_chance = 1 - softmax(evidence.prior, axis=1)[at].mean()
-    gap, variance = declared - seen, declared * (1 - declared) / len(np.unique(at[0]))
+    model, votes = crowd.confusion, crowd.confusion.votes
+    is_declared = (~crowd.is_learned & ~crowd.is_independent)[votes.source]
+    is_lone = crowd.is_learned[votes.source] & (votes.counts[votes.item] == 1)
+    declared = lone = 0.0
+    if is_declared.any():
+        rate = 1 - model.accuracies[votes.source[is_declared]].mean()
+        declared = _matched(evidence, votes.item[is_declared], votes.label[is_declared], rate)
+    if is_lone.any():
+        lone = _matched(evidence, votes.item[is_lone], votes.label[is_lone], LONE_ERROR)
+    return max(min(declared, MOST_IMPLIED), min(lone, 2 * LONE_ERROR))
+
+
+def _matched(evidence: Evidence, items: Ints, labels: Ints, error_rate: float) -> float:
+    """The share of items whose votes say nothing, by matching these votes' expected error rate.
+
+    Shared errors do not show as disagreement, with other votes or with a belief that learned from
+    them. The gap that they leave is shrunk as by James and Stein, to 0 within two standard errors.
+    """
+    seen = 1 - softmax(evidence.prior + evidence.weighed, axis=1)[items, labels].mean()
+    by_chance = 1 - softmax(evidence.prior, axis=1)[items, labels].mean()
+    gap, variance = error_rate - seen, error_rate * (1 - error_rate) / len(np.unique(items))
     if gap <= 2 * np.sqrt(variance) or by_chance <= seen:
         return 0.0
-    return float(min((gap - 4 * variance / gap) / (by_chance - seen), MOST_IMPLIED))
+    return float((gap - 4 * variance / gap) / (by_chance - seen))
 
 
 def _error(confusion: Floats) -> float:
