@@ -2,6 +2,9 @@
 
 They gain on the other rows: by changing actions, and by showing which rows are worth a right answer
 of their own. The EVSI is simulated, by reweighting the draws of the crowd's calibration.
+
+People also rely on the confidence itself, which no action's payoff measures. So one random sample
+is planned at its price, as long as that is a small share of the value of perfect information.
 """
 
 from typing import NamedTuple
@@ -17,6 +20,9 @@ from worthwhile.core.decision import Decision
 
 COUNTS = np.array([1, 2, 4, 8, 16, 32, 64])
 TARGET_CELLS, LEAST_TARGETS = 400, 32
+# The sample's size, the share of the EVPI that it may cost, and its planned gain over its price.
+# They are set by judgement.
+SAMPLE, SAMPLE_SHARE, MARGIN = 40, 0.3, 1.01
 
 
 class Checks(NamedTuple):
@@ -54,10 +60,9 @@ class _Targets(NamedTuple):
 def check_questions(model: CrowdModel, priors: Floats, stakes: Stakes, prices: Floats) -> Checks:
     """`prices` are those of a right answer about each item, and infinite where there is none."""
     rng = np.random.default_rng([len(model.votes.item), np.isfinite(prices).sum()])
-    is_open = model.evidence.is_voted() & (priors != 1).all(axis=1)
-    items = np.flatnonzero(is_open & np.isfinite(prices))
-    lots = rng.exponential(size=len(items))
-    items = items[np.lexsort((lots, lots * prices[items]))]  # a cheaper row is likelier to be drawn
+    is_voted = model.evidence.is_voted()
+    is_open = is_voted & (priors != 1).all(axis=1)
+    items, is_sampled = _in_random_order(is_open, is_voted & ~is_open, prices)
     most = min(np.sum(prices[items].cumsum() <= stakes.budget.money), stakes.budget.queries)
     counts = COUNTS[min(most, is_open.sum() / 2) >= COUNTS]
     items = items[: counts.max(initial=0)]
@@ -78,7 +83,25 @@ def check_questions(model: CrowdModel, priors: Floats, stakes: Stakes, prices: F
     totals = np.maximum.accumulate(np.clip([0, *curve], 0, evpi))
     gains = np.diff(np.interp(np.arange(len(items) + 1), [0, *counts], totals))
     planned = isotonic_regression(gains, increasing=False).x
-    return Checks(items, np.minimum(gains, planned), planned)
+    gains = np.minimum(gains, planned)
+    if model.calibration.checks < SAMPLE:
+        least = np.minimum(SAMPLE_SHARE * evpi / SAMPLE, MARGIN * prices[items])
+        planned = np.maximum(planned, least * is_sampled[items])
+    return Checks(items, gains, planned)
+
+
+def _in_random_order(is_open: Flags, is_known: Flags, prices: Floats) -> tuple[Ints, Flags]:
+    """The items that can be checked, and whether each of all the items is in the random sample.
+
+    The sample comes first, and then a cheaper item is likelier to. The draw is the same in every
+    round, or a study that takes the most doubtful of each draw would never check a sure item.
+    """
+    lots = np.random.default_rng(0).exponential(size=len(prices))
+    is_offered, is_sampled = is_open & np.isfinite(prices), np.zeros(len(prices), bool)
+    among, items = np.flatnonzero(is_offered | is_known), np.flatnonzero(is_offered)
+    is_sampled[among[np.argsort(lots[among])[:SAMPLE]]] = True
+    keys = lots[items], lots[items] * prices[items], ~is_sampled[items]
+    return items[np.lexsort(keys)], is_sampled
 
 
 def _targets(
