@@ -115,15 +115,16 @@ def _targets(
     """A sample of the open items or, if the end use is other rows, of those."""
     decision, weights, reach = stakes.decision, stakes.weights * is_open, 0.0
     if weights.any():
-        offered = prices[(weights > 0) & np.isfinite(prices)]
-        affordable = min(np.sum(offered.cumsum() <= stakes.budget.money), stakes.budget.queries)
+        offered, budget = prices[(weights > 0) & np.isfinite(prices)], stakes.budget
+        affordable = min(int(np.sum(offered.cumsum() <= budget.money)), budget.queries)
         reach = affordable / max(len(offered), 1)
     elif stakes.targets and not stakes.weights.any():
         decision, priors, weights = stakes.targets
         model, prices = model.without_votes(len(priors)), np.full(len(priors), np.inf)
     if not len(rows := np.flatnonzero(weights > 0)):
         return None
-    size, factors = max(LEAST_TARGETS, TARGET_CELLS // priors.shape[1]), np.ones(len(rows))
+    size = max(LEAST_TARGETS, TARGET_CELLS // priors.shape[1])
+    factors: Floats = np.ones(len(rows))
     if len(rows) > size:
         kept, factors = priority_sample(weights[rows], size, 1 - rng.random(len(rows)))
         rows = rows[kept]

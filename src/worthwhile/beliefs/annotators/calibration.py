@@ -283,7 +283,7 @@ def _most_probable(
     def energy(z: Floats) -> tuple[float, Floats]:
         calibration = Calibration(mean + sds * z)
         found, slopes = fit(calibration.forecasts(evidence))
-        return z @ z / 2 - found, z - sds * calibration.scores(evidence, slopes).sum(axis=0)
+        return float(z @ z / 2 - found), z - sds * calibration.scores(evidence, slopes).sum(axis=0)
 
     start, bounds = np.zeros(len(mean)), [(-6, 6)] * len(mean)
     found = minimize(energy, start, jac=True, bounds=bounds, options={"ftol": 1e-6, "maxiter": 40})

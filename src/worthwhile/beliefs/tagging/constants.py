@@ -31,6 +31,6 @@ CALIBRATION_SD = np.array([0.3, 0.3, 1.5, 0.15, 1.0])
 
 # How far the real cost of errors is from the expected one. Chosen on stretches of EWT dev and of
 # the Syriac Genesis, with simulated annotators. The figures use EWT test and later Syriac books.
-TAGGER_SD = 0.07  # relative, of the words that have no votes
+TAGGER_SD = 0.11  # relative, of the words that have no votes
 VOTED_SD = 0.5  # relative, of those that have
 DESIGN_EFFECT = 3.0  # the factor on the words' own variance, since a word's uses err together

@@ -201,13 +201,8 @@ class TaggerPosterior:
             best[voted.words] = labels.best
             return [best]
 
-        inputs = [
-            *voted.arrays(),
-            voted.words,
-            self.text.starts,
-            self.text.features,
-            str(self._seed),
-        ]
+        text = self.text.starts, self.text.features
+        inputs = *voted.arrays(), voted.words, *text, np.array(str(self._seed))
         (best,) = self._cache.recall("baseline", len(voted.words), inputs, tagged)
         tags = pd.Index(self.names).get_indexer(pd.Index(voted.names))[best]
         return (found.chances * (found.tags == tags[:, None])).sum(axis=1)
