@@ -1,7 +1,7 @@
 """Crowds.
 
 The share of items right, %. Dawid–Skene is crowd-kit's, and the majority's ties count in
-proportion. The last two columns are studies that may buy a quarter of the recorded votes, over 12
+proportion. The last two columns are studies that may buy a quarter of the recorded votes, over 4
 seeds. A quarter of music's votes is about one an item.
 """
 
@@ -44,7 +44,7 @@ def routed(folder: Path, name: str, policy: str, seed: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("crowd", type=Path, help="the folder of NAME.labels.csv and NAME.truth.csv")
-    parser.add_argument("--seeds", type=int, default=12)
+    parser.add_argument("--seeds", type=int, default=4)
     parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)

@@ -3,8 +3,9 @@
 The consensus of all the votes, with no known answers, with 40 drawn at random (the mean of 20
 draws), and with the 40 items that looked most doubtful. Figures are percentages of the other items.
 "Off" is the mean distance of one draw's confidence from its share right. "Covered" is how often a
-90% interval holds the number of mistakes. The calibration's prior was chosen on barzan, bluebirds
-and music, and the treatment of doubtful items after seeing all five sets.
+90% interval holds the number of mistakes, and "Behind" how often a majority vote is better by over
+half a point. The calibration's prior was chosen on barzan, bluebirds and music. Polarity and
+weather were held out, except that the treatment of doubtful items was set after seeing all five.
 """
 
 import argparse
@@ -20,7 +21,7 @@ NAMES, KNOWN = ("barzan", "bluebirds", "music", "polarity", "weather"), 40
 
 
 def scores(votes: pd.DataFrame, truth: pd.Series, known: pd.Index, seed: int) -> list[float]:
-    """The shares right by majority and by consensus, the confidence, and whether it is covered."""
+    """The shares right by majority and by consensus, the confidence, and the two checks."""
     found = ww.aggregate(votes, known=truth[known].reset_index() if len(known) else None)
     truth, rng = truth.drop(known), np.random.default_rng(seed)
     counts = pd.crosstab(votes["item"], votes["label"]).loc[truth.index]
@@ -30,7 +31,7 @@ def scores(votes: pd.DataFrame, truth: pd.Series, known: pd.Index, seed: int) ->
     right, sure = np.mean(labels["label"] == truth), labels.iloc[:, 1:].max(axis=1).to_numpy()
     chances = expit(logit(sure) + found.log_odds_sd * rng.normal(size=(2000, 1)))
     low, high = np.quantile((rng.random(chances.shape) < chances).mean(axis=1), [0.05, 0.95])
-    return [majority, right, sure.mean(), low <= right <= high]
+    return [majority, right, sure.mean(), low <= right <= high, majority - right > 0.005]
 
 
 def main() -> None:
@@ -38,7 +39,8 @@ def main() -> None:
     parser.add_argument("crowd", type=Path, help="the folder of NAME.labels.csv and NAME.truth.csv")
     parser.add_argument("--seeds", type=int, default=20)
     options = parser.parse_args()
-    print("| Set | Known | Majority | Right | Confidence | Off | Covered |\n" + "| --- " * 7 + "|")
+    print("| Set | Known | Majority | Right | Confidence | Off | Covered | Behind |")
+    print("| --- " * 8 + "|")
     for name in NAMES:
         votes, truth = (
             pd.read_csv(options.crowd / f"{name}.{own}.csv", dtype=str)
@@ -53,9 +55,12 @@ def main() -> None:
         }
         for case, draws in cases.items():
             found = 100 * np.array([scores(votes, truth, own, n) for n, own in enumerate(draws)])
-            *shares, covered = found.mean(axis=0)
+            *shares, covered, behind = found.mean(axis=0)
             cells = [f"{own:.1f}" for own in (*shares, np.abs(found[:, 2] - found[:, 1]).mean())]
-            print(f"| {name} | {case} | {' | '.join(cells)} | {covered:.0f} |", flush=True)
+            print(
+                f"| {name} | {case} | {' | '.join(cells)} | {covered:.0f} | {behind:.0f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

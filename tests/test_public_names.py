@@ -161,7 +161,7 @@ FIELDS = {
     "Told": "new repeated blank moved",
     "Offer": "query action expected_payoff value cost action_for",
     "Ability": "accuracy low high answers seconds bias scatter",
-    "Consensus": "labels sources",
+    "Consensus": "labels sources warnings log_odds_sd",
     "Band": "low median high",
     "Forecast": "queries cost gain expected_payoff target chance horizon unit noun curve",
     "plans.Valuation": "action expected_payoff evpi tests horizon plan_value plan unit",
