@@ -6,7 +6,8 @@ or GPT-4o's on headlines whose one input is their topic, or on mushroom those of
 regression that was trained on 60 other rows. A declared accuracy is the true one. Shares are
 percentages of all the rows, and the last column is mistakes plus spend.
 3 seeds. Polarity has only 500 rows. The size of the sample of checks was set after seeing these
-sets, and the least error rate of a lone source after seeing mushroom.
+sets, and the least error rate of a lone source after seeing mushroom. GPT-4o's own votes are 80.6%
+right on these rows.
 """
 
 import argparse
