@@ -158,13 +158,9 @@ class LabelState:
         return items.posteriors[found]
 
     def of_new_rows(self, forecasts: Floats) -> Floats:
-        """The belief's forecasts of a number, widened by what is unknown of the sources' biases."""
+        """The belief's forecasts, widened by the errors or biases that the sources may share."""
         items = self.labels.items
-        return (
-            forecasts
-            if items is None or self.task.answers.outcomes
-            else items.alone(forecasts).posteriors
-        )
+        return forecasts if items is None else items.alone(forecasts).posteriors
 
     def summary(self) -> Summary:
         return summarise(self)

@@ -27,7 +27,7 @@ def summarise(state: "LabelState") -> Summary:
         factors,
         task.settings.decision.uses,
     )
-    payoff, variance = decided.expected_payoff, _votes_variance(state, decided, is_answered)
+    payoff, variance = decided.expected_payoff, _votes_variance(state, decided)
     if task.has_belief:
         belief, x = state.belief, task.fitter.x
         variance += belief_variance(decided, belief, x, positions, ~is_answered, labels.count)
@@ -71,9 +71,17 @@ def _baseline(state: "LabelState", decided: DecidedRows, positions: Ints) -> flo
     return max(payoffs)
 
 
-def _votes_variance(state: "LabelState", decided: DecidedRows, is_answered: Flags) -> float:
-    """The variance that is added by what is not known of how often the votes mislead."""
-    return 0.0
+def _votes_variance(state: "LabelState", decided: DecidedRows) -> float:
+    """The variance that is added by what is not known of how often the votes mislead.
+
+    One shift in the log odds of being wrong scales every row's expected loss, and so moves the rows
+    that rest on votes, or on a belief that learned from them, together.
+    """
+    items = state.labels.items
+    if items is None or not items.log_odds_sd:
+        return 0.0
+    exposed = decided.evpi @ decided.forecasts.max(axis=1)
+    return float(exposed**2 * np.expm1(items.log_odds_sd**2))
 
 
 def _about_the_inputs(state: "LabelState", decided: DecidedRows, is_answered: Flags) -> list[str]:

@@ -27,7 +27,7 @@ SLAB_VARIANCES = (1.0, 4.0, 16.0)
 AMPLITUDES = (1.2, 0.08)
 
 # The members of the average: each one's fit, its inverse temperature, and its prior weight.
-MEMBERS = ((0, 2.5, 2.5), (0, 1.0, 3.0), (1, 1.0, 5.0), (2, 1.0, 3.5))
+MEMBERS = ((0, 2.5, 2.5), (0, 1.15, 3.0), (1, 1.0, 5.0), (2, 1.0, 3.5))
 
 # The same for more than two classes, where each rival latent's variance flattens a forecast. Chosen
 # on pendigits' digits, abalone's age and sex, and the regions of the suite's `insured`.
