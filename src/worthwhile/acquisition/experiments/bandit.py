@@ -16,6 +16,7 @@ from worthwhile.arrays import Floats, Ints
 from worthwhile.beliefs.linear.kalman import KalmanBank
 
 RUNS, STEPS, NODES = 96, 12, 96
+EARNING_RUNS = 1000
 OPTIMISM = 0.5  # the standard deviations of payoff that a run adds when it chooses
 _SMALL_COUNT, _SUPPORT = 15, 48
 _SCORES = ndtri((np.arange(_SUPPORT) + 0.5) / _SUPPORT)
@@ -54,7 +55,7 @@ class BanditRollout:
         self, starts: Ints, costs: Floats, pending: Ints, left: int, rng: np.random.Generator
     ) -> Floats:
         """What the `left` − 1 trials after each start, and last after none, pay less `costs`."""
-        count, decay = len(self.settings), self.filters.decay
+        decay = self.filters.decay
         mean, covariance, settled = self.filters.lasting_and_drift(self.settings)
         lengths = _lengths(left - 1)
         shocks = _shocks(len(pending) + 1 + len(lengths), rng)
@@ -67,15 +68,50 @@ class BanditRollout:
         totals, waited = np.zeros(runs.shape), 1.0
         for length, shock in zip(lengths, shocks[len(pending) + 1 :], strict=True):
             runs.drift(decay ** ((waited + length) / 2), settled)
-            latent, sd = runs.mean[..., :count] + runs.mean[..., count:], runs.sd(self._extra)
-            high, low = self._paid(latent + sd), self._paid(latent - sd)
-            net = (high + low) / 2 - costs
-            optimism = OPTIMISM * np.abs(high - low) / 2 * (length < lengths[-1])
-            picks = (net + optimism).argmax(axis=2)
+            picks, net = self._choices(runs, costs, length < lengths[-1])
             totals += length * np.take_along_axis(net, picks[..., None], 2)[..., 0]
             runs.read(picks, length, shock)
             waited = length
         return totals.mean(axis=1)
+
+    def earnings(self, first: Ints, costs: Floats, later: int, rng: np.random.Generator) -> Floats:
+        """Draws of what the trials at `first`, and `later` more, really pay in all: (draws,).
+
+        Each run draws a true function from the belief, lets it drift, and sees it through noise.
+        """
+        count, decay = len(self.settings), self.filters.decay
+        mean, covariance, settled = self.filters.lasting_and_drift(self.settings)
+        runs = _Filters(np.tile(mean, (1, EARNING_RUNS, 1)), covariance, self._noise)
+        truth = mean + _normals(covariance, EARNING_RUNS, rng)
+        first, repeats = np.unique(first, return_counts=True)
+        each, lengths = np.arange(EARNING_RUNS), np.r_[repeats, _lengths(later)]
+        totals, waited = np.zeros(EARNING_RUNS), 0.0
+        for step, length in enumerate(lengths):
+            fade = decay ** ((waited + length) / 2) if step else 1.0
+            runs.drift(fade, settled)
+            truth[:, count:] *= fade
+            truth[:, count:] += np.sqrt(1 - fade**2) * _normals(settled, EARNING_RUNS, rng)
+            latent, true = (own[:, :count] + own[:, count:] for own in (runs.mean[0], truth))
+            if step < len(first):
+                picks = np.full(EARNING_RUNS, first[step])
+            else:
+                picks = self._choices(runs, costs, length < lengths[-1])[0][0]
+            own, luck = (each, picks), rng.normal(size=(2, EARNING_RUNS))
+            paid, scatter = (moment[own] for moment in self._trial_moments(true))
+            totals += length * paid + np.sqrt(length) * scatter * luck[0]
+            noise = self._noise(latent[own]) / length
+            surprise = (true - latent)[own] + np.sqrt(noise) * luck[1]
+            runs.read(picks[None], length, surprise / np.sqrt(runs.sd(0)[0][own] ** 2 + noise))
+            waited = length
+        return totals
+
+    def _choices(self, runs: "_Filters", costs: Floats, explores: bool) -> tuple[Ints, Floats]:
+        """Each run's next setting, and what every setting is expected to net in it."""
+        count = len(self.settings)
+        latent, sd = runs.mean[..., :count] + runs.mean[..., count:], runs.sd(self._extra)
+        high, low = self._paid(latent + sd), self._paid(latent - sd)
+        net = (high + low) / 2 - costs
+        return (net + OPTIMISM * np.abs(high - low) / 2 * explores).argmax(axis=2), net
 
     def _noise(self, latents: Floats) -> Floats:
         """Of one trial, as a reading of the latent."""
@@ -87,16 +123,27 @@ class BanditRollout:
         """The noise that the table of payoffs has not averaged over."""
         return self.filters.noise * self.filters.counts
 
+    def _trial_moments(self, latents: Floats) -> tuple[Floats, Floats]:
+        """The mean and the standard deviation of what one trial pays at these true latents."""
+        nodes = np.sqrt(self._extra) * np.array([-1.0, 1.0])[:, None, None]
+        means, sds = self._paid(latents + nodes), self._looked_up(latents + nodes, self._table[3])
+        return means.mean(axis=0), np.sqrt(means.var(axis=0) + (sds**2).mean(axis=0))
+
     def _paid(self, latents: Floats) -> Floats:
-        low, step, table = self._table
+        return self._looked_up(latents, self._table[2])
+
+    def _looked_up(self, latents: Floats, table: Floats) -> Floats:
+        low, step = self._table[:2]
         place = np.clip((latents - low) / step, 0, NODES - 1.001)
         node = place.astype(int)
         at = node * len(low) + np.arange(len(low))
         return table.take(at) + (place - node) * (table.take(at + len(low)) - table.take(at))
 
     @cached_property
-    def _table(self) -> tuple[Floats, Floats, Floats]:
-        """Each setting's payoff at evenly spaced latents, averaged over the outcome's scatter."""
+    def _table(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The first of some evenly spaced latents, their step, and the mean and the standard
+        deviation of each setting's payoff at them, over the outcome's scatter.
+        """
         filters = self.filters
         mean, variance = filters.marginals(self.settings)
         reach = 4 * np.sqrt(
@@ -106,12 +153,15 @@ class BanditRollout:
         y = outcome(filters, low + step * np.arange(NODES)[:, None], self.ceiling)
         if not filters.counts:
             noisy = y + np.sqrt(filters.noise) * _SCORES[:, None, None]
-            return low, step, self.payoff(self.settings, noisy).mean(axis=0)
+            payoffs = self.payoff(self.settings, noisy)
+            return low, step, payoffs.mean(axis=0), payoffs.std(axis=0)
         whole, is_small = np.arange(_SUPPORT)[:, None, None], y <= _SMALL_COUNT
         counts = np.where(is_small, whole, y + np.sqrt(y) * _SCORES[:, None, None])
         poisson = np.exp(xlogy(whole, y) - y - gammaln(whole + 1))
         chances = np.where(is_small, poisson, 1 / _SUPPORT)
-        return low, step, (chances * self.payoff(self.settings, counts)).sum(axis=0)
+        payoffs = self.payoff(self.settings, counts)
+        mean = (chances * payoffs).sum(axis=0)
+        return low, step, mean, np.sqrt((chances * (payoffs - mean) ** 2).sum(axis=0))
 
 
 class _Filters:
@@ -157,6 +207,12 @@ def _lengths(trials: int) -> Floats:
         return np.ones(trials)
     growth = brentq(lambda g: np.sum(g ** np.arange(STEPS)) - trials, 1, trials)
     return growth ** np.arange(STEPS)
+
+
+def _normals(covariance: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Draws with this covariance, which may be singular, and a mean of 0: (count, variables)."""
+    values, vectors = np.linalg.eigh(covariance)
+    return rng.normal(size=(count, len(values))) @ (vectors * np.sqrt(np.maximum(values, 0))).T
 
 
 def _shocks(steps: int, rng: np.random.Generator) -> Floats:

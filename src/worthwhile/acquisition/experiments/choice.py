@@ -39,6 +39,25 @@ def best_setting(state: ExperimentState, rng: np.random.Generator) -> tuple[Floa
 
 def optimum(state: ExperimentState, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Settings, and for each the chance that it pays most of all those in contention."""
+    settings = _contenders(state, rng)
+    forecast = state.estimator.forecast(settings, True, rng)
+    best = forecast.payoffs >= forecast.payoffs.max(axis=1, keepdims=True)
+    chances = forecast.weights @ (best / best.sum(axis=1, keepdims=True))
+    order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
+    return settings[order], chances[order]
+
+
+def perfect_information(state: ExperimentState, others: Floats, rng: np.random.Generator) -> float:
+    """The expected value of perfect information (EVPI) about the contenders and these `others`."""
+    settings, floor = distinct(np.vstack([_contenders(state, rng), others])), state.adoption.floor
+    forecast = state.estimator.forecast(settings, True, rng)
+    expected = np.where(state.is_adoptable(settings), forecast.expected, -np.inf)
+    today = forecast.payoffs[:, expected.argmax()] if expected.max() >= floor else floor
+    return float(forecast.weights @ (np.maximum(forecast.payoffs.max(axis=1), floor) - today))
+
+
+def _contenders(state: ExperimentState, rng: np.random.Generator) -> Floats:
+    """Adoptable settings that might pay most: the best, the most promising, and a sample."""
     space, estimator = state.space, state.estimator
     settings, scores = best_settings(state, estimator, 4, rng)
     targets = distinct(settings[scores.argmax(axis=1)])
@@ -58,9 +77,4 @@ def optimum(state: ExperimentState, rng: np.random.Generator) -> tuple[Floats, F
                 spread,
             ]
         )
-    settings = distinct(np.vstack([targets, settings[state.is_adoptable(settings)]]))
-    forecast = estimator.forecast(settings, True, rng)
-    best = forecast.payoffs >= forecast.payoffs.max(axis=1, keepdims=True)
-    chances = forecast.weights @ (best / best.sum(axis=1, keepdims=True))
-    order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
-    return settings[order], chances[order]
+    return distinct(np.vstack([targets, settings[state.is_adoptable(settings)]]))

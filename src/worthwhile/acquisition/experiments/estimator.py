@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from worthwhile.arrays import Floats, Ints
+from worthwhile.arrays import Flags, Floats, Ints
 from worthwhile.decisions.adoption import Adoption
 from worthwhile.io.spaces import Space
 
@@ -28,10 +28,6 @@ class Forecast:
         """Each outcome's mean and standard deviation: (outcomes, settings)."""
         mean = self.weights @ self.outcomes
         return mean, np.sqrt(self.weights @ (self.outcomes - mean[:, None]) ** 2)
-
-    def quantiles(self, values: Floats, levels: list[float]) -> Floats:
-        """Of `values`, (cases, settings): (levels, settings)."""
-        return np.quantile(values, levels, axis=0, weights=self.weights, method="inverted_cdf")
 
 
 class Fantasies(Protocol):
@@ -84,14 +80,30 @@ class Estimator(Protocol):
         ...
 
     def fantasies(
-        self, candidates: Floats, targets: Floats, deep: bool, rng: np.random.Generator
+        self,
+        candidates: Floats,
+        targets: Floats,
+        deep: bool,
+        rng: np.random.Generator,
+        unproven: Flags | None = None,
     ) -> Fantasies:
-        """`deep` runs are going to be answered, and so are more."""
+        """`deep` runs are going to be answered, and so are more. The `unproven` candidates might
+        fail, and can be adopted only once they have been run.
+        """
         ...
 
     def forecast(self, settings: Floats, jointly: bool, rng: np.random.Generator) -> Forecast:
         """Cases that are exact for each setting alone or, `jointly`, are whole functions."""
         ...
+
+    def quantiles(self, settings: Floats, levels: list[float]) -> Floats:
+        """Quantiles of what adopting each setting would really pay: (levels, settings)."""
+        ...
+
+
+def weighted_quantiles(values: Floats, weights: Floats, levels: list[float]) -> Floats:
+    """Quantiles of `values`, (cases, settings), under the cases' `weights`: (levels, settings)."""
+    return np.quantile(values, levels, axis=0, weights=weights, method="inverted_cdf")
 
 
 def paid(space: Space, adoption: Adoption, settings: Floats, y: Floats) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from worthwhile.acquisition.experiments.bandit import BanditRollout, outcome
+from worthwhile.acquisition.experiments.search import distances
 from worthwhile.acquisition.experiments.state import Quotes, Trials
 from worthwhile.arrays import Floats, Ints
 from worthwhile.core.problem import Batch, Budget, Horizons, Options, PlannedQuery, Problem
@@ -19,11 +20,13 @@ class Contenders(NamedTuple):
     """The `settings` that can be asked, and the one that each Thompson draw favours.
 
     `order` lists those in contention: the first draw's, the likeliest, and a spread of the others.
+    `evpi` is what it would add to one trial to know which pays most.
     """
 
     settings: Floats
     favoured: Ints
     order: Ints
+    evpi: float = 0.0
 
 
 class NextTrials(NamedTuple):
@@ -78,10 +81,35 @@ class OnlineProblem(Problem):
         nets = bandit.payoff(settings, y) - costs
         favoured, best = nets.argmax(axis=1), np.argsort(-nets.mean(axis=0), kind="stable")
         order = [favoured[0], *best[:4], *favoured[1:], *best[4:CONTENDERS]]
-        return Contenders(settings, favoured, np.array([*dict.fromkeys(order)][:CONTENDERS]))
+        evpi = float((nets.max(axis=1) - nets[:, best[0]]).mean())
+        return Contenders(settings, favoured, np.array([*dict.fromkeys(order)][:CONTENDERS]), evpi)
+
+    def gain_limits(self) -> tuple[float, float]:
+        """Perfect information would serve every trial after the next."""
+        evpi = self.contenders(np.random.default_rng([*self.seed, 0])).evpi
+        limit = evpi * max(self.budget.queries - 1, 0)
+        return limit, limit
+
+    def earnings(self, start: Floats, rng: np.random.Generator) -> Floats:
+        """Draws of what the pending trials and those left really pay, if the next is at `start`.
+
+        That has one row, or none if no more can be asked.
+        """
+        settings, _, order, _ = self.contenders(rng)
+        first = np.vstack([self.trials.pending, start])
+        if not len(first):
+            return np.zeros(1)
+        if len(some := distinct(first)) > MOST_PENDING:
+            # Each is stood in for by the nearest of a few, which keeps the simulation small.
+            some, unit = some[-MOST_PENDING:], self.space.unit
+            first = some[distances(self.space, unit(first), unit(some)).argmin(axis=1)]
+        kept = distinct(np.vstack([settings[order], first]))
+        costs = self.prices(kept, kept).min(axis=0).diagonal()
+        later = len(start) * int(self.budget.queries - 1)
+        return replace(self.bandit, settings=kept).earnings(_places(first, kept), costs, later, rng)
 
     def next_trials(self, rng: np.random.Generator) -> NextTrials:
-        settings, favoured, order = self.contenders(rng)
+        settings, favoured, order, evpi = self.contenders(rng)
         if not len(settings):
             return NextTrials(settings, Options(*np.empty((3, 1, 0))), np.empty(0))
         waiting, left = self.trials.pending[-MOST_PENDING:], int(self.budget.queries)
@@ -95,9 +123,8 @@ class OnlineProblem(Problem):
             "myopic": np.array([nets.argmax()]),
             "thompson": np.flatnonzero(order == favoured[0]),
         }[self.policy]
-        pending = np.array([[*keys(kept)].index(own) for own in keys(waiting)], dtype=int)
-        *totals, unread = bandit.totals(starts, later, pending, left, rng)
-        values, scores = np.maximum(totals - unread, 0), nets[starts] + totals
+        *totals, unread = bandit.totals(starts, later, _places(waiting, kept), left, rng)
+        values, scores = np.clip(totals - unread, 0, evpi * (left - 1)), nets[starts] + totals
         pay = bandit.expected[starts] + totals + (left - 1) * later[starts]
         return NextTrials(
             kept[starts], Options(values[None], costs[None, starts], scores[None]), pay
@@ -106,6 +133,10 @@ class OnlineProblem(Problem):
     def prices(self, settings: Floats, previous: Floats | None) -> Floats:
         """Each source's prices. A shortfall is already counted, in what the trial fails to earn."""
         return self.quotes(settings, previous, lambda: np.zeros(len(settings)))
+
+
+def _places(settings: Floats, among: Floats) -> Ints:
+    return np.array([[*keys(among)].index(own) for own in keys(settings)], dtype=int)
 
 
 class _OnlineBatch(Batch):

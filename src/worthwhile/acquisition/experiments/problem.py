@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from worthwhile.acquisition.experiments.choice import perfect_information
 from worthwhile.acquisition.experiments.estimator import Estimator
 from worthwhile.acquisition.experiments.shortlist import Shortlist
 from worthwhile.acquisition.experiments.state import ExperimentState
@@ -34,6 +35,16 @@ class ExperimentProblem(Problem):
         """The Gittins index has a stop of its own."""
         return Horizons(0 if self._policy == "gittins" else 8, quoted=1, forecast=100, patience=3)
 
+    @property
+    def next_cost(self) -> float:
+        """The cost of the experiment that the policy ranks first."""
+        return float(self._first.costs[self._first.scores.argmax()])
+
+    @property
+    def pays_at_once(self) -> bool:
+        """Whether the experiment that the policy ranks first is worth more than it costs."""
+        return bool(self._first.values[self._first.scores.argmax()] > self.next_cost)
+
     def batch(self, size: int) -> Batch:
         return _ExperimentBatch(self._first, self._estimator, self._policy, self._seed)
 
@@ -52,6 +63,16 @@ class ExperimentProblem(Problem):
                 best = int(np.where(costs <= budget.money, gains - costs, -np.inf).argmax())
                 if costs[best] <= budget.money:
                     yield Plan(times, float(gains[best]), float(costs[best]), start=best)
+
+    def gain_limits(self) -> tuple[float, float]:
+        """No forecast may promise more than perfect information is worth.
+
+        That is estimated from random draws, which can miss a rare gain that quadrature finds.
+        """
+        first, rng = self._first, np.random.default_rng([*self._seed, 3])
+        drawn = perfect_information(self._state, first.candidates, rng)
+        evpi = max(drawn, float(first.values.max()))
+        return evpi, evpi
 
     @cached_property
     def _estimator(self) -> Estimator:

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr, softmax
 
-from worthwhile.acquisition.experiments.estimator import Forecast, paid
+from worthwhile.acquisition.experiments.estimator import Forecast, paid, weighted_quantiles
 from worthwhile.acquisition.experiments.nodes import stratified_normals
-from worthwhile.arrays import Floats, Ints, blocks
+from worthwhile.arrays import Flags, Floats, Ints, blocks
 from worthwhile.beliefs.parametric.function_classes import Hypotheses
 from worthwhile.beliefs.parametric.smc import resample
 from worthwhile.decisions.adoption import Adoption
@@ -88,13 +88,22 @@ class ReweightingEstimator:
         return ReweightedFantasies(estimator, settings, targets, False, rng).values().mean(axis=0)
 
     def fantasies(
-        self, candidates: Floats, targets: Floats, deep: bool, rng: np.random.Generator
+        self,
+        candidates: Floats,
+        targets: Floats,
+        deep: bool,
+        rng: np.random.Generator,
+        unproven: Flags | None = None,
     ) -> "ReweightedFantasies":
-        return ReweightedFantasies(self, candidates, targets, deep, rng)
+        return ReweightedFantasies(self, candidates, targets, deep, rng, unproven)
 
     def forecast(self, settings: Floats, jointly: bool, rng: np.random.Generator) -> Forecast:
         y = self.whole.means(settings)
         return Forecast(y, paid(self.whole.space, self.adoption, settings, y), self.whole.weights)
+
+    def quantiles(self, settings: Floats, levels: list[float]) -> Floats:
+        payoffs = self.payoffs(self.whole, settings)
+        return weighted_quantiles(payoffs, self.whole.weights, levels)
 
 
 class ReweightedFantasies:
@@ -107,6 +116,7 @@ class ReweightedFantasies:
         targets: Floats,
         deep: bool,
         rng: np.random.Generator,
+        unproven: Flags | None = None,
     ) -> None:
         few, self._rng, self._prior = estimator.few, rng, estimator.few.weights
         self._means, self._noises = few.means(candidates), few.noises(candidates)
@@ -120,6 +130,10 @@ class ReweightedFantasies:
             self._weights = np.repeat(estimator.weights, DEEP_RUNS, axis=0)
             self._truths = resample(few.weights, DEEP_RUNS, rng)
         self.count = len(self._weights)
+        self._unproven = np.zeros((self.count, len(candidates)), bool)
+        if unproven is not None:
+            self._unproven[:] = unproven
+        self._proven = np.zeros_like(self._unproven)
 
     def values(self, repeats: int = 1) -> Floats:
         chances = self._channel
@@ -127,20 +141,25 @@ class ReweightedFantasies:
             chances = channel(self._means, self._noises / np.sqrt(repeats), self._prior)
         values = np.empty((len(self._weights), len(chances)))
         for run, weights in enumerate(self._weights):
-            today = self._payoffs[:, [(weights @ self._payoffs).argmax()]]
-            gains, own = (weights[:, None] * (p - today) for p in (self._payoffs, self._own))
+            payoffs = np.hstack([self._payoffs, self._own[:, self._proven[run]]])
+            today = payoffs[:, [(weights @ payoffs).argmax()]]
+            gains, own = (weights[:, None] * (p - today) for p in (payoffs, self._own))
             scale = max(np.abs(gains).max(), np.abs(own).max(), 1e-300)
             after = chances.reshape(-1, len(weights)) @ _single(gains / scale)
             best = after.max(axis=1).reshape(len(chances), -1)
             best = np.maximum(best, (chances @ _single(own.T / scale)[..., None])[..., 0])
             # A candidate that is better to adopt than any target is so without being measured.
-            values[run] = np.maximum(scale * best.sum(axis=1) - np.maximum(own.sum(axis=0), 0), 0)
+            ahead = np.where(self._unproven[run], 0, np.maximum(own.sum(axis=0), 0))
+            values[run] = np.maximum(scale * best.sum(axis=1) - ahead, 0)
         return values
 
     def answer(self, picks: Ints) -> None:
         assert self._truths is not None
         means, noises = self._means[..., picks], self._noises[..., picks]
         self._weights = _answered(self._weights, self._truths, means, noises, self._rng)
+        picked = np.arange(self.count), picks
+        self._proven[picked] |= self._unproven[picked]
+        self._unproven[picked] = False
 
 
 def channel(means: Floats, noises: Floats, weights: Floats) -> Floats:

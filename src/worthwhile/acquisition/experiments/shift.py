@@ -14,13 +14,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from worthwhile.acquisition.experiments.estimator import Forecast, paid
+from worthwhile.acquisition.experiments.estimator import Forecast, paid, weighted_quantiles
 from worthwhile.acquisition.experiments.nodes import Rule, even, ladder, stratified_normals
-from worthwhile.arrays import Floats, Ints, blocks
-from worthwhile.beliefs.gp.regression.process import Processes
+from worthwhile.arrays import Flags, Floats, Ints, blocks
+from worthwhile.beliefs.gp.regression.posterior import Processes
 from worthwhile.decisions.adoption import Adoption
 
 NODES, FINE_NODES, ANSWER_NODES = 21, 801, 25
+QUANTILE_NODES = 128
 RULE_TOLERANCE = 0.01  # of the payoff's standard deviation
 DEEP_COPIES = 2
 JOINT_DRAWS = 250
@@ -68,9 +69,14 @@ class ShiftEstimator:
         return gains + 1e-9 * reach**2 / (reach + np.abs(gaps.max(axis=(0, 1))) + 1e-300)
 
     def fantasies(
-        self, candidates: Floats, targets: Floats, deep: bool, rng: np.random.Generator
+        self,
+        candidates: Floats,
+        targets: Floats,
+        deep: bool,
+        rng: np.random.Generator,
+        unproven: Flags | None = None,
     ) -> "ShiftFantasies":
-        return ShiftFantasies(self, candidates, targets, DEEP_COPIES if deep else 1, rng)
+        return ShiftFantasies(self, candidates, targets, DEEP_COPIES if deep else 1, rng, unproven)
 
     def forecast(self, settings: Floats, jointly: bool, rng: np.random.Generator) -> Forecast:
         processes = self.processes
@@ -84,6 +90,18 @@ class ShiftEstimator:
         weights = np.tile(weights, len(payoffs))
         cases = (len(weights), len(settings))
         return Forecast(y.reshape(-1, *cases), payoffs.reshape(cases), weights / weights.sum())
+
+    def quantiles(self, settings: Floats, levels: list[float]) -> Floats:
+        """They also allow for noise that the fit has missed, which has a mean of 0."""
+        processes, size = self.processes, len(self.processes.low)
+        nodes, weights = even(2 * size, QUANTILE_NODES)
+        mean, variance = (own[..., None, :] for own in processes.marginals(settings))
+        own, missed = nodes.reshape(2, size, 1, -1, 1)
+        y = processes.outcomes(mean + np.sqrt(variance) * own)
+        y = processes.shifted(y, processes.unseen_noise(settings)[..., None, :] * missed)
+        payoffs = paid(processes.space, self.adoption, settings, y)
+        weights = np.tile(weights, len(payoffs))
+        return weighted_quantiles(payoffs.reshape(len(weights), -1), weights, levels)
 
     def spread(
         self, settings: Floats, mean: Floats, variance: Floats, rule: Rule
@@ -107,6 +125,7 @@ class ShiftFantasies:
         targets: Floats,
         copies: int,
         rng: np.random.Generator,
+        unproven: Flags | None,
     ) -> None:
         self._estimator, self._rng, self._candidates = estimator, rng, len(candidates)
         self._settings = np.vstack([candidates, targets])
@@ -115,6 +134,9 @@ class ShiftFantasies:
             for a in estimator.processes.joint(self._settings)
         )
         self.count = self._mean.shape[1] * copies
+        self._unproven = np.zeros(self._mean.shape[1:], bool)
+        if unproven is not None:
+            self._unproven[..., : len(candidates)] = unproven
         self._noise = estimator.processes.kernel.noise[..., None, None]
         self._columns = estimator.processes.space.columns(
             self._settings, estimator.adoption.payoff.names
@@ -125,7 +147,7 @@ class ShiftFantasies:
         size, variance = len(self._mean), self._variance
         nodes, weights = even(size, NODES)
         payoffs = self._estimator.spread(self._settings, self._mean, variance, (nodes, weights))[1]
-        expected = weights @ payoffs
+        expected = np.where(self._unproven, -np.inf, weights @ payoffs)
         # The payoff's Hermite coefficients: (2 × outcomes, draws, copies, settings).
         hermite = np.moveaxis(np.vstack([nodes, (nodes**2 - 1) / 2]) * weights @ payoffs, -2, 0)
         answers, chances = even(size, ANSWER_NODES)
@@ -160,6 +182,7 @@ class ShiftFantasies:
             -1, *at.shape[1:]
         )
         self._covariance -= shift[..., None] * shift[..., None, :]
+        np.put_along_axis(self._unproven, at[0], False, axis=-1)
 
     @property
     def _variance(self) -> Floats:

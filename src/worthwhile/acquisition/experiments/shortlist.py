@@ -92,7 +92,8 @@ class Shortlist:
         return self.values_in(self._fantasies, times).mean(axis=0)
 
     def fantasies(self, deep: bool) -> Fantasies:
-        return self._estimator.fantasies(self.candidates, self.targets, deep, self._rng)
+        unproven = ~self.state.is_adoptable(self.candidates)
+        return self._estimator.fantasies(self.candidates, self.targets, deep, self._rng, unproven)
 
     def values_in(self, fantasies: Fantasies, repeats: int = 1) -> Floats:
         """The candidates' values in each run, given that an experiment can fail."""
@@ -151,6 +152,10 @@ class Shortlist:
         if index:
             boldest = apart(space, settings, np.where(scores > -np.inf, index[0], scores), BY_INDEX)
             best = distinct(np.vstack([best, boldest]))
+        if self._policy == "evsi" and len(best):
+            # A confirming run of the setting to be adopted is always valued in full.
+            adopted = self._best[:1]
+            best = distinct(np.vstack([best, adopted[self._scores(adopted)[0] > _CLOSED]]))
         return best, is_short
 
     def _scores(self, settings: Floats) -> Floats:
@@ -161,7 +166,8 @@ class Shortlist:
         state = self.state
         costs, success = self.costs_after(settings, state.trials.previous), state.success(settings)
         if self._policy == "evsi":
-            scores = self.merit(self._estimator.screen(settings, self.targets) * success, costs)
+            gains = self._estimator.screen(settings, self.targets) + self._proof(settings)
+            scores = self.merit(gains * success, costs)
         elif self._policy == "gittins":
             scores = self._index(settings, costs, success)
         elif self._policy == "spread":
@@ -172,6 +178,14 @@ class Shortlist:
             scores = np.vstack([scores, self._index(settings, costs + self._shadow_price, success)])
         scores = np.where(costs <= state.budget.money, scores, _CLOSED * (1 + costs))
         return np.atleast_2d(np.where(state.is_open(settings), scores, -np.inf))
+
+    def _proof(self, settings: Floats) -> Floats:
+        """The gain from merely showing that each setting works, so that it can be adopted."""
+        gains, unproven = np.zeros(len(settings)), ~self.state.is_adoptable(settings)
+        if unproven.any():
+            ahead = self._estimator.expected(settings[unproven]) - self._incumbent[:, None]
+            gains[unproven] = np.maximum(ahead, 0).mean(axis=0)
+        return gains
 
     def _index(self, settings: Floats, costs: Floats, success: Floats) -> Floats:
         least = np.maximum(costs, 10 * NEGLIGIBLE * self._spread)

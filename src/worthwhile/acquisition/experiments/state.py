@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from worthwhile.acquisition.experiments.estimator import Estimator
+from worthwhile.acquisition.experiments.failures import SuccessModel
 from worthwhile.acquisition.experiments.search import distances
 from worthwhile.arrays import Flags, Floats, blocks
 from worthwhile.core.problem import Budget
@@ -18,8 +20,8 @@ Quotes = Callable[[Floats, Floats | None, Callable[[], Floats]], Floats]
 
 FAILURE_REACH = 0.2  # of a typical distance between two settings
 SKIP_REACH = 0.25  # of a failure's reach: a setting so near to a skipped one is no alternative
-SAFETY = 3
-PRIOR_SUCCESSES = 0.2  # successes, assumed at every setting
+SAFETY = 3  # an untried setting must be this many times as near to a success as to a failure
+SAFE_CHANCE = 0.99  # and have this chance of working, to be adopted
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,11 @@ class Trials:
     def having_asked(self, setting: Floats) -> "Trials":
         pending = np.vstack([self.pending, setting])
         return replace(self, pending=pending, previous=setting, count=self.count + 1)
+
+    def emptied(self) -> "Trials":
+        """The trials of the same study before it began."""
+        none = self.answered[:0]
+        return Trials(none, self.y[:, :0], none, none, none, None, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,26 +84,30 @@ class ExperimentState:
         return ~is_closed
 
     def success(self, settings: Floats) -> Floats:
-        """The chance that each experiment gives an answer: the share of those nearby that did."""
-        chances = np.ones(len(settings))
+        """The chance that each experiment gives an answer."""
         if not len(self.trials.failed):
-            return chances
-        tried = self.space.unit(np.vstack([self.trials.failed, self.trials.answered]))
-        for part in blocks(len(settings), tried.size):
-            gaps = distances(self.space, self.space.unit(settings[part]), tried)
-            nearness = np.exp(-((gaps / self._reach) ** 2))
-            failures = nearness[:, : len(self.trials.failed)].sum(axis=1)
-            chances[part] = 1 - failures / (PRIOR_SUCCESSES + nearness.sum(axis=1))
-        return chances
+            return np.ones(len(settings))
+        return self._success_model.chances(settings)
 
     def is_adoptable(self, settings: Floats) -> Flags:
-        """A setting near a failure is not one to adopt, unless it is much nearer to a success."""
-        if not len(self.trials.failed):
+        """Once an experiment has failed, a setting must have worked or be all but sure to.
+
+        Pending ones count as having worked, as their imagined answers do. Until something has
+        worked, it is enough to be far from the failures.
+        """
+        trials = self.trials
+        if not len(trials.failed):
             return np.ones(len(settings), bool)
-        to_failure, to_success = (
-            self._gaps(settings, to) for to in (self.trials.failed, self.trials.answered)
-        )
-        return (to_failure > self._reach) | (SAFETY * to_success <= to_failure)
+        worked = np.vstack([trials.answered, trials.pending])
+        to_failure, to_success = (self._gaps(settings, to) for to in (trials.failed, worked))
+        if not len(worked):
+            return to_failure > self._reach
+        is_safe = (to_success == 0) | (self.success(settings) >= SAFE_CHANCE)
+        return is_safe & (SAFETY * to_success <= to_failure)
+
+    @cached_property
+    def _success_model(self) -> SuccessModel:
+        return SuccessModel.of(self.space, self.trials.failed, self.trials.answered)
 
     @property
     def _reach(self) -> float:

@@ -8,16 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Floats
+from worthwhile.arrays import Flags, Floats
 from worthwhile.beliefs.cmac.belief import BCMAC
 from worthwhile.beliefs.cmac.coordinates import EncodedRows
 from worthwhile.beliefs.gp.regression.hyperparameters import Hyperparameters
-from worthwhile.beliefs.gp.regression.process import (
-    DRAWS,
-    GaussianProcess,
-    Processes,
-    outcome_scale,
-)
+from worthwhile.beliefs.gp.regression.posterior import Processes
+from worthwhile.beliefs.gp.regression.process import DRAWS, GaussianProcess
 from worthwhile.core.belief import Observations
 from worthwhile.io.axes import Choice
 from worthwhile.io.expressions import Expression
@@ -70,19 +66,23 @@ class TiledFunction(GaussianProcess):
 
     @cached_property
     def processes(self) -> Processes:
-        beliefs = tuple(map(self._belief, self.ranges, self.y))
-        low, span = np.transpose([*map(outcome_scale, self.ranges, self.y)])
+        kept = (~own.outliers.refuted for own in self._results)
+        beliefs, (low, span) = tuple(map(self._belief, self.ranges, self.y, kept)), self._scales
         ones = np.ones((len(beliefs), DRAWS))
         noise = np.array([belief._noise for belief in beliefs]) / span
-        kernel = Hyperparameters(ones[..., None], ones, ones * noise[:, None] ** 2, 0 * ones)
+        kernel = Hyperparameters(
+            ones[..., None], ones, ones * noise[:, None] ** 2, 0 * ones, 0 * ones
+        )
         nothing = self.settings[:0], np.empty((*ones.shape, 0))
-        return TiledProcesses(self.space, kernel, *nothing, low, span, span, beliefs, self.expert)
+        return TiledProcesses(
+            self.space, kernel, *nothing, low, span, ones[:, 0], beliefs, self.expert
+        )
 
     @property
     def _is_scaled(self) -> bool:
         return "expert_sd" in self.options or super()._is_scaled
 
-    def _belief(self, plausible: Floats, y: Floats) -> BCMAC:
+    def _belief(self, plausible: Floats, y: Floats, kept: Flags) -> BCMAC:
         axes = self.space.axes
         levels = [len(axis.levels) if isinstance(axis, Choice) else 1 for axis in axes]
         rows = pd.DataFrame(np.arange(2 * max(levels))[:, None] % levels, columns=self.space.names)
@@ -96,7 +96,7 @@ class TiledFunction(GaussianProcess):
             **self.options,
         )
         return prior.update(
-            Observations(_encoded(prior, self.space, self.expert, self.settings), y)
+            Observations(_encoded(prior, self.space, self.expert, self.settings[kept]), y[kept])
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -103,6 +103,11 @@ class OnlineTask(OptimizeTask):
             filters, told[:0, :-1], self.paid, HEADROOM * trials.y.max(initial=self.high)
         )
 
+    def uninformed_bandit(self) -> BanditRollout:
+        """The belief before any answer."""
+        nothing = np.empty((0, self.space.width))
+        return BanditRollout(self._start, nothing, self.paid, HEADROOM * self.high)
+
     def paid(self, settings: Floats, y: Floats) -> Floats:
         payoffs = paid(self.space, self.adoption, settings, y[None])
         if np.isnan(payoffs).any():
@@ -121,7 +126,7 @@ class OnlineState(OptimizeState):
     _task: OnlineTask
 
     def problem(self, source: str | None) -> OnlineProblem:
-        task, quotes = self._task, partial(self._task.prices.quotes, source)
+        task, quotes = self._task, self._quotes(source)
         problem = OnlineProblem(
             task.space, self._bandit, self._trials, quotes, self._budget, task.policy, self._seed
         )
@@ -129,11 +134,18 @@ class OnlineState(OptimizeState):
         return problem
 
     def summary(self) -> Summary:
-        earned, rng = float(self._earnings()["paid"].sum()), self._rng()
+        paid, rng = self._earnings()["paid"], self._rng()
+        earned = float(paid.sum())
         ahead = float(self._judged(self._trials.pending)["expected_payoff"].sum())
-        if self._budget.queries and len((found := self.problem(None).next_trials(rng)).settings):
+        problem, start = self.problem(None), self._trials.pending[:0]
+        if self._budget.queries and len((found := problem.next_trials(rng)).settings):
             ahead += float(found.pay[found.options.scores.argmax()])
+            start = found.settings[[found.options.scores.argmax()]]
         setting = self._task.space.cells(self._best(rng))
+        draws = problem.earnings(start, rng)
+        low, high = (earned + ahead + np.quantile(draws - draws.mean(), INTERVAL)).tolist()
+        trials = len(paid) + len(self._trials.pending) + len(start) * self._budget.queries
+        guess = replace(self._bandit, settings=self._first_guess()[None])
         return Summary(
             self.size,
             earned + ahead,
@@ -141,16 +153,21 @@ class OnlineState(OptimizeState):
             setting=setting,
             earned=earned,
             no_forecast=NO_FORECAST,
+            payoff_low=low,
+            payoff_high=high,
+            baseline_payoff=trials * float(guess.expected[0]),
         )
 
     def warnings(self) -> list[str]:
-        low, high = self._task.low, self._task.high
+        low, high, found = self._task.low, self._task.high, self._about_costs()
         if (np.abs(self._trials.y - (low + high) / 2) > high - low).any():
-            return ["Some answers lie well outside the declared `range`. Check them, or widen it."]
-        return []
+            found.append(
+                "Some answers lie well outside the declared `range`. Check them, or widen it."
+            )
+        return found
 
     def optimum(self) -> pd.DataFrame:
-        settings, favoured, _ = self._unlimited.contenders(self._rng())
+        settings, favoured, _, _ = self._unlimited.contenders(self._rng())
         chances = pd.Series(favoured).value_counts(normalize=True)
         return self._task.trials.frame(settings[chances.index]).assign(
             chance_best=chances.to_numpy()
@@ -185,10 +202,18 @@ class OnlineState(OptimizeState):
         return y.mean(axis=1), y.std(axis=1)
 
     def _best(self, rng: np.random.Generator | None = None) -> Floats:
-        settings, _, order = self._unlimited.contenders(rng or self._rng())
+        return self._best_in(self._unlimited, rng or self._rng())
+
+    def _first_guess(self) -> Floats:
+        trials, bandit = self._trials.emptied(), self._task.uninformed_bandit()
+        return self._best_in(replace(self._unlimited, trials=trials, bandit=bandit), self._rng(0))
+
+    @staticmethod
+    def _best_in(problem: OnlineProblem, rng: np.random.Generator) -> Floats:
+        settings, _, order, _ = problem.contenders(rng)
         if not len(settings):
             raise WorthwhileError("Every setting has failed. `undo` a failure, or widen the space.")
-        return settings[order[replace(self._bandit, settings=settings[order]).expected.argmax()]]
+        return settings[order[replace(problem.bandit, settings=settings[order]).expected.argmax()]]
 
     def _earnings(self) -> pd.DataFrame:
         task = self._task

@@ -84,7 +84,7 @@ class PayoffPosterior:
         per_use = replace(self.estimator, adoption=replace(self.adoption, uses=1.0))  # type: ignore[type-var]
         forecast = per_use.forecast(settings, False, np.random.default_rng(0))
         moments = np.stack(forecast.moments(), axis=1).reshape(-1, len(settings))
-        return [forecast.expected, *forecast.quantiles(forecast.payoffs, INTERVAL), *moments]
+        return [forecast.expected, *per_use.quantiles(settings, INTERVAL), *moments]
 
     @cached_property
     def _grounded(self) -> tuple[Adoption, float]:

@@ -1,6 +1,7 @@
 """What each source charges for an experiment (Eq. 10.8–10.10, §10.3.5)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from worthwhile.errors import InputError
 from worthwhile.io.expressions import Expression, expression
 from worthwhile.io.inputs import Inputs
 from worthwhile.io.spaces import Space
+from worthwhile.storage.history import History, Record
+from worthwhile.tasks.optimize.costs import CostCorrection, correction
 from worthwhile.tasks.optimize.settings import Laboratory
 from worthwhile.tasks.sources import sources_of
 
@@ -40,12 +43,38 @@ class ExperimentPrices:
         self.quotes(None, sample, None, lambda: np.zeros(len(sample)))
         self.quotes(None, sample[:256], sample[:16], lambda: np.zeros(len(sample[:256])))
 
+    def corrections(
+        self, history: History, settings: Callable[[Sequence[Record]], Floats]
+    ) -> dict[str, CostCorrection]:
+        """What the real costs told so far show of each source. `settings` places records."""
+        standing = history.having("answered", "failed", "pending", "undone")
+        asked = [record for record in standing if record.opening.kind == "asked"]
+        before = dict(zip((record.id for record in asked[1:]), asked, strict=False))
+
+        def declared(record: Record) -> float:
+            # The shortfall of that day is not kept, so a price that reads it cannot be worked out.
+            source, last = record.opening.source or "", before.get(record.id)
+            at, previous = settings([replace(record, moved=None)]), last and settings([last])[0]
+            try:
+                prices = self.quotes(source, at, previous, lambda: np.full(1, np.nan))
+            except InputError:
+                return np.nan
+            return float(prices[self.sources.names.index(source), 0])
+
+        paid = [record for record in asked if record.is_paid and not record.is_skipped]
+        found = {
+            name: correction([own for own in paid if own.opening.source == name], declared)
+            for name in self.sources
+        }
+        return {name: own for name, own in found.items() if own}
+
     def quotes(
         self,
         only: str | None,
         settings: Floats,
         previous: Floats | None,
         shortfall: Callable[[], Floats],
+        corrections: Mapping[str, CostCorrection] | None = None,
     ) -> Floats:
         """See `Quotes`. Prices have 12 digits, so that 10 × (0.31 − 0.3) is quoted as 0.1."""
         space = self._space
@@ -66,5 +95,9 @@ class ExperimentPrices:
 
         shape = (*(() if previous is None else previous.shape[:-1]), len(settings))
         prices = self.sources.quotes(Inputs(self._names, read, shape, describe), only)
+        for name, corrected in (corrections or {}).items():
+            if only in (None, name):
+                position = self.sources.names.index(name)
+                prices[position] = corrected(prices[position])
         scale = 10.0 ** np.clip(11 - np.floor(np.log10(np.maximum(prices, 1e-11))), 0, 22)
         return np.round(prices * scale) / scale

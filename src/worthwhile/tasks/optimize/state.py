@@ -10,20 +10,24 @@ import pandas as pd
 
 from worthwhile.acquisition.experiments.choice import best_setting, optimum
 from worthwhile.acquisition.experiments.problem import ExperimentProblem
-from worthwhile.acquisition.experiments.state import ExperimentState
+from worthwhile.acquisition.experiments.state import ExperimentState, Quotes, Trials
 from worthwhile.arrays import Floats, blocks
 from worthwhile.beliefs.gp.regression.process import ANSWERS_FOR_A_SCALE
 from worthwhile.core.problem import Override, PlannedQuery, Problem
+from worthwhile.errors import quoted
 from worthwhile.io.spaces import keys
 from worthwhile.storage.history import History
 from worthwhile.tasks.base import NO_SCALE, Summary
-from worthwhile.tasks.optimize.payoff import reported_names
+from worthwhile.tasks.optimize.costs import CostCorrection
+from worthwhile.tasks.optimize.payoff import INTERVAL, PayoffPosterior, reported_names
 from worthwhile.tasks.optimize.picture import picture
+from worthwhile.tasks.optimize.warm_up import warm_up
 
 if TYPE_CHECKING:
     from worthwhile.tasks.optimize.task import OptimizeTask
 
 MIXTURE_TOLERANCE = 0.02
+MANY_FAILURES, MANY_FAILED_SHARE = 3, 0.25
 UNSCALED = "The scale of the outcome is not known yet."
 
 
@@ -40,10 +44,13 @@ class OptimizeState:
 
     def problem(self, source: str | None) -> Problem:
         """Until the outcome has a scale, experiments are spread out whatever their value."""
-        state = replace(self._state, quotes=partial(self._task.prices.quotes, source))
+        state = replace(self._state, quotes=self._quotes(source), trials=self._trials)
         policy, trials = self._task.policy, self._trials
         if self._task.posterior(trials).diagnostics.has_scale:
-            return ExperimentProblem(state, policy, self._seed)
+            problem = ExperimentProblem(state, policy, self._seed)
+            if self._task.lacks_range:
+                problem.override = warm_up(problem, state)
+            return problem
         problem = ExperimentProblem(state, policy if policy == "random" else "spread", self._seed)
         tried = max(len(trials.answered) + len(trials.pending), len(trials.failed))
         if tried < max(10, 2 * len(state.space.axes)):
@@ -64,10 +71,15 @@ class OptimizeState:
         ]
 
     def summary(self) -> Summary:
-        (setting, payoff), floor = (
-            best_setting(self._state, self._rng()),
-            self._state.adoption.floor,
-        )
+        state, floor = self._state, self._state.adoption.floor
+        setting, payoff = best_setting(state, self._rng())
+        low = high = baseline = floor
+        if payoff > floor:
+            low, high = state.estimator.quantiles(setting[None], INTERVAL)[:, 0].tolist()
+        if not np.isfinite(floor):
+            guess = state.estimator.forecast(self._first_guess()[None], False, self._rng())
+            # It can be ahead of today's choice only by being a setting that would fail.
+            baseline = min(float(guess.expected[0]), payoff)
         diagnostics = self._task.posterior(self._trials).diagnostics
         return Summary(
             self.size,
@@ -76,6 +88,9 @@ class OptimizeState:
             setting=self._task.space.cells(setting) if payoff > floor else None,
             classes=dict(diagnostics.class_probabilities),
             no_forecast=None if diagnostics.has_scale else NO_SCALE,
+            payoff_low=low,
+            payoff_high=high,
+            baseline_payoff=baseline,
         )
 
     def warnings(self) -> list[str]:
@@ -89,7 +104,23 @@ class OptimizeState:
                     f"In {len(odd)} of the results a mixture does not add up to {mixture.total:g}: "
                     f"the first comes to {odd[0]:g}. If that is a slip, `undo` them."
                 )
-        return found
+        failed = len(self._trials.failed)
+        if failed >= max(MANY_FAILURES, MANY_FAILED_SHARE * (failed + self.size)):
+            found.append(
+                f"{failed} of {failed + self.size} experiments have failed, so a setting is "
+                "adopted only if it has worked or lies among others that have. If you know where "
+                "they fail, add a constraint."
+            )
+        return found + self._about_costs()
+
+    def _about_costs(self) -> list[str]:
+        return [
+            f"The real cost of an experiment from {quoted(name)} has lately been "
+            f"{own.billed / own.count:.3g}, against a declared {own.declared / own.count:.3g}. Its "
+            "quotes now allow for that. If the price has changed for good, edit its `cost`."
+            for name, own in self._corrections.items()
+            if own.is_notable
+        ]
 
     def decide(self, frame: Any) -> pd.DataFrame:
         task, fallback = self._task, self._task.adoption.fallback
@@ -145,23 +176,37 @@ class OptimizeState:
     def _best(self) -> Floats:
         return best_setting(self._state, self._rng())[0]
 
+    def _first_guess(self) -> Floats:
+        """The setting that would have been adopted with no results."""
+        state = self._state_of(self._task.uninformed, self._trials.emptied())
+        return best_setting(state, self._rng(answers=0))[0]
+
     @cached_property
     def _state(self) -> ExperimentState:
-        task, posterior = self._task, self._task.posterior(self._trials)
-        repeats, quotes = (
-            task.table is None or task.settings.data.repeats,
-            partial(task.prices.quotes, None),
-        )
+        """It leaves out the pending experiments, which have not yet shown that they work."""
+        settled = replace(self._trials, pending=self._trials.pending[:0])
+        return self._state_of(self._task.posterior(self._trials), settled)
+
+    def _state_of(self, posterior: PayoffPosterior, trials: Trials) -> ExperimentState:
+        task = self._task
         return ExperimentState(
             task.space,
             posterior.estimator,
             posterior.adoption,
-            quotes,
-            self._trials,
-            repeats,
+            self._quotes(None),
+            trials,
+            task.table is None or task.settings.data.repeats,
             self._budget,
         )
 
-    def _rng(self) -> np.random.Generator:
+    def _quotes(self, source: str | None) -> Quotes:
+        return partial(self._task.prices.quotes, source, corrections=self._corrections)
+
+    @cached_property
+    def _corrections(self) -> dict[str, CostCorrection]:
+        return self._task.prices.corrections(self._history, self._task.trials.settings)
+
+    def _rng(self, answers: int | None = None) -> np.random.Generator:
         """It is seeded by the answers alone, so that asking does not move the decision."""
-        return np.random.default_rng([self._seed[0], len(self._history.having("answered")), 9])
+        count = len(self._history.having("answered")) if answers is None else answers
+        return np.random.default_rng([self._seed[0], count, 9])

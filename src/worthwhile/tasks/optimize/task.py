@@ -64,7 +64,8 @@ class OptimizeTask:
         self.prices = ExperimentPrices(settings.sources, self.space, origin)
         self.sources = self.prices.sources
         self.prior = prior_belief(settings.belief, self.space, self.outcomes, settings.seed, origin)
-        self._latest = PayoffPosterior(self.prior, self.adoption)
+        self.lacks_range = not self.prior.diagnostics().has_scale
+        self.uninformed = self._latest = PayoffPosterior(self.prior, self.adoption)
         self._told = np.empty((0, self.space.width + len(self.outcomes)))
 
         # Refuse now the formulas that would be refused in the middle of the study.

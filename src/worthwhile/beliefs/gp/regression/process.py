@@ -1,27 +1,24 @@
 """The default belief about a function: a Gaussian process, averaged over its hyperparameters.
 
 The posterior is a mixture of equally likely processes, one for each draw of the hyperparameters.
-Each outcome has its own. Arrays lead with (outcomes, draws).
+Each outcome has its own.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from itertools import groupby
+from typing import Self
 
 import numpy as np
-from scipy.linalg import lapack
-from scipy.special import ndtri
 
-from worthwhile.arrays import Floats, blocks
-from worthwhile.beliefs.gp.regression.hyperparameters import (
-    MEAN,
-    MEAN_VARIANCE,
-    Hyperparameters,
-    draw_hyperparameters,
-    gaps,
-    matern,
-)
-from worthwhile.beliefs.gp.regression.warp import to_latent, to_outcome
+from worthwhile.arrays import Flags, Floats, Ints
+from worthwhile.beliefs.gp.regression.constants import NOISE_FACTORS, SKEW_SD
+from worthwhile.beliefs.gp.regression.hyperparameters import Hyperparameters, draw_hyperparameters
+from worthwhile.beliefs.gp.regression.posterior import Processes
+from worthwhile.beliefs.gp.regression.results import Results
+from worthwhile.beliefs.gp.regression.vague import VagueKernel, is_vague
+from worthwhile.beliefs.gp.regression.warp import to_latent
 from worthwhile.core.belief import Diagnostics, Observations
 from worthwhile.io.spaces import Space
 
@@ -30,95 +27,8 @@ ANSWERS_FOR_A_SCALE = 5
 PLAUSIBLE_CASES = 64
 MOST_FITTED = 200  # answers that the hyperparameters are drawn from; predictions use them all
 PAST_THE_RANGE = 0.25  # a step past a declared range counts this much of one inside it
-
-
-@dataclass(frozen=True, eq=False)
-class Processes:
-    """Gaussian process posteriors, one for each outcome and draw of the hyperparameters.
-
-    They are conditioned on the `latents`, (outcomes, draws, answers), at the rows `x` of the unit
-    cube. An outcome is `low + span × to_outcome(latent)`. `tail_slopes` scales that map's slope
-    outside the range. Those three are (outcomes,).
-    """
-
-    space: Space
-    kernel: Hyperparameters
-    x: Floats
-    latents: Floats
-    low: Floats
-    span: Floats
-    tail_slopes: Floats
-
-    def marginals(self, settings: Floats) -> tuple[Floats, Floats]:
-        """The latent's mean and variance: each (outcomes, draws, settings)."""
-        mean, variance = np.empty((2, *self.kernel.signal.shape, len(settings)))
-        unit = self._rows(settings)
-        for part in blocks(
-            len(unit), 8 * len(self.x) * max(self.kernel.signal.size, unit.shape[1])
-        ):
-            mean[..., part], prior, cross = self._projected(unit[part])
-            variance[..., part] = prior - np.einsum("...i,...i->...", cross, cross)
-        return mean, np.maximum(variance, 0)
-
-    def joint(self, settings: Floats) -> tuple[Floats, Floats]:
-        """The latent's mean, and its covariance: (outcomes, draws, settings, settings)."""
-        unit = self._rows(settings)
-        mean, _, cross = self._projected(unit)
-        return mean, self._prior(unit, unit) - cross @ cross.swapaxes(-1, -2)
-
-    def outcomes(self, latents: Floats) -> Floats:
-        """The outcomes for latents of shape (outcomes, draws, ...)."""
-        tail = (1,) * (latents.ndim - 2)
-        low, span, tail_slopes = (
-            a.reshape(-1, 1, *tail) for a in (self.low, self.span, self.tail_slopes)
-        )
-        skew = self.kernel.skew.reshape(*self.kernel.skew.shape, *tail)
-        return low + span * to_outcome(latents, skew, tail_slopes)
-
-    def draw(self, settings: Floats, each: int, noisy: bool, rng: np.random.Generator) -> Floats:
-        """Joint draws of the latent, or of its measurements: (outcomes, draws, settings, each)."""
-        mean, covariance = self.joint(settings)
-        floor = self.kernel.noise if noisy else 1e-7 * (self.kernel.signal + MEAN_VARIANCE)
-        root = np.linalg.cholesky(covariance + floor[..., None, None] * np.eye(len(settings)))
-        # Stratified, so that a few draws cover the range of what may be seen.
-        count = mean.shape[1] * each
-        ranks = rng.permuted(np.tile(np.arange(count), (len(mean), len(settings), 1)), axis=-1)
-        shocks = ndtri((ranks + rng.uniform(1e-9, 1, ranks.shape)) / count)
-        return mean[..., None] + root @ shocks.reshape(*ranks.shape[:2], -1, each).swapaxes(1, 2)
-
-    def fantasized(self, settings: Floats, rng: np.random.Generator) -> "Processes":
-        """Each process conditioned on fantasies: answers at `settings` drawn from itself."""
-        latents = np.concatenate([self.latents, self.draw(settings, 1, True, rng)[..., 0]], axis=-1)
-        return replace(self, x=np.vstack([self.x, self._rows(settings)]), latents=latents)
-
-    def _rows(self, settings: Floats) -> Floats:
-        return self.space.unit(settings)
-
-    def _moments(self, rows: Floats) -> tuple[Any, Any]:
-        """The prior's mean and variance."""
-        return MEAN, self.kernel.signal[..., None] + MEAN_VARIANCE
-
-    def _prior(self, a: Floats, b: Floats) -> Floats:
-        squares = np.empty((*self.kernel.signal.shape, len(a), len(b)))
-        for part in blocks(len(a), b.size):
-            between = gaps(a[part], b, self.space.is_category)
-            squares[:, :, part] = np.tensordot(self.kernel.weights, between, 1)
-        return self.kernel.signal[..., None, None] * matern(squares) + MEAN_VARIANCE
-
-    def _projected(self, unit: Floats) -> tuple[Floats, Floats, Floats]:
-        """The mean, the prior's variance, and the covariance with the whitened answers."""
-        (whitener, residuals), (mean, variance) = self._whitened, self._moments(unit)
-        cross = self._prior(unit, self.x) @ whitener
-        return mean + (cross @ residuals[..., None])[..., 0], variance, cross
-
-    @cached_property
-    def _whitened(self) -> tuple[Floats, Floats]:
-        noise = self.kernel.noise[..., None, None] * np.eye(len(self.x))
-        whitener = np.linalg.cholesky(self._prior(self.x, self.x) + noise)
-        for index in np.ndindex(whitener.shape[:2] if len(self.x) else 0):
-            whitener[index] = lapack.dtrtri(whitener[index], lower=True)[0].T
-        gaps = self.latents - self._moments(self.x)[0]
-        return whitener, (gaps[..., None, :] @ whitener)[..., 0, :]
+PAST_A_RATE = 1e-3  # the same for a pass rate, which cannot leave its range
+MOST_NAMED = 3  # outliers in a warning
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +52,7 @@ class GaussianProcess:
 
     def plausible(self, settings: Floats, rng: np.random.Generator) -> Floats:
         """Outcomes drawn evenly from their ranges: (outcomes, cases, settings)."""
-        low, span = np.transpose([*map(outcome_scale, self.ranges, self.y)])[..., None, None]
+        low, span = self._scales[..., None, None]
         return low + span * rng.random((len(low), PLAUSIBLE_CASES, len(settings)))
 
     def diagnostics(self) -> Diagnostics:
@@ -162,7 +72,26 @@ class GaussianProcess:
                 "Some answers lie well outside the declared `range`. Check them, or widen it: "
                 "the study expects little beyond the range, and may stop too soon."
             )
-        return Diagnostics(has_scale, warnings=warnings)
+        return Diagnostics(has_scale, warnings=[*warnings, *self._about_outliers()])
+
+    def _about_outliers(self) -> Iterator[str]:
+        refuted = self._named([own.outliers.refuted for own in self._results])
+        suspect = self._named([own.outliers.suspect for own in self._results])
+        mend = "If it is a slip, `undo` it and tell the right result."
+        if refuted:
+            yield f"Left out as an outlier, since repeats disagree: {refuted}. {mend}"
+        if suspect:
+            yield f"A possible outlier, far from the results nearby: {suspect}. {mend}"
+
+    def _named(self, flags: list[Flags]) -> str:
+        """The first few of the flagged results, each with its setting."""
+        found = [
+            f"{self.y[outcome, n]:g} at {self.space.described(self.settings[n])}"
+            for outcome, n in np.argwhere(flags)
+        ]
+        if len(found) > MOST_NAMED:
+            found[MOST_NAMED:] = [f"and {len(found) - MOST_NAMED} more"]
+        return "; ".join(found)
 
     @property
     def _is_scaled(self) -> bool:
@@ -170,30 +99,65 @@ class GaussianProcess:
         return not np.isnan(self.ranges).any()
 
     @cached_property
+    def _results(self) -> list[Results]:
+        x, pairs = self.space.unit(self.settings), zip(self.y, self.ranges, strict=True)
+        return [Results(x, y, declared, self.space.is_category) for y, declared in pairs]
+
+    @property
+    def _scales(self) -> Floats:
+        """Each outcome's least plausible value and the width of its range: (2, outcomes)."""
+        return np.transpose([own.scale for own in self._results])
+
+    @cached_property
     def processes(self) -> Processes:
-        x = self.space.unit(self.settings)
-        rng = np.random.default_rng([self.seed, len(self.settings)])
-        low, span = np.transpose([*map(outcome_scale, self.ranges, self.y)])
-        scaled = np.clip((self.y - low[:, None]) / span[:, None], 0, 1)
-        some = rng.permutation(len(x))[:MOST_FITTED]
-        draws = [
-            draw_hyperparameters(x[some], y[some], self.space.is_category, DRAWS, rng)
-            for y in scaled
-        ]
-        kernel = Hyperparameters.of(np.array(draws))
+        results, rng = self._results, np.random.default_rng([self.seed, len(self.settings)])
+        x, order = results[0].x, rng.permutation(len(self.settings))
+        draws = np.array([_draws(own, order, rng) for own in results])
+        kernel = Hyperparameters.of(draws, np.array([[own.least_noise] for own in results]))
+        skews = np.array([*map(_usable_skews, results, kernel.skew)])
+        kernel = replace(kernel, skew=skews, noise=kernel.noise * [*map(_noise_factors, results)])
         latents = [
-            [to_latent(y, skew)[0] for skew in skews]
-            for y, skews in zip(scaled, kernel.skew, strict=True)
+            [to_latent(own.scaled, skew)[0] for skew in row]
+            for own, row in zip(results, skews, strict=True)
         ]
-        tail_slopes = np.where(np.isnan(self.ranges[:, 0]), 1, PAST_THE_RANGE)
-        return Processes(self.space, kernel, x, np.array(latents), low, span, tail_slopes)
+        low, span = self._scales
+        return Processes(
+            self.space,
+            kernel,
+            x,
+            np.array(latents),
+            low,
+            span,
+            np.array([*map(_tail_slope, results)]),
+            vague=VagueKernel.of(kernel, x, self.space.is_category),
+            is_ignored=np.array([own.outliers.ignored(DRAWS) for own in results]),
+        )
 
 
-def outcome_scale(declared: Floats, y: Floats) -> tuple[float, float]:
-    """The least plausible outcome and the width of the plausible range, which is above 0."""
-    known = np.r_[declared[~np.isnan(declared)], y]
-    low, high = (known.min(), known.max()) if len(known) else (0.0, 1.0)
-    if high - low > 1e-12 * abs(high):
-        return float(low), float(high - low)
-    span = abs(high) or 1.0
-    return float(low - span / 2), float(span)
+def _draws(results: Results, order: Ints, rng: np.random.Generator) -> Floats:
+    """Draws of the hyperparameters. Those that leave out other results have their own chain."""
+    left_out, found = results.outliers.ignored(DRAWS) | results.is_chance_tie, []
+    for flags, same in groupby(left_out.tolist()):
+        some = order[~np.array(flags, bool)[order]][:MOST_FITTED]
+        data = results.x[some], results.scaled[some], results.is_category
+        found.append(draw_hyperparameters(*data, len([*same]), rng, results.least_noise))
+    return np.vstack(found)
+
+
+def _usable_skews(results: Results, skews: Floats) -> Floats:
+    """A rate has no skew. A vague draw has little, or most of the range would be out of reach."""
+    if results.is_pass_fail:
+        return np.zeros(DRAWS)
+    return np.where(is_vague(DRAWS, len(results.y)), np.clip(skews, -SKEW_SD, SKEW_SD), skews)
+
+
+def _noise_factors(results: Results) -> Floats:
+    """Real noise differs by setting, so a few repeats may have shown much less than is usual."""
+    is_unsure = results.has_shown_noise and not results.is_pass_fail
+    return np.array(NOISE_FACTORS) if is_unsure else np.ones(DRAWS)
+
+
+def _tail_slope(results: Results) -> float:
+    if not results.has_range:
+        return 1.0
+    return PAST_A_RATE if results.is_pass_fail else PAST_THE_RANGE

@@ -13,11 +13,21 @@ _LEAST = 1e-6
 
 
 def to_latent(scaled: Floats, skew: float) -> tuple[Floats, float]:
-    """The latents of outcomes between 0 and 1, and the log of the map's Jacobian."""
+    """The latents of outcomes between 0 and 1, and the log of the map's Jacobian.
+
+    An outcome at 0 or 1 counts as censored there, so it has no part in the Jacobian. Otherwise a
+    few zeros would call for a skew under which nothing but zeros is likely.
+    """
     skew = skew if abs(skew) > _LEAST else _LEAST
     growth = np.expm1(skew)
-    logs = np.log1p(growth * scaled)
-    return logs / skew, float(len(scaled) * np.log(growth / skew) - logs.sum())
+    logs, is_inside = np.log1p(growth * scaled), (scaled > 0) & (scaled < 1)
+    return logs / skew, float((np.log(growth / skew) - logs) @ is_inside)
+
+
+def log_slopes(scaled: Floats, skew: float) -> Floats:
+    """The log of the map's slope at each of these outcomes."""
+    skew = skew if abs(skew) > _LEAST else _LEAST
+    return np.log(np.expm1(skew) / skew) - np.log1p(np.expm1(skew) * scaled)
 
 
 def to_outcome(latent: Floats, skew: Floats, beyond: Floats) -> Floats:
