@@ -72,7 +72,8 @@ class Case:
     def _forecasts(self, draws: np.ndarray) -> np.ndarray:
         kernel = Hyperparameters.of(draws[None])
         latents = np.array([[to_latent(self.data[1], skew)[0] for skew in kernel.skew[0]]])
-        fitted = replace(self.belief.processes, kernel=kernel, latents=latents)
+        plain = replace(self.belief.processes, added=(), added_noise=None)
+        fitted = replace(plain, kernel=kernel, latents=latents)
         mean, variance = fitted.marginals(self.settings)
         sd = np.sqrt(variance + kernel.noise[..., None])
         outcomes = fitted.outcomes(mean[..., None] + sd[..., None] * NODES)

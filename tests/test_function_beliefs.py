@@ -55,7 +55,7 @@ def test_lengths_and_noise_are_learned_and_not_fixed():
 def test_the_hyperparameters_gradient_is_that_of_their_energy():
     rng = np.random.default_rng(0)
     x = np.column_stack([rng.random(9), rng.integers(3, size=9)])
-    energy, z = Posterior(x, rng.random(9), np.array([False, True])).energy, rng.normal(size=5)
+    energy, z = Posterior(x, rng.random(9), np.array([False, True])).energy, rng.normal(size=6)
     numeric = optimize.approx_fprime(z, lambda z: energy(z)[0], 1e-6)
     assert energy(z)[1] == pytest.approx(numeric, rel=1e-2, abs=1e-2)
 

@@ -12,6 +12,7 @@ from worthwhile.beliefs.gp.regression.hyperparameters import (
     draw_hyperparameters,
     gaps,
     matern,
+    roughness,
 )
 from worthwhile.beliefs.gp.regression.warp import to_latent
 
@@ -65,9 +66,10 @@ def test_the_step_size_adapts_in_warm_up_only(monkeypatch):
 
 def test_the_energy_is_the_textbook_one():
     x, y, is_category = yields(12, 0)
-    posterior, z = Posterior(x, y, is_category), np.random.default_rng(0).normal(size=5)
+    posterior, z = Posterior(x, y, is_category), np.random.default_rng(0).normal(size=6)
     h = Hyperparameters.of(posterior.centre + posterior.root @ z)
     covariance = h.signal * matern(np.tensordot(h.weights, gaps(x, x, is_category), 1))
+    covariance += h.rough * roughness(gaps(x, x, is_category))
     covariance += MEAN_VARIANCE + h.noise * np.eye(12)
     latent, jacobian = to_latent(y, float(h.skew))
     log_density = stats.multivariate_normal(cov=covariance).logpdf(latent - MEAN) + jacobian
@@ -80,8 +82,8 @@ def test_the_energy_is_the_textbook_one():
 def test_the_gradient_is_right_near_and_beyond_the_bounds(index, value):
     posterior = Posterior(*yields(15, 0))
     draw = posterior.centre.copy()
-    draw[-1] = 0.5  # the warp rounds a skew of 0 up, which puts its derivative there out by 1%
+    draw[-2] = 0.5  # the warp rounds a skew of 0 up, which puts its derivative there out by 1%
     draw[index] = value
     z, energy = np.linalg.solve(posterior.root, draw - posterior.centre), posterior.energy
-    numeric = [(energy(z + step)[0] - energy(z - step)[0]) / 0.02 for step in 0.01 * np.eye(5)]
+    numeric = [(energy(z + step)[0] - energy(z - step)[0]) / 0.02 for step in 0.01 * np.eye(6)]
     assert energy(z)[1] == pytest.approx(numeric, rel=1e-2, abs=1e-2)

@@ -47,15 +47,6 @@ def optimum(state: ExperimentState, rng: np.random.Generator) -> tuple[Floats, F
     return settings[order], chances[order]
 
 
-def perfect_information(state: ExperimentState, others: Floats, rng: np.random.Generator) -> float:
-    """The expected value of perfect information (EVPI) about the contenders and these `others`."""
-    settings, floor = distinct(np.vstack([_contenders(state, rng), others])), state.adoption.floor
-    forecast = state.estimator.forecast(settings, True, rng)
-    expected = np.where(state.is_adoptable(settings), forecast.expected, -np.inf)
-    today = forecast.payoffs[:, expected.argmax()] if expected.max() >= floor else floor
-    return float(forecast.weights @ (np.maximum(forecast.payoffs.max(axis=1), floor) - today))
-
-
 def _contenders(state: ExperimentState, rng: np.random.Generator) -> Floats:
     """Adoptable settings that might pay most: the best, the most promising, and a sample."""
     space, estimator = state.space, state.estimator

@@ -96,6 +96,10 @@ class Estimator(Protocol):
         """Cases that are exact for each setting alone or, `jointly`, are whole functions."""
         ...
 
+    def payoff_draws(self, settings: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """The payoffs under a few whole functions, (cases, settings), and the cases' weights."""
+        ...
+
     def quantiles(self, settings: Floats, levels: list[float]) -> Floats:
         """Quantiles of what adopting each setting would really pay: (levels, settings)."""
         ...

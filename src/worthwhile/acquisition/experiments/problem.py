@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from worthwhile.acquisition.experiments.choice import perfect_information
 from worthwhile.acquisition.experiments.estimator import Estimator
+from worthwhile.acquisition.experiments.evpi import evpi_bound
 from worthwhile.acquisition.experiments.shortlist import Shortlist
 from worthwhile.acquisition.experiments.state import ExperimentState
 from worthwhile.arrays import Floats, Ints
@@ -65,13 +65,8 @@ class ExperimentProblem(Problem):
                     yield Plan(times, float(gains[best]), float(costs[best]), start=best)
 
     def gain_limits(self) -> tuple[float, float]:
-        """No forecast may promise more than perfect information is worth.
-
-        That is estimated from random draws, which can miss a rare gain that quadrature finds.
-        """
-        first, rng = self._first, np.random.default_rng([*self._seed, 3])
-        drawn = perfect_information(self._state, first.candidates, rng)
-        evpi = max(drawn, float(first.values.max()))
+        """No value or forecast may promise more than perfect information is worth."""
+        evpi = evpi_bound(self._first, np.random.default_rng([*self._seed, 3]))
         return evpi, evpi
 
     @cached_property

@@ -101,6 +101,9 @@ class ReweightingEstimator:
         y = self.whole.means(settings)
         return Forecast(y, paid(self.whole.space, self.adoption, settings, y), self.whole.weights)
 
+    def payoff_draws(self, settings: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        return self.payoffs(self.few, settings), self.weights.mean(axis=0)
+
     def quantiles(self, settings: Floats, levels: list[float]) -> Floats:
         payoffs = self.payoffs(self.whole, settings)
         return weighted_quantiles(payoffs, self.whole.weights, levels)

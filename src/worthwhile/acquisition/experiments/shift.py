@@ -10,7 +10,7 @@ For each z the best t is found from a quadratic approximation of U_t. Only that 
 candidate itself and today's choice then get the real payoff, so the value is never overstated.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,7 +24,7 @@ NODES, FINE_NODES, ANSWER_NODES = 21, 801, 25
 QUANTILE_NODES = 128
 RULE_TOLERANCE = 0.01  # of the payoff's standard deviation
 DEEP_COPIES = 2
-JOINT_DRAWS = 250
+JOINT_DRAWS, FEW_DRAWS = 250, 32  # from each process
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,7 @@ class ShiftEstimator:
     adoption: Adoption
     sweep: int = 256
     is_local: bool = True
+    _latest: dict[bytes, tuple[Floats, Floats]] = field(default_factory=dict, init=False)
 
     def after(self, pending: Floats, rng: np.random.Generator) -> "ShiftEstimator":
         return replace(self, processes=self.processes.fantasized(pending, rng))
@@ -48,6 +49,13 @@ class ShiftEstimator:
         return np.vstack([expected.mean(axis=0), expected])
 
     def prospects(self, settings: Floats) -> tuple[Floats, Floats]:
+        """The latest are kept, since a search needs them for both the screen and the index."""
+        if (found := self._latest.get(key := settings.tobytes())) is None:
+            self._latest.clear()
+            found = self._latest[key] = self._prospects(settings)
+        return found
+
+    def _prospects(self, settings: Floats) -> tuple[Floats, Floats]:
         mean, variance = self.processes.marginals(settings)
         rule = even(len(mean), NODES)
         payoffs = self.spread(settings, mean, variance, rule)[1]
@@ -58,11 +66,10 @@ class ShiftEstimator:
 
     def screen(self, settings: Floats, targets: Floats) -> Floats:
         """The gain if the setting's own payoff alone could change."""
-        both, weights = self.prospects(np.vstack([targets, settings]))
-        expected = (weights[:, None] @ both)[:, 0]
-        incumbent = np.maximum(expected[:, : len(targets)].max(axis=1), self.adoption.floor)
-        gaps = both[..., len(targets) :] - incumbent[:, None, None]
-        ahead = np.maximum(expected[:, len(targets) :] - incumbent[:, None], 0)
+        payoffs, weights = self.prospects(settings)
+        incumbent = np.maximum(self.expected(targets).max(axis=1), self.adoption.floor)
+        gaps = payoffs - incumbent[:, None, None]
+        ahead = np.maximum(weights[0] @ gaps, 0)
         gains = (weights[0] @ np.maximum(gaps, 0) - ahead).mean(axis=0)
         # Where nothing is in reach of the incumbent, the search still needs a slope to climb.
         reach = np.ptp(gaps, axis=1).mean(axis=0)
@@ -90,6 +97,12 @@ class ShiftEstimator:
         weights = np.tile(weights, len(payoffs))
         cases = (len(weights), len(settings))
         return Forecast(y.reshape(-1, *cases), payoffs.reshape(cases), weights / weights.sum())
+
+    def payoff_draws(self, settings: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        processes = self.processes
+        y = processes.outcomes(processes.draw(settings, FEW_DRAWS, False, rng).swapaxes(2, 3))
+        payoffs = paid(processes.space, self.adoption, settings, y).reshape(-1, len(settings))
+        return payoffs, np.full(len(payoffs), 1 / len(payoffs))
 
     def quantiles(self, settings: Floats, levels: list[float]) -> Floats:
         """They also allow for noise that the fit has missed, which has a mean of 0."""

@@ -65,7 +65,8 @@ class Shortlist:
         pays = self.values > self.costs
         if self._estimator.is_local and pays.any():
             index = self._index(self.candidates, self.costs + self._shadow_price, self._success)
-            return np.where(pays, index, -np.inf)
+            # The index alone prefers long shots, though a safer run would also show where runs fail.
+            return np.where(pays, np.minimum(index, index * self._success), -np.inf)
         return self.merit(self.values, self.costs)
 
     def query(self, position: int) -> PlannedQuery:
@@ -134,6 +135,7 @@ class Shortlist:
         if rounds and self._policy != "random":
             around = self.targets[rng.integers(len(self.targets), size=count // 2)]
             starts += [self._best, space.near(around, rng)]
+            starts.append(space.allowed(state.trials.answered[-count // 2 :]))
             if state.trials.previous is not None:
                 # An experiment is often cheap only if it is close to the last, or shares inputs.
                 starts += [

@@ -26,11 +26,19 @@ OPTIMIZER_STEPS = 12
 WARM_UP, THINNING, LEAPFROG_STEPS = 4, 2, 5
 FIRST_STEP_SIZE, TARGET_ACCEPTANCE, ADAPTATION_RATE = 0.35, 0.8, 0.5
 STEP_JITTER = 0.5
+MOST_FITTED = 200  # results that the hyperparameters are drawn from; predictions use them all
 
+# The constants from here on were chosen on crossed_barrel, cofs and simulated functions.
+
+# The logit of the scatter's rough share has a normal prior. The rough part's length is a share of
+# the unit cube's diagonal.
 ROUGH_LOGIT, ROUGH_LOGIT_SD = 0.0, 1.5
 ROUGH_LENGTH = 0.02
 
-VAGUE_DRAWS, VAGUE_AMPLITUDE, VAGUE_LENGTH = 1, 0.25, 1.0
+# The vague draw's added process has a length that is a share of the unit cube's diagonal. Its
+# variance has halved after so many results.
+VAGUE_DRAWS, VAGUE_AMPLITUDE, VAGUE_LENGTH, VAGUE_RESULTS = 1, 1.0, 0.2, 20
+UNRANGED_AMPLITUDE = 0.5  # where no declared range says that there is room above the best result
 
+# Each draw's noise variance is multiplied by its factor, once a repeat has shown that there is noise.
 NOISE_FACTORS = (1, 1, 1, 1, 1, 4, 9, 1)
-UNSEEN_NOISE = 1.0

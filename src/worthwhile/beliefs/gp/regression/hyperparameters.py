@@ -79,7 +79,12 @@ def gaps(a: Floats, b: Floats, is_category: Flags) -> Floats:
 def matern(squares: Floats) -> Floats:
     """Return the Matérn 5/2 correlation at these squared distances."""
     r = np.sqrt(5 * squares)
-    return (1 + r * (1 + r / 3)) * np.exp(-r)
+    found = r / 3  # (1 + r + r² / 3) exp(−r), in place since this is most of a round's work
+    found += 1
+    found *= r
+    found += 1
+    found *= np.exp(np.negative(r, out=r), out=r)
+    return found
 
 
 def roughness(gaps: Floats) -> Floats:

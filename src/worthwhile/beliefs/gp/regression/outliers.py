@@ -47,8 +47,8 @@ class Outliers:
             suspect[n] = odd == 1 and not refuted[n]
         return cls(refuted, suspect)
 
-    def ignored(self, draws: int) -> Flags:
-        """Return what each draw leaves out: (draws, results). Half of them keep the suspects."""
+    def set_aside(self, draws: int) -> Flags:
+        """Return what each draw is not fitted to: (draws, results). Half keep the suspects."""
         return self.refuted | (self.suspect & (np.arange(draws) < draws // 2)[:, None])
 
 

@@ -2,25 +2,30 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.special import ndtri
 
-from worthwhile.arrays import Flags, Floats, blocks
-from worthwhile.beliefs.gp.regression.constants import MEAN, MEAN_VARIANCE, UNSEEN_NOISE
+from worthwhile.arrays import Floats, blocks
+from worthwhile.beliefs.gp.regression.constants import MEAN, MEAN_VARIANCE
 from worthwhile.beliefs.gp.regression.hyperparameters import (
     Hyperparameters,
     gaps,
     matern,
     roughness,
 )
-from worthwhile.beliefs.gp.regression.vague import VagueKernel
 from worthwhile.beliefs.gp.regression.warp import to_outcome
 from worthwhile.io.spaces import Space
 
-IGNORED = 1e6  # the noise variance of a result that a draw takes for an outlier
+
+class AddedKernel(Protocol):
+    """A covariance between unit rows that is added to the fitted one."""
+
+    def variance(self, rows: Floats) -> Floats: ...
+
+    def covariance(self, a: Floats, b: Floats) -> Floats | float: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +34,8 @@ class Processes:
 
     They are conditioned on the `latents`, (outcomes, draws, answers), at the rows `x` of the unit
     cube. An outcome is `low + span × to_outcome(latent)`. `tail_slopes` scales that map's slope
-    outside the range. Those three are (outcomes,). `is_ignored` marks the outliers among the first
-    of the `latents`.
+    outside the range. Those three are (outcomes,). `added_noise` is a further variance for
+    each of the first `latents`, by which outliers count for less.
     """
 
     space: Space
@@ -41,8 +46,8 @@ class Processes:
     span: Floats
     tail_slopes: Floats
     _: KW_ONLY
-    vague: VagueKernel | None = None
-    is_ignored: Flags | None = None
+    added: tuple[AddedKernel, ...] = ()
+    added_noise: Floats | None = None
 
     def marginals(self, settings: Floats) -> tuple[Floats, Floats]:
         """The latent's mean and variance: each (outcomes, draws, settings)."""
@@ -93,7 +98,7 @@ class Processes:
         precisions = np.einsum("...ij,...ij->...i", whitener, whitener)
         held_out = self.latents - (whitener @ residuals[..., None])[..., 0] / precisions
         errors = self.outcomes(self.latents) - self.outcomes(held_out)
-        variance = UNSEEN_NOISE * np.average(errors**2, axis=-1, weights=precisions)
+        variance = np.average(errors**2, axis=-1, weights=precisions)
         unit = self._rows(settings)
         for part in blocks(len(unit), 8 * len(self.x) * max(variance.size, unit.shape[1])):
             weights = self._projected(unit[part])[2] @ whitener.swapaxes(-1, -2)
@@ -126,7 +131,7 @@ class Processes:
     def _moments(self, rows: Floats) -> tuple[Any, Any]:
         """The prior's mean and variance."""
         fitted = (self.kernel.signal + self.kernel.rough)[..., None] + MEAN_VARIANCE
-        return MEAN, fitted + (self.vague.variance(rows) if self.vague else 0)
+        return MEAN, fitted + sum(own.variance(rows) for own in self.added)
 
     def _prior(self, a: Floats, b: Floats) -> Floats:
         kernel = self.kernel
@@ -135,8 +140,8 @@ class Processes:
             between = gaps(a[part], b, self.space.is_category)
             own = kernel.signal[..., None, None] * matern(np.tensordot(kernel.weights, between, 1))
             own += kernel.rough[..., None, None] * roughness(between)
-            if self.vague:
-                self.vague.add(own, b, between)
+            for added in self.added:
+                own += added.covariance(a[part], b)
             np.add(own, MEAN_VARIANCE, out=covariance[:, :, part])
         return covariance
 
@@ -149,9 +154,9 @@ class Processes:
     @cached_property
     def _whitened(self) -> tuple[Floats, Floats]:
         noise = self.kernel.noise[..., None, None] * np.eye(len(self.x))
-        if self.is_ignored is not None:
-            outcome, draw, answer = np.nonzero(self.is_ignored)
-            noise[outcome, draw, answer, answer] = IGNORED
+        if self.added_noise is not None:
+            first = np.arange(self.added_noise.shape[-1])
+            noise[..., first, first] += self.added_noise
         whitener = np.linalg.cholesky(self._prior(self.x, self.x) + noise)
         for index in np.ndindex(whitener.shape[:2] if len(self.x) else 0):
             whitener[index] = lapack.dtrtri(whitener[index], lower=True)[0].T

@@ -13,11 +13,13 @@ from typing import Self
 import numpy as np
 
 from worthwhile.arrays import Flags, Floats, Ints
-from worthwhile.beliefs.gp.regression.constants import NOISE_FACTORS, SKEW_SD
+from worthwhile.beliefs.gp.regression import spikes
+from worthwhile.beliefs.gp.regression.constants import MOST_FITTED, NOISE_FACTORS, SKEW_SD
 from worthwhile.beliefs.gp.regression.hyperparameters import Hyperparameters, draw_hyperparameters
-from worthwhile.beliefs.gp.regression.posterior import Processes
+from worthwhile.beliefs.gp.regression.levels import UntriedLevels
+from worthwhile.beliefs.gp.regression.posterior import AddedKernel, Processes
+from worthwhile.beliefs.gp.regression.regions import UntriedRegions, is_vague
 from worthwhile.beliefs.gp.regression.results import Results
-from worthwhile.beliefs.gp.regression.vague import VagueKernel, is_vague
 from worthwhile.beliefs.gp.regression.warp import to_latent
 from worthwhile.core.belief import Diagnostics, Observations
 from worthwhile.io.spaces import Space
@@ -25,9 +27,9 @@ from worthwhile.io.spaces import Space
 DRAWS = 8
 ANSWERS_FOR_A_SCALE = 5
 PLAUSIBLE_CASES = 64
-MOST_FITTED = 200  # answers that the hyperparameters are drawn from; predictions use them all
 PAST_THE_RANGE = 0.25  # a step past a declared range counts this much of one inside it
 PAST_A_RATE = 1e-3  # the same for a pass rate, which cannot leave its range
+IGNORED = 1e6  # the noise variance of a result that repeats have refuted
 MOST_NAMED = 3  # outliers in a warning
 
 
@@ -116,27 +118,43 @@ class GaussianProcess:
         kernel = Hyperparameters.of(draws, np.array([[own.least_noise] for own in results]))
         skews = np.array([*map(_usable_skews, results, kernel.skew)])
         kernel = replace(kernel, skew=skews, noise=kernel.noise * [*map(_noise_factors, results)])
-        latents = [
-            [to_latent(own.scaled, skew)[0] for skew in row]
-            for own, row in zip(results, skews, strict=True)
-        ]
+        latents = np.array(
+            [
+                [to_latent(own.scaled, skew)[0] for skew in row]
+                for own, row in zip(results, skews, strict=True)
+            ]
+        )
+        is_refuted = np.array([own.outliers.refuted[None] for own in results])
+        is_suspect = np.array([own.outliers.set_aside(DRAWS) for own in results]) & ~is_refuted
         low, span = self._scales
         return Processes(
             self.space,
             kernel,
             x,
-            np.array(latents),
+            latents,
             low,
             span,
             np.array([*map(_tail_slope, results)]),
-            vague=VagueKernel.of(kernel, x, self.space.is_category),
-            is_ignored=np.array([own.outliers.ignored(DRAWS) for own in results]),
+            added=tuple(_added_kernels(kernel, results, is_suspect)),
+            added_noise=IGNORED * is_refuted + spikes.VARIANCE * is_suspect,
         )
+
+
+def _added_kernels(
+    fitted: Hyperparameters, results: list[Results], is_suspect: Flags
+) -> Iterator[AddedKernel]:
+    x, is_category = results[0].x, results[0].is_category
+    if len(x) and is_category.any():
+        yield UntriedLevels.of(fitted, x, is_category)
+    if is_vague(DRAWS, len(x)).any() and not is_category.all():
+        yield UntriedRegions.of(x, np.array([own.has_range for own in results]), DRAWS, is_category)
+    if is_suspect.any():
+        yield spikes.Spikes.at(x, is_suspect)
 
 
 def _draws(results: Results, order: Ints, rng: np.random.Generator) -> Floats:
     """Draws of the hyperparameters. Those that leave out other results have their own chain."""
-    left_out, found = results.outliers.ignored(DRAWS) | results.is_chance_tie, []
+    left_out, found = results.outliers.set_aside(DRAWS) | results.is_chance_tie, []
     for flags, same in groupby(left_out.tolist()):
         some = order[~np.array(flags, bool)[order]][:MOST_FITTED]
         data = results.x[some], results.scaled[some], results.is_category
