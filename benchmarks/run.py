@@ -39,6 +39,7 @@ PARTS = {
     },
     "Experiments": {
         "experiment_stop": "experiments",
+        "experiment_interval": "experiments",
         "experiment_search": "experiments",
         "number_search": "experiments",
         "experiment_chemistry": "",

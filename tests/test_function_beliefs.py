@@ -1,5 +1,7 @@
 """The beliefs about a function, against what can be worked out another way."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from scipy import optimize, stats
 from support import make_bench
 
 from worthwhile.beliefs.gp.regression import hmc as hamiltonian
+from worthwhile.beliefs.gp.regression.constants import ROUGH_LENGTH
 from worthwhile.beliefs.gp.regression.hyperparameters import MEAN, MEAN_VARIANCE, Posterior
 from worthwhile.beliefs.gp.regression.process import GaussianProcess
 from worthwhile.beliefs.gp.regression.warp import to_latent, to_outcome
@@ -34,11 +37,14 @@ def told(x, y, belief, space=LINE, cost=0.01):
 
 def test_each_process_is_the_textbook_posterior():
     processes, new = fitted(12), SQUARE.sample(5, np.random.default_rng(1))
+    processes = replace(processes, added=())
     means, covariances = processes.joint(new)
     kernel, points = processes.kernel, np.vstack([processes.x, SQUARE.unit(new)])
     for n in range(means.shape[1]):
         r = np.sqrt(5 * ((points[:, None] - points) ** 2 @ kernel.weights[0, n]))
         k = kernel.signal[0, n] * (1 + r + r**2 / 3) * np.exp(-r) + MEAN_VARIANCE
+        r = np.sqrt(5 * ((points[:, None] - points) ** 2).mean(axis=-1)) / ROUGH_LENGTH
+        k += kernel.rough[0, n] * (1 + r + r**2 / 3) * np.exp(-r)
         gain = k[12:, :12] @ np.linalg.inv(k[:12, :12] + kernel.noise[0, n] * np.eye(12))
         assert means[0, n] == pytest.approx(MEAN + gain @ (processes.latents[0, n] - MEAN))
         assert covariances[0, n] == pytest.approx(k[12:, 12:] - gain @ k[:12, 12:], abs=1e-7)

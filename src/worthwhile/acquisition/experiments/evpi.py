@@ -8,35 +8,46 @@ It is needed in every round, so it comes from a few hundred functions drawn over
 import numpy as np
 
 from worthwhile.acquisition.experiments.shortlist import Shortlist
+from worthwhile.acquisition.experiments.state import ExperimentState
+from worthwhile.arrays import Floats
 from worthwhile.io.spaces import distinct, keys
 
-SAMPLED, KEPT = 192, 48  # further settings that are screened, and those of them that are drawn
+SAMPLED, KEPT = 256, 48  # further settings that are screened, and those of them that are drawn
+UNDRAWN = 2  # the rest of the space is allowed this many times what those add to the shortlist
 STANDARD_ERRORS = 3
 
 
 def evpi_bound(shortlist: Shortlist, rng: np.random.Generator) -> float:
-    """Return an upper confidence limit on the EVPI about the shortlist and other promising settings.
+    """Return an upper confidence limit on the EVPI.
 
-    Draws miss rare gains, so a setting that is ahead in none of them adds its gain by quadrature
+    Draws miss rare gains, so a candidate that is ahead in none of them adds its gain by quadrature
     (Boole's inequality). A setting that may fail counts only in the draws in which it works.
     """
-    state, targets, candidates = shortlist.state, shortlist.targets, shortlist.candidates
+    state, choice, candidates = shortlist.state, shortlist.targets[:1], shortlist.candidates
     estimator, floor = state.estimator, state.adoption.floor
-    others = np.vstack([candidates, state.space.sample(SAMPLED, rng)])
-    gains = estimator.screen(others, targets[:1]) * state.success(others)
-    own_gains, promise = np.split(gains, [len(candidates)])
-    promising = others[len(candidates) + np.argsort(-promise, kind="stable")[:KEPT]]
-    settings = distinct(np.vstack([candidates, targets, promising]))
+    listed = distinct(np.vstack([candidates, shortlist.targets]))
+    sample = distinct(state.space.sample(SAMPLED, rng))
+    promising = sample[np.argsort(-_gains(state, sample, choice), kind="stable")[:KEPT]]
+    settings = distinct(np.vstack([listed, promising]))
 
     payoffs, weights = estimator.payoff_draws(settings, rng)
-    today = payoffs[:, [*keys(settings)].index(keys(targets[:1])[0]), None]
-    if estimator.expected(targets[:1]).mean() < floor:
+    today = payoffs[:, keys(settings) == keys(choice)]
+    if estimator.expected(choice).mean() < floor:
         today = np.full_like(today, floor)
     works = state.is_adoptable(settings) | (rng.random(payoffs.shape) < state.success(settings))
-    payoffs, in_hand = np.where(works, payoffs, -np.inf), np.maximum(today, floor)
-    best = (np.maximum(payoffs, in_hand) - today).max(axis=1)
+    ahead = np.where(works, payoffs - today, -np.inf)
+    least = np.maximum(floor - today[:, 0], 0)
+    among_listed = np.maximum(ahead[:, : len(listed)].max(axis=1), least)
+    best = np.maximum(ahead.max(axis=1), least)
+    best += UNDRAWN * (best - among_listed)
     mean = weights @ best
     error = np.linalg.norm(weights * (best - mean))
-    is_missed = (payoffs <= in_hand).all(axis=0)
-    missed = np.minimum(own_gains, shortlist.values) @ is_missed[: len(candidates)]
+
+    is_missed = ((ahead <= 0).all(axis=0) & ahead.any(axis=0))[: len(candidates)]
+    missed = np.minimum(_gains(state, candidates, choice), shortlist.values) @ is_missed
     return float(max(mean + STANDARD_ERRORS * error + missed, shortlist.values.max()))
+
+
+def _gains(state: ExperimentState, settings: Floats, choice: Floats) -> Floats:
+    """Return what each setting is expected to gain over today's `choice`, by itself."""
+    return state.estimator.screen(settings, choice) * state.success(settings)

@@ -98,7 +98,7 @@ class Shortlist:
 
     def values_in(self, fantasies: Fantasies, repeats: int = 1) -> Floats:
         """The candidates' values in each run, given that an experiment can fail."""
-        values = fantasies.values(repeats) * self._success
+        values = fantasies.values(repeats) * self._success * self.state.discount
         return np.where(values > NEGLIGIBLE * self._spread, values, 0)
 
     def costs_after(self, settings: Floats, previous: Floats | None) -> Floats:

@@ -55,7 +55,8 @@ class Trials:
 class ExperimentState:
     """The `estimator` has seen the answered `trials`, and not the pending ones.
 
-    With `repeats`, a setting that has an answer may be asked again.
+    With `repeats`, a setting that has an answer may be asked again. Values are multiplied by the
+    `discount`.
     """
 
     space: Space
@@ -65,6 +66,7 @@ class ExperimentState:
     trials: Trials
     repeats: bool
     budget: Budget
+    discount: float = 1.0
 
     def having_asked(self, setting: Floats, cost: float) -> "ExperimentState":
         return replace(
@@ -90,7 +92,7 @@ class ExperimentState:
         return self._success_model.chances(settings)
 
     def is_adoptable(self, settings: Floats) -> Flags:
-        """Once an experiment has failed, a setting must have worked or be all but sure to.
+        """Once an experiment has failed, a setting must have worked or be far from failing.
 
         Pending ones count as having worked, as their imagined answers do. Until something has
         worked, it is enough to be far from the failures.
@@ -102,7 +104,8 @@ class ExperimentState:
         to_failure, to_success = (self._gaps(settings, to) for to in (trials.failed, worked))
         if not len(worked):
             return to_failure > self._reach
-        is_safe = (to_success == 0) | (self.success(settings) >= SAFE_CHANCE)
+        is_safe = (to_failure > self._reach) & (self.success(settings) >= SAFE_CHANCE)
+        is_safe |= to_success == 0
         return is_safe & (SAFETY * to_success <= to_failure)
 
     @cached_property

@@ -21,7 +21,7 @@ from worthwhile.tasks.base import NO_SCALE, Summary
 from worthwhile.tasks.optimize.costs import CostCorrection
 from worthwhile.tasks.optimize.payoff import INTERVAL, PayoffPosterior, reported_names
 from worthwhile.tasks.optimize.picture import picture
-from worthwhile.tasks.optimize.warm_up import warm_up
+from worthwhile.tasks.optimize.warm_up import DISCOUNT, warm_up
 
 if TYPE_CHECKING:
     from worthwhile.tasks.optimize.task import OptimizeTask
@@ -47,9 +47,10 @@ class OptimizeState:
         state = replace(self._state, quotes=self._quotes(source), trials=self._trials)
         policy, trials = self._task.policy, self._trials
         if self._task.posterior(trials).diagnostics.has_scale:
-            problem = ExperimentProblem(state, policy, self._seed)
-            if self._task.lacks_range:
-                problem.override = warm_up(problem, state)
+            if not self._task.lacks_range:
+                return ExperimentProblem(state, policy, self._seed)
+            problem = ExperimentProblem(replace(state, discount=DISCOUNT), policy, self._seed)
+            problem.override = warm_up(problem, state)
             return problem
         problem = ExperimentProblem(state, policy if policy == "random" else "spread", self._seed)
         tried = max(len(trials.answered) + len(trials.pending), len(trials.failed))
@@ -108,8 +109,8 @@ class OptimizeState:
         if failed >= max(MANY_FAILURES, MANY_FAILED_SHARE * (failed + self.size)):
             found.append(
                 f"{failed} of {failed + self.size} experiments have failed, so a setting is "
-                "adopted only if it has worked or lies among others that have. If you know where "
-                "they fail, add a constraint."
+                "adopted only if it has worked or is far from them all. If you know where they "
+                "fail, add a constraint."
             )
         return found + self._about_costs()
 

@@ -1,10 +1,12 @@
-"""The least number of experiments for a study that declares no range.
+"""The stop of a study that declares no range, and so takes the outcome's scale from its results.
 
-Its belief takes the outcome's scale from the results. The first few often miss the long tail in
-which the best settings lie, and then every value is too low. These constants were chosen on
-crossed_barrel, cofs and simulated tables (rough, heavy-tailed, capped and with a plateau), with
-seeds from 100.
+The first few results often miss the long tail in which the best settings lie, so every value is too
+low, and a warm-up goes on regardless. Later the best result is always at the top of the scale, where
+the prior expects more to come, so values are too high and are discounted. The constants were chosen
+on crossed_barrel and cofs, with seeds from 100.
 """
+
+import math
 
 import numpy as np
 
@@ -13,7 +15,8 @@ from worthwhile.acquisition.experiments.problem import ExperimentProblem
 from worthwhile.acquisition.experiments.state import ExperimentState
 from worthwhile.core.problem import Override
 
-LEAST, LEAST_IF_SKEWED = 10, 20
+DISCOUNT = 0.5  # the share of their values that experiments really returned after the warm-up
+PER_INPUT, LONGEST, LEAST_IF_SKEWED = 1.5, 16, 12
 SKEWED = 0.55  # of the payoffs' spread: they are skewed if the best is this far above the median
 MOST_SPEND = 3.0  # times the payoffs' spread, at the next experiment's price
 REASON = (
@@ -26,12 +29,14 @@ def warm_up(problem: ExperimentProblem, state: ExperimentState) -> Override | No
     """Return an order to go on, where the values alone might stop the study too soon."""
     trials = state.trials
     tried = len(trials.answered) + len(trials.pending) + len(trials.failed)
-    if tried >= LEAST_IF_SKEWED or state.budget.queries < 1:
+    if tried >= LONGEST or state.budget.queries < 1:
         return None
     payoffs = paid(state.space, state.adoption, trials.answered, trials.y)
     spread = float(np.ptp(payoffs))
     is_skewed = payoffs.max() - np.median(payoffs) > SKEWED * spread
-    least = LEAST_IF_SKEWED if is_skewed else LEAST
+    least = min(math.ceil(PER_INPUT * len(state.space.axes)), LONGEST)
+    if is_skewed:
+        least = max(least, LEAST_IF_SKEWED)
     if tried >= least or not problem.is_open or problem.pays_at_once:
         return None
     if tried * problem.next_cost >= MOST_SPEND * spread:

@@ -28,7 +28,7 @@ DRAWS = 8
 ANSWERS_FOR_A_SCALE = 5
 PLAUSIBLE_CASES = 64
 PAST_THE_RANGE = 0.25  # a step past a declared range counts this much of one inside it
-PAST_A_RATE = 1e-3  # the same for a pass rate, which cannot leave its range
+PAST_A_RATE = 1e-5  # the same for a pass rate, which cannot leave its range
 IGNORED = 1e6  # the noise variance of a result that repeats have refuted
 MOST_NAMED = 3  # outliers in a warning
 
