@@ -8,6 +8,10 @@ at the stop, and its width is a share of the range too.
 With replicates, an experiment returns one of that design's three real measurements at random, a
 design may be run again, and the truth is their mean. Freesolv's inputs are the counts of each kind
 of atom, bond, branch and ring in a molecule's SMILES, and molecules with equal counts are averaged.
+
+The constants for roughness, untried regions, the warm-up and the discount were chosen on
+crossed_barrel and cofs, with seeds from 100. The older priors also saw direct_arylation and p3ht,
+and no constant was chosen on freesolv.
 `cofs.csv` and `freesolv.csv` were collected by Sabanza-Gil and others (2024).
 """
 

@@ -96,7 +96,8 @@ def test_a_lone_high_result_is_run_again_and_the_repeat_decides(again, adopted):
     y = np.where(np.isclose(GRID, 0.2), 90, peak(GRID, 30))
     study = told({"x": GRID, "y": y}, {"x": {"low": 0, "high": 1, "step": 0.05}}, cost=40)
     (query,) = study.ask()
-    assert query.x == {"x": pytest.approx(0.2)} and query.value > query.cost
+    assert query.x == {"x": pytest.approx(0.2)}
+    assert query.value > query.cost
     study.tell(query.id, again)
     assert study.decide()["x"].iat[0] == pytest.approx(adopted, abs=0.06)
 
@@ -136,7 +137,8 @@ def test_failures_in_a_region_are_told_from_failures_at_random():
     assert chances == pytest.approx([1, 0], abs=0.02)
     fails = rng.random(80) < 0.3
     chances = SuccessModel.of(space, x[fails], x[~fails]).chances(rng.random((200, 2)))
-    assert chances.mean() == pytest.approx(1 - fails.mean(), abs=0.07) and chances.min() > 0.2
+    assert chances.mean() == pytest.approx(1 - fails.mean(), abs=0.07)
+    assert chances.min() > 0.2
 
 
 def test_real_costs_correct_the_quotes():
@@ -158,7 +160,8 @@ def test_without_a_range_a_study_of_many_inputs_warms_up():
     names, rng = [*"abcdefgh"], np.random.default_rng(0)
     past = pd.DataFrame(rng.random((6, 8)), columns=names).assign(y=range(6))
     status = told(past, dict.fromkeys(names, (0, 1)), 1, "y", belief={}).status()
-    assert status.verdict == "continue" and "goes on to 12" in status.reason
+    assert status.verdict == "continue"
+    assert "goes on to 12" in status.reason
 
 
 def test_a_gamble_has_the_normal_interval_and_evpi():

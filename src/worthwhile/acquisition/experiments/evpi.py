@@ -43,7 +43,8 @@ def evpi_bound(shortlist: Shortlist, rng: np.random.Generator) -> float:
     mean = weights @ best
     error = np.linalg.norm(weights * (best - mean))
 
-    is_missed = ((ahead <= 0).all(axis=0) & ahead.any(axis=0))[: len(candidates)]
+    own = ahead[:, : len(candidates)]
+    is_missed = (own.max(axis=0) <= 0) & (own.min(axis=0) < 0)
     missed = np.minimum(_gains(state, candidates, choice), shortlist.values) @ is_missed
     return float(max(mean + STANDARD_ERRORS * error + missed, shortlist.values.max()))
 

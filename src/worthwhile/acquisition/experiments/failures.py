@@ -2,8 +2,9 @@
 
 Successes are 1 and failures 0, and a Gaussian process with an exponential kernel interpolates them.
 So the chance falls steadily from a success to a failure, and stays low beyond a row of failures.
-The evidence weighs such regions against failures that strike at random. Interpolation is too slow to reach
-0 and 1 at a sharp edge, so the odds are raised to the power that forecasts held-out trials best.
+The evidence weighs such regions against failures that strike at random. Interpolation is too slow
+to reach 0 and 1 at a sharp edge, so once some trials have worked, the odds are raised to the power
+that forecasts held-out trials best.
 """
 
 from dataclasses import dataclass
@@ -60,7 +61,8 @@ class SuccessModel:
         odds = logit(np.clip(softmax(evidence) @ held_out, SURPRISE, 1 - SURPRISE))
         fits = log_expit(POWERS[:, None] * np.where(worked, odds, -odds)).sum(axis=1)
         mean = PRIOR_CHANCE + float(weighted[:, 1].sum())
-        return cls(space, tried, by_length, mean, float(softmax(fits) @ POWERS))
+        power = float(softmax(fits) @ POWERS) if len(answered) else 1.0
+        return cls(space, tried, by_length, mean, power)
 
     def chances(self, settings: Floats) -> Floats:
         """Return the chance that each of these experiments gives a result."""

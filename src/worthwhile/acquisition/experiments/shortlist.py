@@ -65,7 +65,7 @@ class Shortlist:
         pays = self.values > self.costs
         if self._estimator.is_local and pays.any():
             index = self._index(self.candidates, self.costs + self._shadow_price, self._success)
-            # The index alone prefers long shots, though a safer run would also show where runs fail.
+            # The index alone prefers long shots, though safer runs also show where runs fail.
             return np.where(pays, np.minimum(index, index * self._success), -np.inf)
         return self.merit(self.values, self.costs)
 

@@ -54,7 +54,8 @@ class ExperimentPrices:
         def declared(record: Record) -> float:
             # The shortfall of that day is not kept, so a price that reads it cannot be worked out.
             source, last = record.opening.source or "", before.get(record.id)
-            at, previous = settings([replace(record, moved=None)]), last and settings([last])[0]
+            at = settings([replace(record, moved=None)])
+            previous = None if last is None else settings([last])[0]
             try:
                 prices = self.quotes(source, at, previous, lambda: np.full(1, np.nan))
             except InputError:

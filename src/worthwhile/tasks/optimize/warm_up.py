@@ -1,9 +1,9 @@
 """The stop of a study that declares no range, and so takes the outcome's scale from its results.
 
 The first few results often miss the long tail in which the best settings lie, so every value is too
-low, and a warm-up goes on regardless. Later the best result is always at the top of the scale, where
-the prior expects more to come, so values are too high and are discounted. The constants were chosen
-on crossed_barrel and cofs, with seeds from 100.
+low, and a warm-up goes on regardless. Later the best result is always at the top of the scale,
+where the prior expects more to come, so values are too high and are discounted. The constants were
+chosen on crossed_barrel and cofs, with seeds from 100.
 """
 
 import math

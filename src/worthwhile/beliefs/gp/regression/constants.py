@@ -40,5 +40,5 @@ ROUGH_LENGTH = 0.02
 VAGUE_DRAWS, VAGUE_AMPLITUDE, VAGUE_LENGTH, VAGUE_RESULTS = 1, 1.0, 0.2, 20
 UNRANGED_AMPLITUDE = 0.5  # where no declared range says that there is room above the best result
 
-# Each draw's noise variance is multiplied by its factor, once a repeat has shown that there is noise.
+# Each draw's noise variance is multiplied by its factor, once two repeats have differed.
 NOISE_FACTORS = (1, 1, 1, 1, 1, 4, 9, 1)

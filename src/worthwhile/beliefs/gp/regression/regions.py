@@ -32,7 +32,7 @@ def is_vague(draws: int, results: int) -> Flags:
 class UntriedRegions:
     """A kernel over the numeric inputs, given the unit rows that have been `tried`.
 
-    `signal`, (outcomes, draws), is its variance in the middle of the space and far from all of them.
+    `signal`, (outcomes, draws), is its variance in the middle of the space, far from them all.
     """
 
     tried: Floats
@@ -41,7 +41,7 @@ class UntriedRegions:
 
     @classmethod
     def of(cls, x: Floats, has_range: Flags, draws: int, is_category: Flags) -> "UntriedRegions":
-        """Return the kernel for results at the unit rows `x`. It fades slowly as they grow many.
+        """Return the kernel for results at the unit rows `x`. It fades as they grow many.
 
         `has_range` says for each outcome whether a range was declared.
         """

@@ -40,4 +40,4 @@ class Spikes:
 
     def _is_at(self, rows: Floats) -> Flags:
         """Return whether each row is at each spike: (spikes, rows)."""
-        return (np.abs(self.x[:, None] - rows) <= SAME_SETTING).all(axis=-1)
+        return np.abs(self.x[:, None] - rows).max(axis=-1) <= SAME_SETTING
