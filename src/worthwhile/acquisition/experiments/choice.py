@@ -39,6 +39,16 @@ def best_setting(state: ExperimentState, rng: np.random.Generator) -> tuple[Floa
 
 def optimum(state: ExperimentState, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Settings, and for each the chance that it pays most of all those in contention."""
+    settings = _contenders(state, rng)
+    forecast = state.estimator.forecast(settings, True, rng)
+    best = forecast.payoffs >= forecast.payoffs.max(axis=1, keepdims=True)
+    chances = forecast.weights @ (best / best.sum(axis=1, keepdims=True))
+    order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
+    return settings[order], chances[order]
+
+
+def _contenders(state: ExperimentState, rng: np.random.Generator) -> Floats:
+    """Adoptable settings that might pay most: the best, the most promising, and a sample."""
     space, estimator = state.space, state.estimator
     settings, scores = best_settings(state, estimator, 4, rng)
     targets = distinct(settings[scores.argmax(axis=1)])
@@ -58,9 +68,4 @@ def optimum(state: ExperimentState, rng: np.random.Generator) -> tuple[Floats, F
                 spread,
             ]
         )
-    settings = distinct(np.vstack([targets, settings[state.is_adoptable(settings)]]))
-    forecast = estimator.forecast(settings, True, rng)
-    best = forecast.payoffs >= forecast.payoffs.max(axis=1, keepdims=True)
-    chances = forecast.weights @ (best / best.sum(axis=1, keepdims=True))
-    order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
-    return settings[order], chances[order]
+    return distinct(np.vstack([targets, settings[state.is_adoptable(settings)]]))

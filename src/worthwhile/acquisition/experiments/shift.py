@@ -10,20 +10,21 @@ For each z the best t is found from a quadratic approximation of U_t. Only that 
 candidate itself and today's choice then get the real payoff, so the value is never overstated.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from worthwhile.acquisition.experiments.estimator import Forecast, paid
+from worthwhile.acquisition.experiments.estimator import Forecast, paid, weighted_quantiles
 from worthwhile.acquisition.experiments.nodes import Rule, even, ladder, stratified_normals
-from worthwhile.arrays import Floats, Ints, blocks
-from worthwhile.beliefs.gp.regression.process import Processes
+from worthwhile.arrays import Flags, Floats, Ints, blocks
+from worthwhile.beliefs.gp.regression.posterior import Processes
 from worthwhile.decisions.adoption import Adoption
 
 NODES, FINE_NODES, ANSWER_NODES = 21, 801, 25
+QUANTILE_NODES = 128
 RULE_TOLERANCE = 0.01  # of the payoff's standard deviation
 DEEP_COPIES = 2
-JOINT_DRAWS = 250
+JOINT_DRAWS, FEW_DRAWS = 250, 32  # from each process
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,7 @@ class ShiftEstimator:
     adoption: Adoption
     sweep: int = 256
     is_local: bool = True
+    _latest: dict[bytes, tuple[Floats, Floats]] = field(default_factory=dict, init=False)
 
     def after(self, pending: Floats, rng: np.random.Generator) -> "ShiftEstimator":
         return replace(self, processes=self.processes.fantasized(pending, rng))
@@ -47,6 +49,13 @@ class ShiftEstimator:
         return np.vstack([expected.mean(axis=0), expected])
 
     def prospects(self, settings: Floats) -> tuple[Floats, Floats]:
+        """The latest are kept, since a search needs them for both the screen and the index."""
+        if (found := self._latest.get(key := settings.tobytes())) is None:
+            self._latest.clear()
+            found = self._latest[key] = self._prospects(settings)
+        return found
+
+    def _prospects(self, settings: Floats) -> tuple[Floats, Floats]:
         mean, variance = self.processes.marginals(settings)
         rule = even(len(mean), NODES)
         payoffs = self.spread(settings, mean, variance, rule)[1]
@@ -57,20 +66,24 @@ class ShiftEstimator:
 
     def screen(self, settings: Floats, targets: Floats) -> Floats:
         """The gain if the setting's own payoff alone could change."""
-        both, weights = self.prospects(np.vstack([targets, settings]))
-        expected = (weights[:, None] @ both)[:, 0]
-        incumbent = np.maximum(expected[:, : len(targets)].max(axis=1), self.adoption.floor)
-        gaps = both[..., len(targets) :] - incumbent[:, None, None]
-        ahead = np.maximum(expected[:, len(targets) :] - incumbent[:, None], 0)
+        payoffs, weights = self.prospects(settings)
+        incumbent = np.maximum(self.expected(targets).max(axis=1), self.adoption.floor)
+        gaps = payoffs - incumbent[:, None, None]
+        ahead = np.maximum(weights[0] @ gaps, 0)
         gains = (weights[0] @ np.maximum(gaps, 0) - ahead).mean(axis=0)
         # Where nothing is in reach of the incumbent, the search still needs a slope to climb.
         reach = np.ptp(gaps, axis=1).mean(axis=0)
         return gains + 1e-9 * reach**2 / (reach + np.abs(gaps.max(axis=(0, 1))) + 1e-300)
 
     def fantasies(
-        self, candidates: Floats, targets: Floats, deep: bool, rng: np.random.Generator
+        self,
+        candidates: Floats,
+        targets: Floats,
+        deep: bool,
+        rng: np.random.Generator,
+        unproven: Flags | None = None,
     ) -> "ShiftFantasies":
-        return ShiftFantasies(self, candidates, targets, DEEP_COPIES if deep else 1, rng)
+        return ShiftFantasies(self, candidates, targets, DEEP_COPIES if deep else 1, rng, unproven)
 
     def forecast(self, settings: Floats, jointly: bool, rng: np.random.Generator) -> Forecast:
         processes = self.processes
@@ -84,6 +97,24 @@ class ShiftEstimator:
         weights = np.tile(weights, len(payoffs))
         cases = (len(weights), len(settings))
         return Forecast(y.reshape(-1, *cases), payoffs.reshape(cases), weights / weights.sum())
+
+    def payoff_draws(self, settings: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        processes = self.processes
+        y = processes.outcomes(processes.draw(settings, FEW_DRAWS, False, rng).swapaxes(2, 3))
+        payoffs = paid(processes.space, self.adoption, settings, y).reshape(-1, len(settings))
+        return payoffs, np.full(len(payoffs), 1 / len(payoffs))
+
+    def quantiles(self, settings: Floats, levels: list[float]) -> Floats:
+        """They also allow for noise that the fit has missed, which has a mean of 0."""
+        processes, size = self.processes, len(self.processes.low)
+        nodes, weights = even(2 * size, QUANTILE_NODES)
+        mean, variance = (own[..., None, :] for own in processes.marginals(settings))
+        own, missed = nodes.reshape(2, size, 1, -1, 1)
+        y = processes.outcomes(mean + np.sqrt(variance) * own)
+        y = processes.shifted(y, processes.unseen_noise(settings)[..., None, :] * missed)
+        payoffs = paid(processes.space, self.adoption, settings, y)
+        weights = np.tile(weights, len(payoffs))
+        return weighted_quantiles(payoffs.reshape(len(weights), -1), weights, levels)
 
     def spread(
         self, settings: Floats, mean: Floats, variance: Floats, rule: Rule
@@ -107,6 +138,7 @@ class ShiftFantasies:
         targets: Floats,
         copies: int,
         rng: np.random.Generator,
+        unproven: Flags | None,
     ) -> None:
         self._estimator, self._rng, self._candidates = estimator, rng, len(candidates)
         self._settings = np.vstack([candidates, targets])
@@ -115,6 +147,9 @@ class ShiftFantasies:
             for a in estimator.processes.joint(self._settings)
         )
         self.count = self._mean.shape[1] * copies
+        self._unproven = np.zeros(self._mean.shape[1:], bool)
+        if unproven is not None:
+            self._unproven[..., : len(candidates)] = unproven
         self._noise = estimator.processes.kernel.noise[..., None, None]
         self._columns = estimator.processes.space.columns(
             self._settings, estimator.adoption.payoff.names
@@ -125,7 +160,7 @@ class ShiftFantasies:
         size, variance = len(self._mean), self._variance
         nodes, weights = even(size, NODES)
         payoffs = self._estimator.spread(self._settings, self._mean, variance, (nodes, weights))[1]
-        expected = weights @ payoffs
+        expected = np.where(self._unproven, -np.inf, weights @ payoffs)
         # The payoff's Hermite coefficients: (2 × outcomes, draws, copies, settings).
         hermite = np.moveaxis(np.vstack([nodes, (nodes**2 - 1) / 2]) * weights @ payoffs, -2, 0)
         answers, chances = even(size, ANSWER_NODES)
@@ -160,6 +195,7 @@ class ShiftFantasies:
             -1, *at.shape[1:]
         )
         self._covariance -= shift[..., None] * shift[..., None, :]
+        np.put_along_axis(self._unproven, at[0], False, axis=-1)
 
     @property
     def _variance(self) -> Floats:
