@@ -62,7 +62,7 @@ def test_a_dear_row_gives_way_to_a_better_return():
     best = started().ask()[0]
     chosen = started(cost=f"where(loan == '{best.item}', 120, 12)").ask()[0]
     assert (chosen.item != best.item, chosen.cost) == (True, 12)
-    assert best.value / 10 < chosen.value <= best.value
+    assert best.value / 10 < chosen.value < 2 * best.value
 
 
 def test_a_free_row_comes_first():

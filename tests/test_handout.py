@@ -73,14 +73,15 @@ def test_the_query_chosen_for_the_answer_that_came_is_the_one_that_ask_would_giv
 
 
 def test_a_row_that_is_being_corrected_is_not_sold_again():
-    study = make_study(1, data={"pool": loans()[:2]})
+    study = make_study(1, {"pool": loans()[:2]}, {"uses": None})
     (query,) = label(study, 1)
     study.undo(query.id)
     assert [own.query.item for own in ahead(study).proposals] == [*{"001", "002"} - {query.item}]
 
 
 def test_one_sources_unseen_rows_are_no_reason_to_refuse_another():
-    study = make_study(budget=12, sources={"analyst": {"cost": 12}, "temp": {"cost": 12}})
+    sources = {"analyst": {"cost": 12}, "temp": {"cost": 12}}
+    study = make_study(decision={"uses": None}, budget=12, sources=sources)
     batches = propose(study, {"analyst": 1, "temp": 1})
     assert take(Handout(study, True), batches["temp"], source="temp") is None
     assert take(Handout(study, True), propose(study, {"temp": 1})["temp"], source="temp")

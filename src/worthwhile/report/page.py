@@ -75,7 +75,7 @@ def _facts(study: Study, name: str, with_forecast: bool) -> dict[str, Any]:
 def _payoff_plot(status: Status) -> Figure:
     figure = Figure(figsize=SIZE, layout="constrained")
     axes, now, before = figure.subplots(), status.expected_payoff, status.baseline_payoff
-    spread = [[now - status.payoff_low], [status.payoff_high - now]]
+    spread = np.maximum([[now - status.payoff_low], [status.payoff_high - now]], 0)
     axes.axhline(before, color="0.5", ls=":", lw=1)
     axes.plot(0, before, "o", color="0.3")
     for place, payoff in enumerate((now, now - status.spent), start=1):

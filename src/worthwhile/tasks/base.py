@@ -67,9 +67,9 @@ class Summary:
     accuracy: float | None = None
     abilities: dict[str, list[float]] = field(default_factory=dict)
     no_forecast: str | None = None
-    payoff_low: float | None = None
-    payoff_high: float | None = None
-    baseline_payoff: float | None = None
+    payoff_low: float = field(kw_only=True)
+    payoff_high: float = field(kw_only=True)
+    baseline_payoff: float = field(kw_only=True)
 
 
 class Selection(Protocol):

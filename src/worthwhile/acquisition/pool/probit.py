@@ -61,8 +61,7 @@ class ProbitEstimator(Estimator):
         shrink = (1 - yes) * shrinks[0] + yes * shrinks[1]
         precisions = shrink / np.maximum(1 - shrink * variance[:, asked], 1e-6)
         many = learned_from_many(covariance, precisions, first, counts)
-        entropy = entr(prior).sum()
-        information = entropy + (entr(joint.sum(axis=0)) - entr(joint).sum(axis=0)).sum(1).mean()
+        entropy, at_first = max(entr(prior).sum(), 1e-9), _information(joint)
 
         mean, variance, each = mean[:, :first], variance[:, :first], link.latents.shape[1]
         today = link.probabilities(mean, variance, prior)
@@ -71,8 +70,9 @@ class ProbitEstimator(Estimator):
         draws = ndtri((np.arange(LATTICE) * strides % LATTICE + 0.5) / LATTICE).T[..., None]
         gains = np.zeros(len(counts))
         for n, learned in enumerate(np.minimum(many, variance)):
-            shown = -np.expm1(-counts[n] * max(information, 0) / max(entropy, 1e-9))
             members = link.by_member(mean + draws * np.sqrt(learned), variance - learned)
+            at_last = _information(prior[:, None, None] * members)
+            shown = -np.expm1(-counts[n] * (at_first + at_last) / 2 / entropy)
             average = np.einsum("m,dmrc->drc", prior, members)
             for chance, own in zip(prior, members.swapaxes(0, 1), strict=True):
                 after = average + shown * (own - average)
@@ -239,6 +239,14 @@ def _answers(
     """
     steps, shrinks = moment_update(mean[..., None, :, :], variance[..., None, :, :], _NO_AND_YES)
     return steps, shrinks, members[..., None, None] * link.by_member(mean, variance)
+
+
+def _information(joint: Floats) -> float:
+    """The mutual information of a member and an answer, from their chances together, (..., members,
+    rows, outcomes), on average over the rows.
+    """
+    apart = entr(joint.sum(axis=-1)).sum(axis=-2) + entr(joint.sum(axis=-3)).sum(axis=-1)
+    return max(0.0, float(np.mean(apart - entr(joint).sum(axis=(-3, -1)))))
 
 
 def _single(array: Floats) -> Floats:

@@ -131,6 +131,23 @@ def fit_confusions(votes: Votes, given: Sequence[Floats | None], priors: Floats)
     )
 
 
+def shifted_priors(
+    votes: Votes, given: Sequence[Floats | None], forecasts: Floats, among: Flags
+) -> Floats:
+    """The `forecasts` of the items `among`, shifted to the class shares that their votes imply.
+
+    A study often asks about rows of one class, while its belief is still unsure how common that is.
+    Without the shift, the sources would seem to give that class whatever the truth. It is found by
+    expectation maximisation (Saerens, Latinne and Decaestecker 2002). NaN stands for even chances.
+    """
+    evidence = _start(votes, given, forecasts.shape[1])[0].evidence()[among]
+    logs = np.log(np.nan_to_num(forecasts[among], nan=1).clip(FLOOR))
+    for _ in range(2 * PASSES):
+        before, after = (softmax(own, axis=1).sum(axis=0) + 1 for own in (logs, logs + evidence))
+        logs += np.log(after / before)
+    return softmax(logs, axis=1)
+
+
 def cross_fitted(
     model: ConfusionModel, given: Sequence[Floats | None], truths: Floats, expected: Floats
 ) -> ConfusionModel:

@@ -19,10 +19,10 @@ SLOPES_SHARE = 0.4
 TEXT_SHARE = 0.3
 TILINGS_SHARES = (0.3, 0.15, 0.05)  # of all the tilings over one, two and three inputs
 FINER_SHARE = 0.4  # of a tiling's share goes to the one with twice its tiles
-NOISE_SHARE = 0.3  # chosen on the noisy tables
+NOISE_SHARE = 0.25  # chosen on the noisy tables
 
 # The standard deviations in the hierarchical prior on the log variances. Data not recorded.
-SHARED_SD = 2.0  # of a term that all groups share, so of the signal; chosen on the noisy tables
+SHARED_SD = 1.5  # of a term that all groups share, so of the signal; chosen on the noisy tables
 FAMILY_SD = 1.0  # of a term that the tilings of one size share
 INPUT_SD = 1.0  # of a term that the tilings over one input share
 OWN_SD = 1.0  # of each group's own term
@@ -36,7 +36,7 @@ WIDE = 100.0
 
 # The least estimated gain in log evidence for which a tiling is added. Among hundreds of
 # candidates, many gain a little by chance. Chosen on the noisy tables.
-LEAST_GAIN = 0.8
+LEAST_GAIN = 0.3
 
 # The standard deviation of the Gaussian kernel, in tiles. Data not recorded.
 GAUSSIAN_WIDTH = 0.75

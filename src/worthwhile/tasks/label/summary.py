@@ -32,8 +32,8 @@ def summarise(state: "LabelState") -> Summary:
         belief, x = state.belief, task.fitter.x
         variance += belief_variance(decided, belief, x, positions, ~is_answered, labels.count)
     low, high = decided.interval(variance)
-    found = state.warnings() + _about_the_inputs(state, decided, is_answered)
-    found += warnings.about_the_answers(labels, task.reader, task.pool.known)
+    found = state.warnings() + warnings.about_the_answers(labels, task.reader, task.pool.known)
+    found += _about_the_inputs(state, decided, is_answered)
     found += warnings.about_the_payoffs(decided.decision, decided.forecasts, decided.totals, payoff)
     abilities = labels.items.model.abilities().tolist() if labels.items else []
     return Summary(
@@ -87,6 +87,8 @@ def _votes_variance(state: "LabelState", decided: DecidedRows) -> float:
 def _about_the_inputs(state: "LabelState", decided: DecidedRows, is_answered: Flags) -> list[str]:
     is_open = np.flatnonzero(~is_answered)
     if not state.task.has_belief or min(state.labels.count, len(is_open)) < ANSWERS_TO_JUDGE_INPUTS:
+        return []
+    if len({label.answer for label in state.labels.inside + state.labels.outside}) < 2:
         return []
     forecasts, ones = decided.forecasts[is_open], np.ones(len(is_open))
     share = DecidedRows(decided.decision, forecasts, ones, ones, None).explained_share()

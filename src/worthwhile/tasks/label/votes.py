@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from worthwhile.arrays import Floats, Ints, threads_for
-from worthwhile.beliefs.annotators.confusion import ConfusionModel, fit_confusions
+from worthwhile.beliefs.annotators.confusion import ConfusionModel, fit_confusions, shifted_priors
 from worthwhile.beliefs.annotators.crowd import calibrated
 from worthwhile.beliefs.annotators.items import Items, NoiseModel, Votes
 from worthwhile.beliefs.annotators.measurement import fit_measurements
@@ -140,6 +140,9 @@ class VoteReader:
         declared = [self._declared.get(name) for name in names]
         priors = np.where(np.isnan(truths), expected, truths)
         if self._reader.answers.outcomes:
+            if self._fitter:
+                is_open = np.isnan(truths[:, 0])
+                priors[is_open] = shifted_priors(votes, declared, expected, is_open)
             return fit_confusions(votes, declared, priors)
         guess = None
         if self._fitter and diagnostics_of(self._fitter.prior).has_scale:

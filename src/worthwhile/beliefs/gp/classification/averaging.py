@@ -17,6 +17,7 @@ from scipy.special import softmax
 from worthwhile.arrays import Floats, Ints, blocks, threads_for
 from worthwhile.beliefs.gp.classification.constants import (
     AMPLITUDES,
+    CONTRASTING_ANSWERS,
     FORECAST_DECAY,
     MEMBERS,
     MULTICLASS_MEMBERS,
@@ -90,7 +91,8 @@ class Answers:
             seen, firsts = np.unique(self.y.argmax(axis=1), return_index=True)
             scores[:, firsts] *= 1 - len(seen) / classes
         ages = np.minimum(np.arange(count)[::-1], count - self.given)  # given ones are of one age
-        evidence = scores @ FORECAST_DECAY**ages
+        contrasting = count - self.y.sum(axis=0).max()  # a run of one class flatters bold members
+        evidence = scores @ FORECAST_DECAY**ages * min(1, contrasting / CONTRASTING_ANSWERS)
         return _weighted(fit, link, softmax(np.log(link.weights) + evidence))
 
     def _stage(self, start: int, end: int) -> tuple[Fit, Floats]:
