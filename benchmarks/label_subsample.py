@@ -6,7 +6,7 @@ finds [the cache](architecture.md#the-cache) that the first left.
 
 Past 30,000 rows a study sees [a subsample](method.md#large-pools) of its pool. The value kept is
 that of the row chosen from 100,000 over that of the best row that a slow search of the whole pool
-finds, both judged on all the rows. 6 seeds.
+finds, both judged by their marginal values on all the rows. 6 seeds.
 """
 
 import subprocess
@@ -45,9 +45,10 @@ def kept(answers: int, seed: int) -> float:
     state = label_state.pool_state(Queries.cheapest(rows, task.prices[:, rows]))
     screening = Screening(replace(state, focus=focus), np.random.default_rng(seed))
     pairs = int(ROWS * FIRST_TARGETS / focus**2)
-    screening.effort = replace(screening.effort, queries=ROWS, pairs=pairs, shortlist=1000)
+    effort = {"queries": ROWS, "pairs": pairs, "shortlist": 1000, "narrows": False}
+    screening.effort = replace(screening.effort, **effort)
     rivals = np.append(np.searchsorted(rows, row), np.argsort(-screening.values)[:BEST])
-    values = screening.estimator.sweep(state.among(rivals))
+    values = screening.estimator.screen(state.among(rivals))
     return float(values[0] / values.max())
 
 

@@ -200,8 +200,8 @@ def test_a_belief_of_ones_own_can_be_about_a_number():
 @pytest.mark.parametrize("decision", [{"loss": "absolute"}, {"payoff": {"a": "y > 30", "b": 0.5}}])
 def test_the_audit_holds_what_decisions_really_pay(decision):
     study = numeric({"uses": 100, **decision})
-    measure(study, 12)
-    actions, y = study.decide(mixes())["action"], mixes()["strength"]
+    study.add(mixes()[["mix", "strength"]][:12].rename(columns={"strength": "answer"}))
+    actions, y = study.decide(mixes()[12:])["action"], mixes()["strength"][12:]
     paid = -abs(actions - y) if "loss" in decision else np.where(actions == "a", y > 30, 0.5)
     measure(study, 60, audit=True)
     audit = study.status().audit

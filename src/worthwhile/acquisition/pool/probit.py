@@ -54,6 +54,8 @@ class ProbitEstimator(Estimator):
         They also show which member is right, in step with the sum of their information about it.
         """
         link, first, prior = self._link, self._first, self._members[0]
+        if not first:
+            return np.zeros(len(counts))
         mean, variance, covariance = self._mean[0], self._variance[0], self._covariance[0]
         asked = slice(first, first + self._count)
         _, shrinks, joint = _answers(link, mean[:, asked], variance[:, asked], prior)

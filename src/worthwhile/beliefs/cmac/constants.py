@@ -26,7 +26,7 @@ SHARED_SD = 1.5  # of a term that all groups share, so of the signal; chosen on 
 FAMILY_SD = 1.0  # of a term that the tilings of one size share
 INPUT_SD = 1.0  # of a term that the tilings over one input share
 OWN_SD = 1.0  # of each group's own term
-NOISE_SD = 1.2  # of the noise's
+NOISE_SD = 1.6  # of the noise's; wide enough that a study with no answers allows for little noise
 
 # The expected variance of a class's latent function. Data not recorded.
 LATENT_VARIANCE = 4.0
