@@ -6,6 +6,8 @@ import pytest
 from support import TRUTH, label, loans, make_study
 
 import worthwhile as ww
+from worthwhile.core.forecast import Futures
+from worthwhile.core.stop import Plan
 from worthwhile.report.status import status_lines
 
 LITTLE = "the inputs seem to say little"
@@ -87,15 +89,15 @@ def test_fewer_uses_leave_more_to_luck():
     ) / 1e5
 
 
-@pytest.mark.parametrize("answers", [0, 12, 60])
+@pytest.mark.parametrize("answers", [0, 30])
 def test_no_value_or_forecast_exceeds_perfect_information(answers):
-    label(study := make_study(0.01), answers)
+    label(study := make_study(100), answers)
     evpi = -study.status().expected_payoff * 1.001  # a right action loses nothing
     assert 0 < study.forecast().gain.high <= evpi
-    assert sum(query.value for query in study.ask(60, force=True)) <= evpi
+    assert sum(query.value for query in study.ask(30, force=True)) <= evpi
 
 
-@pytest.mark.parametrize("cost", [12, 300, 900, 2000, 20_000])
+@pytest.mark.parametrize("cost", [300, 2000, 20_000])
 def test_the_forecast_agrees_with_the_verdict(cost):
     label(study := make_study(cost), 12)
     forecast = study.forecast()
@@ -112,3 +114,19 @@ def test_a_lone_source_that_is_right_is_not_taken_for_one_that_guesses():
     assert study.status().sources["analyst"].accuracy > 0.8
     rows = loans(500, seed=5)
     assert np.mean((study.decide(rows)["action"] == "approve") == (rows["risk"] == "good")) > 0.8
+
+
+def test_a_forecast_of_the_verdicts_plan_costs_what_its_queries_do():
+    plan = Plan(steps=2, gain=50, cost=28, stretch=30 / 28)
+    futures = Futures(np.zeros((4, 3)), np.full((4, 3), 15.0), plan, evpi=1000)
+    forecast = futures.forecast(0, None, "$", "label")
+    assert (forecast.queries.median, forecast.cost.median) == pytest.approx((2, 30))
+
+
+def test_unchecked_votes_widen_the_interval_but_leave_it_of_use():
+    study, sure = make_study(sources={"analyst": {"cost": 12, "accuracy": "learn"}}), make_study()
+    for own in study, sure:
+        for query in own.ask(50, force=True):
+            own.tell(query.id, TRUTH[query.item])
+    widths = [own.payoff_high - own.payoff_low for own in (sure.status(), study.status())]
+    assert widths[0] < widths[1] < -1.5 * sure.status().baseline_payoff

@@ -155,7 +155,8 @@ SIGNATURES = {
 FIELDS = {
     "Query": "id item x source value cost",
     "Status": "verdict reason observations pending spent expected_payoff reserved budget unit "
-    "audit warnings kind setting classes earned sources accuracy",
+    "audit warnings kind setting classes earned sources accuracy payoff_low payoff_high "
+    "baseline_payoff",
     "Audit": "rows payoff low high confidence forecast answers",
     "Optimized": "setting expected_payoff spent status experiments study",
     "Told": "new repeated blank moved",

@@ -21,12 +21,11 @@ def forecast(
     """Say how many more queries and how much money the study will take. Nothing is asked."""
     from worthwhile.report.forecast import lines
     from worthwhile.report.plots import check_plot_path
-    from worthwhile.study.views import decision_warnings
 
     plot = plot or Path(f"{study.stem}-forecast.png")
     check_plot_path(plot)
     with ww.Study.open(study) as opened:
-        found, warnings = opened.forecast(payoff), decision_warnings(opened)
+        found, warnings = opened.forecast(payoff), [*opened.status().warnings]
     ww.plot(found, plot)
     text = [*lines(found), *(f"Warning: {warning}" for warning in warnings), f"Plot: {plot}"]
     answer(as_json, asdict(found) | {"warnings": warnings, "plot": str(plot)}, text)

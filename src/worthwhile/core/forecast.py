@@ -85,7 +85,8 @@ class Futures:
         if target is not None or not plan.pays or found.gain.median > found.cost.median:
             return found
         gains, costs = (
-            np.full((1, plan.steps), own / plan.steps) for own in (plan.gain, plan.cost)
+            np.full((1, plan.steps), own * plan.stretch / plan.steps)
+            for own in (plan.gain, plan.cost)
         )
         planned = replace(self, gains=gains, costs=costs, is_cut=False, ordered=plan.steps)
         return planned._of_runs(today, target, unit, noun)

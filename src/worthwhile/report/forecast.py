@@ -16,9 +16,10 @@ def lines(found: Forecast) -> list[str]:
     if not found.queries.high and found.chance == 1:
         return [today, f"No more {nouns} are needed to reach {goal}."]
     if found.target is not None and found.chance < 0.5:
+        verdict = "looks out of reach" if found.chance < 0.1 else "may not be reached"
         return [
             today,
-            f"A{goal[1:]} looks out of reach: {found.chance:.0%} of the "
+            f"A{goal[1:]} {verdict}: {found.chance:.0%} of the "
             f"simulated runs got there within {counted(found.horizon, found.noun)}.",
         ]
     shown = [

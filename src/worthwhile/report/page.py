@@ -83,7 +83,7 @@ def _payoff_plot(status: Status) -> Figure:
     for place, payoff in enumerate((before, now, now - status.spent)):
         amount = money(payoff, status.unit)
         axes.annotate(amount, (place, payoff), (8, 4), textcoords="offset points", parse_math=False)
-    axes.set_xticks(range(3), ["Nothing bought", "Now", "Net of spend"])
+    axes.set_xticks(range(3), ["Nothing bought", "Now", "Now, less spend"])
     axes.yaxis.set_major_formatter(in_money(status.unit))
     axes.set(title="The payoff, with its 90% interval", xlim=(-0.4, 2.7))
     plain(axes)

@@ -25,17 +25,19 @@ def status_lines(status: Status) -> list[str]:
     budget = "" if status.budget is None else f" of {money(status.budget, unit)}"
     reserved = f", with {money(status.reserved, unit)} reserved" if status.pending else ""
     low, high = money(status.payoff_low, unit), money(status.payoff_high, unit)
+    net, gain = money(status.net_gain, unit), money(status.gain, unit)
+    net += f": a gain of {gain}, less what was spent"
     return [
         headline(status),
         "",
         f"Answers          {status.observations:,}",
         f"Pending          {status.pending:,}{reserved}",
         f"Spent            {money(status.spent, unit)}{budget}",
-        f"Before           {money(status.baseline_payoff, unit)} with nothing bought",
+        f"Before           {money(status.baseline_payoff, unit)} with nothing bought, "
+        "judging by what is known today",
         f"Expected payoff  {money(status.expected_payoff, unit)} over the whole end use, "
         f"by the model's estimate (90% interval {low} to {high})",
-        f"Net of spend     {money(status.net_gain, unit)}, "
-        f"from a gain of {money(status.gain, unit)}",
+        *([f"Net of spend     {net}"] if status.observations or status.spent else []),
         *([] if status.earned is None else [f"Earned so far    {money(status.earned, unit)}"]),
         *_details(status),
         *(f"Warning: {warning}" for warning in status.warnings),

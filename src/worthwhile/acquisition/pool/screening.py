@@ -37,6 +37,7 @@ class Screening:
 
     def __init__(self, state: PoolState, rng: np.random.Generator) -> None:
         self.state, self.rng = state, rng
+        self._targets, self._weights = state.targets, state.weights  # before any are left out
         self.estimator = estimator_for(state)
         self.effort = self.estimator.effort(state)
         self._is_probit = issubclass(self.estimator, ProbitEstimator)
@@ -97,7 +98,7 @@ class Screening:
 
     def total_evpi(self) -> float:
         """The value of perfect information about all the targets."""
-        return float(self.state.weights @ self._evpi_of(self.state.targets))
+        return float(self._weights @ self._evpi_of(self._targets))
 
     def _preview(self, state: PoolState, queried: Ints) -> None:
         """Keep one preview, since each sweep and then the planner need nearly the same rows."""

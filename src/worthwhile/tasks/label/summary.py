@@ -3,9 +3,11 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import expit, logit
 
 from worthwhile.acquisition.pool.interval import DecidedRows, belief_variance
 from worthwhile.arrays import Flags, Floats, Ints
+from worthwhile.core.decision import CHANCES, SCORES
 from worthwhile.tasks.base import NO_SCALE, Summary
 from worthwhile.tasks.label import warnings
 from worthwhile.tasks.label.audit import audit_result
@@ -74,14 +76,18 @@ def _baseline(state: "LabelState", decided: DecidedRows, positions: Ints) -> flo
 def _votes_variance(state: "LabelState", decided: DecidedRows) -> float:
     """The variance that is added by what is not known of how often the votes mislead.
 
-    One shift in the log odds of being wrong scales every row's expected loss, and so moves the rows
-    that rest on votes, or on a belief that learned from them, together.
+    One shift in the log odds of being wrong scales every row's expected loss, as far as a guess's.
+    So it moves the rows that rest on votes, or on a belief that learned from them, together.
     """
     items = state.labels.items
     if items is None or not items.log_odds_sd:
         return 0.0
-    exposed = decided.evpi @ decided.forecasts.max(axis=1)
-    return float(exposed**2 * np.expm1(items.log_odds_sd**2))
+    guess = 1 - 1 / decided.forecasts.shape[1]
+    wrong = ((1 - decided.forecasts.max(axis=1)) / guess).clip(1e-12, 1 - 1e-12)
+    losses = [
+        decided.evpi @ (expit(logit(wrong) + score * items.log_odds_sd) / wrong) for score in SCORES
+    ]
+    return float(CHANCES @ (np.array(losses) - decided.evpi.sum()) ** 2)
 
 
 def _about_the_inputs(state: "LabelState", decided: DecidedRows, is_answered: Flags) -> list[str]:
@@ -95,7 +101,7 @@ def _about_the_inputs(state: "LabelState", decided: DecidedRows, is_answered: Fl
     if share >= LITTLE_EXPLAINED:
         return []
     return [
-        f"So far the inputs seem to say little about the outcome: they explain about {share:.0%} "
-        "of its variance, so most rows get much the same forecast. Better columns may help more "
-        "than more labels."
+        "So far the inputs seem to say little about the outcome: they explain under "
+        f"{LITTLE_EXPLAINED:.0%} of its variance, so most rows get much the same forecast. Better "
+        "columns may help more than more labels."
     ]
