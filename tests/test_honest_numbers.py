@@ -130,3 +130,9 @@ def test_unchecked_votes_widen_the_interval_but_leave_it_of_use():
             own.tell(query.id, TRUTH[query.item])
     widths = [own.payoff_high - own.payoff_low for own in (sure.status(), study.status())]
     assert widths[0] < widths[1] < -1.5 * sure.status().baseline_payoff
+
+
+def test_a_dozen_answers_that_show_no_signal_do_not_end_a_study():
+    """A label costs 0.4% of the constant action's loss."""
+    for seed in range(3):
+        assert noisy(0, seed, 12)[0].status().verdict == "continue"

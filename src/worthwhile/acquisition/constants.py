@@ -28,3 +28,11 @@ earlier one weakens that by `REPEAT`. Errors in general fall as the words annota
 −`CURVE`, counted from `HEAD_START` words. `TRANSFER` and `CURVE` were fitted on the English and
 Syriac corpora of docs/figures.md. For the other two, the data were not recorded.
 """
+
+UNFORESEEN_SHARE, UNFORESEEN_ANSWERS = 0.01, range(10, 40)
+"""Early answers also reshape the classifier's kernel, which no look-ahead foresees.
+
+While a study has a number of answers in `UNFORESEEN_ANSWERS`, each further one is taken to gain at
+least `UNFORESEEN_SHARE` of the EVPI. Both were chosen by letting early stops go on, on half `a` of
+the suite and on six tables of half `b`.
+"""

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from worthwhile.acquisition.constants import UNFORESEEN_SHARE
 from worthwhile.acquisition.pool.estimator import Estimator
 from worthwhile.acquisition.pool.policies import load_policy
 from worthwhile.acquisition.pool.screening import Screening, best_and_varied
@@ -78,6 +79,9 @@ class PoolProblem(Problem):
         gains = self._screening.estimator(short, 1, rng).distant_gains(counts * share)
         for count, gain in zip(counts, gains, strict=True):
             yield Plan(int(count), float(gain), float(bills[count - 1]))
+        if early := min(self._state.early_answers, int(most)):
+            gain = early * share * UNFORESEEN_SHARE * self._screening.total_evpi()
+            yield Plan(early, gain, float(bills[early - 1]))
 
     def gain_limits(self) -> tuple[float, float]:
         evpi = self._state.evpi

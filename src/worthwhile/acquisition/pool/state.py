@@ -68,6 +68,7 @@ class PoolState:
 
     `previewed` is some sorted rows and their Gaussian shift, kept to serve any of those rows.
     `evpi` is that of the whole end use, where the targets' forecasts do not give it.
+    The next `early_answers` may teach the belief more than its preview shows.
     """
 
     belief: Belief
@@ -82,6 +83,7 @@ class PoolState:
     focus: float = 1.0
     previewed: tuple[Ints, GaussianShift] | None = None
     evpi: float | None = None
+    early_answers: int = 0
 
     def among(self, positions: Ints) -> "PoolState":
         """The same, with only the queries at `positions`."""
