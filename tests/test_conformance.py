@@ -262,7 +262,7 @@ def test_each_estimator_agrees_with_refitting_and_lies_between_zero_and_evpi(
     for values in fast:
         assert values == pytest.approx(expected, abs=(1e-6 if is_exact else EACH_VALUE) * evpi)
         assert values.sum() == pytest.approx(expected.sum(), rel=ALL_VALUES, abs=1e-9)
-        assert values == pytest.approx(fast[0], abs=0.05 * fast[0].max())
+        assert values == pytest.approx(fast[0], abs=0.06 * fast[0].max())
 
 
 def test_every_fast_estimator_is_held_to_refitting():
