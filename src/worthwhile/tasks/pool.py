@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Floats
+from worthwhile.core.embedding import Embedder
 from worthwhile.errors import InputError, quoted, warn
 from worthwhile.io.cells import key, plain, text
 from worthwhile.io.columns import Conventions, Kind, spread_vectors, type_columns
@@ -43,6 +44,8 @@ class Pool:
         warn(*typed.notes)
         self.items = item_ids(self.table, self.id)
         self.is_rolling = data.rolling
+        self.encoders: dict[str, Embedder] = {}
+        self.vectors: dict[str, list[str]] = {}
         self._other_columns: dict[str, np.ndarray] = {}
         names = [name for name in self.table.cells if name != self.known]
         hidden = {name: self.table.cells[name] for name in self.ignored}

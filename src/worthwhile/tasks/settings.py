@@ -53,6 +53,15 @@ def _table(value: Any) -> Any:
     return value
 
 
+def _encoder(value: Any) -> Any:
+    is_named = isinstance(value, str | Path) and str(value).strip()
+    if not (value is None or is_named or callable(value)):
+        raise ValueError(
+            "must be a model's name or folder in quotation marks (in Python, also a function)"
+        )
+    return value
+
+
 def _seconds(value: Any) -> float:
     if value is None or (isinstance(value, str) and value.strip().lower() == "never"):
         return math.inf
@@ -139,6 +148,11 @@ class Data(Rows):
     text: Names = []
     day_first: bool | None = None
     rolling: StrictBool = False
+    encoder: Annotated[Any, AfterValidator(_encoder)] = None
+    pictures: Names = []
+    picture_encoder: Annotated[Any, AfterValidator(_encoder)] = None
+    vectors: Names = []
+    show: Names | None = None
 
 
 class Scenario(Section):
@@ -154,6 +168,8 @@ class DecisionKeys(Renames):
     payoff: Any = None
     scenarios: list[Scenario] = []
     loss: Any = None
+    outcomes: Any = None
+    mistake: Amount | None = None
     uses: Amount | None = None
     importance: PerRow = 1.0
     strategy: Annotated[Literal["pure", "mixed"] | None, BeforeValidator(_lower)] = None
