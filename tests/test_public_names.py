@@ -11,7 +11,7 @@ import worthwhile as ww
 from worthwhile.cli import app
 
 EXPORTS = {
-    "": "Ability Audit Band Consensus Forecast Offer Optimized Query Status Study Told "
+    "": "Ability Audit Band Consensus Forecast Model Offer Optimized Query Status Study Told "
     "WorthwhileError aggregate optimize plot",
     "beliefs": "BCMAC Belief Categorical Dirichlets FunctionSet LinearGaussian Mixture Normal "
     "Observations ProbitProcess",
@@ -52,6 +52,16 @@ SIGNATURES = {
     "Study.unit.fget": "(self)",
     "Study.kind.fget": "(self)",
     "Study.belief": "(self)",
+    "Study.model": "(self)",
+    "Model.load": "(path)",
+    "Model.save": "(self, path)",
+    "Model.decide": "(self, frame, *, client=None)",
+    "Model.predict": "(self, frame)",
+    "Model.predict_proba": "(self, frame)",
+    **{
+        f"Model.{name}.fget": "(self)"
+        for name in ("classes_", "feature_names_in_", "unit", "observations", "warnings")
+    },
     "Study.optimum": "(self)",
     "Study.experiments": "(self)",
     "optimize": "(function, space, *, cost=None, payoff=None, range=None, parallel=1, "

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from worthwhile.core.forecast import Band, Forecast
     from worthwhile.core.source import Query
     from worthwhile.report.figures import plot
+    from worthwhile.study.model import Model
     from worthwhile.study.results import Ability, Offer, Status, Told
     from worthwhile.study.running import Optimized, optimize
     from worthwhile.study.study import Study
@@ -25,6 +26,7 @@ __all__ = [
     "Band",
     "Consensus",
     "Forecast",
+    "Model",
     "Offer",
     "Optimized",
     "Query",
@@ -45,6 +47,7 @@ _HOMES = {
     "aggregate": "tasks.consensus",
     "Band": "core.forecast",
     "Forecast": "core.forecast",
+    "Model": "study.model",
     "Offer": "study.results",
     "Optimized": "study.running",
     "Query": "core.source",

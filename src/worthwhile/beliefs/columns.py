@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any, get_args
 
 import pandas as pd
 
 from worthwhile.io.columns import Kind, Typed, spread_vectors, type_columns
 from worthwhile.io.tables import as_table
+from worthwhile.storage.fields import Fields
 
 
 @dataclass(frozen=True)
@@ -27,3 +29,16 @@ class Columns:
         cells = table.cells[[table.column(name, "an input") for name in self.kinds]]
         named = replace(table, cells=cells.set_axis([*self.kinds], axis=1))
         return type_columns(named, self.kinds).values
+
+
+def kinds_to_fields(kinds: Mapping[str, Kind]) -> list[dict[str, Any]]:
+    """Columns as a model's file lists them."""
+    return [{"name": name, "kind": kind} for name, kind in kinds.items()]
+
+
+def kinds_from_fields(fields: Fields, name: str = "columns") -> dict[str, Kind]:
+    """The columns that `kinds_to_fields` listed in the field `name`."""
+    known, columns = {kind: kind for kind in get_args(Kind)}, fields.parts(name)
+    kinds = {own.text("name"): own.choice("kind", known) for own in columns}
+    fields.require(len(kinds) == len(columns), name, "of names that all differ")
+    return kinds

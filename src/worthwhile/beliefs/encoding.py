@@ -1,16 +1,18 @@
 """Turn typed columns into feature vectors in which every column has a comparable scale."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, ClassVar, Protocol, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from worthwhile.arrays import Floats
+from worthwhile.arrays import Floats, Ints
 from worthwhile.io.cells import MISSING, key
 from worthwhile.io.columns import Typed
+from worthwhile.io.typed_rows import TypedRows
+from worthwhile.storage.fields import Fields, sparse_fields
 
 RANK_POINTS = 4096
 DENSE_WIDTH = 256  # narrower sparse blocks are faster as dense ones
@@ -21,7 +23,20 @@ TEXT_WEIGHT = 2.0  # a text counts as four ordinary columns
 CYCLE_WEIGHT = 0.5
 
 Block: TypeAlias = Floats | sparse.csr_array
-Transform = Callable[[pd.Series], Block]
+Cells: TypeAlias = pd.Series | np.ndarray
+
+
+class Transform(Protocol):
+    """Encodes one typed column. Its `tag` and its fields are part of a model's stored format."""
+
+    tag: ClassVar[str]
+
+    def __call__(self, cells: Cells) -> Block: ...
+
+    def to_fields(self) -> dict[str, Any]: ...
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +69,18 @@ class Vectors:
             return self.dense
         return sparse.hstack([sparse.csr_array(self.dense), self.sparse], format="csr")
 
+    def to_fields(self) -> dict[str, Any]:
+        """The vectors in single precision, which is that of an encoder's."""
+        wide = sparse_fields(self.sparse.astype(np.float32)) if self.sparse.shape[1] else None
+        return {"dense": self.dense.astype(np.float32), "sparse": wide}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> "Vectors":
+        dense = fields.floats("dense", None, None)
+        if fields.has("sparse"):
+            return cls(dense, fields.sparse("sparse", len(dense), None))
+        return cls(dense, sparse.csr_array((0, 0)))
+
 
 class Encoder:
     """Maps typed columns to feature vectors.
@@ -74,7 +101,21 @@ class Encoder:
             for transform in fitters[kind](rows.values[name])
         ]
 
-    def __call__(self, values: pd.DataFrame) -> Vectors:
+    def to_fields(self) -> dict[str, Any]:
+        each = [{"column": n, "tag": own.tag, **own.to_fields()} for n, own in self._transforms]
+        return {"transforms": each}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> "Encoder":
+        known: list[type[Transform]] = [_Scores, _Cycle, _OneHot, Terms, _Blank]
+        by_tag, encoder = {own.tag: own for own in known}, cls.__new__(cls)
+        encoder._transforms = [
+            (own.text("column"), own.choice("tag", by_tag).from_fields(own))
+            for own in fields.parts("transforms")
+        ]
+        return encoder
+
+    def __call__(self, values: pd.DataFrame | TypedRows) -> Vectors:
         parts = [transform(values[name]) for name, transform in self._transforms]
         dense = [part for part in parts if not sparse.issparse(part)]
         wide = [part for part in parts if sparse.issparse(part)]
@@ -94,62 +135,141 @@ class _Scores:
     A blank is encoded as the mean.
     """
 
+    tag: ClassVar[str] = "scores"
     points: Floats
     scores: Floats
 
-    def __call__(self, cells: pd.Series) -> Block:
-        return np.nan_to_num(np.interp(as_floats(cells), self.points, self.scores))[:, None]
+    def __call__(self, cells: Cells) -> Block:
+        scores = np.interp(as_floats(cells), self.points, self.scores)
+        scores[np.isnan(scores)] = 0
+        return scores[:, None]
+
+    def to_fields(self) -> dict[str, Any]:
+        return {"points": self.points, "scores": self.scores}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        points = fields.floats("points", None)
+        return cls(points, fields.floats("scores", len(points)))
 
 
 @dataclass(frozen=True)
 class _Cycle:
     """Encodes a moment as the sine and cosine of its phase in a period of so many `days`."""
 
+    tag: ClassVar[str] = "cycle"
     days: float
+    weight: float = CYCLE_WEIGHT
 
-    def __call__(self, cells: pd.Series) -> Block:
+    def __call__(self, cells: Cells) -> Block:
         angle = 2 * np.pi * as_floats(cells) / self.days
-        return CYCLE_WEIGHT * np.nan_to_num(np.column_stack([np.sin(angle), np.cos(angle)]))
+        return self.weight * np.nan_to_num(np.column_stack([np.sin(angle), np.cos(angle)]))
+
+    def to_fields(self) -> dict[str, Any]:
+        return {"days": self.days, "weight": self.weight}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        return cls(fields.number("days", least=1e-9), fields.number("weight"))
 
 
 @dataclass(frozen=True, eq=False)
 class _OneHot:
-    """Encodes a category as one indicator for each of the `levels`."""
+    """Encodes a category as one indicator for each of the `levels`, which maps to its position."""
 
-    levels: pd.Index
+    tag: ClassVar[str] = "one_hot"
+    levels: dict[str, int]
 
-    def __call__(self, cells: pd.Series) -> Block:
-        codes = self.levels.get_indexer(as_levels(cells))
-        rows = np.flatnonzero(codes >= 0)
-        entries = (np.full(len(rows), np.sqrt(2)), (rows, codes[rows]))
-        return sparse.csr_array(entries, shape=(len(cells), len(self.levels)))
+    def __call__(self, cells: Cells) -> Block:
+        codes = level_codes(cells, self.levels)
+        is_known = codes >= 0
+        entries = np.full(is_known.sum(), np.sqrt(2)), codes[is_known]
+        ends = np.append(0, is_known.cumsum())
+        return sparse.csr_array((*entries, ends), shape=(len(cells), len(self.levels)))
+
+    def to_fields(self) -> dict[str, Any]:
+        return {"levels": [*self.levels]}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        return cls(numbered(fields.texts("levels")))
 
 
 @dataclass(frozen=True, eq=False)
-class _Terms:
-    """Encodes a text as the TF-IDF weights of its character n-grams."""
+class Terms:
+    """Encodes a text as the TF-IDF weights of its character n-grams, by a fitted `vectorizer`."""
 
-    weigh: Callable[[pd.Series], sparse.csr_matrix]
+    tag: ClassVar[str] = "tf_idf"
+    vectorizer: Any
+    weight: float = TEXT_WEIGHT
+    characters: int = MAX_TEXT
 
-    def __call__(self, cells: pd.Series) -> Block:
-        texts = cells.str[:MAX_TEXT] if len(cells) else pd.Series([""])  # it refuses no rows
-        return TEXT_WEIGHT * sparse.csr_array(self.weigh(texts))[: len(cells)]
+    def __call__(self, cells: Cells) -> Block:
+        texts = [cell[: self.characters] for cell in cells] or [""]  # it refuses no rows
+        return self.weight * sparse.csr_array(self.vectorizer.transform(texts))[: len(cells)]
+
+    @property
+    def width(self) -> int:
+        return len(self.vectorizer.vocabulary_)
+
+    def to_fields(self) -> dict[str, Any]:
+        return {
+            "terms": self.vectorizer.get_feature_names_out().tolist(),
+            "idf": self.vectorizer.idf_,
+            "weight": self.weight,
+            "characters": self.characters,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        vectorizer = _vectorizer(vocabulary=(terms := fields.texts("terms")))
+        vectorizer.idf_ = fields.floats("idf", len(terms))
+        return cls(vectorizer, fields.number("weight"), fields.whole("characters"))
 
 
-def _blank(cells: pd.Series) -> Block:
-    return np.sqrt(2) * cells.isna().to_numpy()[:, None]
+@dataclass(frozen=True)
+class _Blank:
+    """Encodes whether a number or a date is blank."""
+
+    tag: ClassVar[str] = "blank"
+
+    def __call__(self, cells: Cells) -> Block:
+        return np.sqrt(2) * np.isnan(as_floats(cells))[:, None]
+
+    def to_fields(self) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        return cls()
 
 
-def as_floats(cells: pd.Series) -> Floats:
+def as_floats(cells: Cells) -> Floats:
     """Numbers as they are, and dates as days since 1970."""
     if cells.dtype.kind == "M":
-        cells = (cells - pd.Timestamp(0).as_unit("us")) / pd.Timedelta(days=1)
-    return cells.to_numpy(dtype=float)
+        return (np.asarray(cells) - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    return np.asarray(cells, dtype=float)
 
 
-def as_levels(cells: pd.Series) -> np.ndarray:
+def as_levels(cells: Cells) -> np.ndarray:
     codes, spellings = pd.factorize(cells)
-    return np.array([k if k not in MISSING else "" for k in map(key, spellings)], object)[codes]
+    return np.array([*map(_level, spellings)], object)[codes]
+
+
+def level_codes(cells: Cells, levels: Mapping[str, int]) -> Ints:
+    """Each cell's position among the `levels`, or −1 if it is none of them."""
+    spellings = cells.tolist()
+    codes = {own: levels.get(_level(own), -1) for own in set(spellings)}
+    return np.fromiter(map(codes.__getitem__, spellings), int, len(spellings))
+
+
+def numbered(levels: Iterable[str]) -> dict[str, int]:
+    """Each of the `levels` with its position."""
+    return {level: n for n, level in enumerate(levels)}
+
+
+def _level(spelling: str) -> str:
+    return "" if (found := key(spelling)) in MISSING else found
 
 
 def _number(cells: pd.Series) -> Iterator[Transform]:
@@ -162,7 +282,7 @@ def _number(cells: pd.Series) -> Iterator[Transform]:
         kept = np.linspace(0, len(points) - 1, min(len(points), RANK_POINTS)).astype(int)
         yield _Scores(points[kept], scores[kept])
     if 0 < counts.sum() < len(values):
-        yield _blank
+        yield _Blank()
 
 
 def _standard(values: Floats, counts: np.ndarray) -> Floats:
@@ -183,23 +303,22 @@ def _category(cells: pd.Series) -> Iterator[Transform]:
     # Among many levels, one that a single row has (a name, a serial number) teaches nothing.
     levels = counts.index[(counts > 1) | (len(counts) <= 20)]
     if len(counts) > 1 and len(levels):
-        yield _OneHot(levels)
+        yield _OneHot(numbered(levels))
 
 
-def text_terms(cells: pd.Series, most: int = MAX_TERMS) -> Iterator[Transform]:
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
+def text_terms(cells: pd.Series, most: int = MAX_TERMS) -> Iterator[Terms]:
     sample = cells[:: -(-len(cells) // VOCABULARY_ROWS)].str[:MAX_TEXT]
-    # Runs of characters need no rule for words, so they serve any script and survive typos.
-    terms = TfidfVectorizer(
-        analyzer="char_wb",
-        ngram_range=(2, 4),
-        min_df=2 if len(sample) > 50 else 1,
-        max_features=most,
-        sublinear_tf=True,
-        dtype=np.float32,
-    )
+    terms = _vectorizer(min_df=2 if len(sample) > 50 else 1, max_features=most)
     try:
-        yield _Terms(terms.fit(sample).transform)
+        yield Terms(terms.fit(sample))
     except ValueError:  # no term occurs twice
         return
+
+
+def _vectorizer(**vocabulary: Any) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    # Runs of characters need no rule for words, so they serve any script and survive typos.
+    return TfidfVectorizer(
+        analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True, dtype=np.float32, **vocabulary
+    )

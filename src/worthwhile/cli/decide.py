@@ -2,18 +2,23 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import worthwhile as ww
-from worthwhile.cli.output import AsJson, Scheduler, StudyFile, answer, say, show_table
+from worthwhile.cli.output import AsJson, Scheduler, answer, say, show_table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SHOWN_ROWS = 20
 
 
 def decide(
-    study: StudyFile,
+    study: Annotated[
+        Path, typer.Argument(metavar="STUDY", help="The study's TOML file, or a saved model.")
+    ],
     rows: Annotated[Path | None, typer.Argument(help="New rows. Default: the study's own.")] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="A CSV, xlsx or CoNLL-U to write.")
@@ -29,31 +34,32 @@ def decide(
     from worthwhile.io.files import replacing
     from worthwhile.io.sheets import check_replaceable, write_table
     from worthwhile.report.status import adoption_lines
-    from worthwhile.study.cluster import connected
-    from worthwhile.study.views import decision_warnings
+    from worthwhile.storage.archive import is_model
     from worthwhile.study.wording import counted
 
     if optimum and rows:
         raise ww.WorthwhileError("--optimum takes no rows.")
-    if out and is_corpus(out):
+    if (is_saved := is_model(study)) and not rows:
+        raise ww.WorthwhileError(f"A model holds no rows. Name some: decide {study} ROWS")
+    if out and is_corpus(out) and not is_saved:
         with ww.Study.open(study) as opened:
             opened.export(out, rows)
         return answer(as_json, {"file": str(out)}, [f"Wrote {out}."])
     if out:
         check_replaceable(out, _are_decisions, "holds more than decisions")
-    with ww.Study.open(study) as opened, connected(scheduler) as client:
-        decided = opened.optimum() if optimum else opened.decide(rows, client=client)
-        for caution in decision_warnings(opened):
-            say(f"Warning: {caution}", to=sys.stderr)
+    if is_saved:
+        decided, kind, unit = _by_model(study, rows, scheduler)
+    else:
+        decided, kind, unit = _by_study(study, rows, scheduler, optimum)
     counts = f"{len(decided):,} rows"
-    if opened.kind == "label":
+    if kind == "label":
         decided = decided.reset_index()
         taken = decided["action"].value_counts().items()
         tally = ": " + ", ".join(f"{name} {n:,}" for name, n in taken)
         if decided["action"].dtype.kind == "f" or not len(decided):
             tally = ""  # estimates are all different
         counts, written = counts + tally, f"{len(decided):,} decisions to {out}{tally}"
-    elif opened.kind == "annotate":
+    elif kind == "annotate":
         decided, counts = decided.reset_index(), counted(len(decided), "word")
         written = f"{counts} to {out}"
     else:
@@ -64,12 +70,40 @@ def decide(
             write_table(decided, draft)
     if out and not as_json:
         say(f"Wrote {written}.")
-    elif is_watched and opened.kind == "optimize" and not (rows or optimum):
-        say(*adoption_lines(decided.to_dict("records")[0], opened.unit))
+    elif is_watched and kind == "optimize" and not (rows or optimum):
+        say(*adoption_lines(decided.to_dict("records")[0], unit))
     else:
         show_table(decided, as_json, SHOWN_ROWS)
         if is_watched:
             say(f"{counts}. Write them all with --out decisions.csv.")
+
+
+def _by_study(
+    path: Path, rows: Path | None, scheduler: str | None, optimum: bool
+) -> tuple["pd.DataFrame", str, str]:
+    """The decisions, with the study's kind and its unit."""
+    from worthwhile.study.cluster import connected
+    from worthwhile.study.views import decision_warnings
+
+    with ww.Study.open(path) as study, connected(scheduler) as client:
+        decided = study.optimum() if optimum else study.decide(rows, client=client)
+        for caution in decision_warnings(study):
+            say(f"Warning: {caution}", to=sys.stderr)
+    return decided, study.kind, study.unit
+
+
+def _by_model(
+    path: Path, rows: Path | None, scheduler: str | None
+) -> tuple["pd.DataFrame", str, str]:
+    """The decisions, with the kind and the unit of the study that the model came from."""
+    from worthwhile.study.cluster import connected
+
+    model = ww.Model.load(path)
+    with connected(scheduler) as client:
+        decided = model.decide(rows, client=client)
+    for caution in model.warnings:
+        say(f"Warning: {caution}", to=sys.stderr)
+    return decided, "label", model.unit
 
 
 def _are_decisions(columns: list[str]) -> bool:

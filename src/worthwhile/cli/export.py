@@ -1,19 +1,22 @@
 """The `export` and `import` commands."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import worthwhile as ww
-from worthwhile.cli.output import AsJson, StudyFile, answer
+from worthwhile.cli.output import AsJson, StudyFile, answer, say
 
 
 def export(
     study: StudyFile,
     out: Annotated[
         Path,
-        typer.Option("--out", "-o", help="A .csv or .xlsx, a .jsonl, or a .conllu or .conllu.gz."),
+        typer.Option(
+            "--out", "-o", help="A .csv or .xlsx, a .jsonl, a .model, or a .conllu or .conllu.gz."
+        ),
     ],
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Also each word's likely tags, in MISC.")
@@ -26,12 +29,15 @@ def export(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write the answers as a sheet, the ledger as JSON Lines, or a corpus with its best tags."""
+    """Write the answers as a sheet, the ledger as JSON Lines, a model, or a tagged corpus."""
     from worthwhile.io.corpora import is_corpus
-    from worthwhile.study.views import overruled
+    from worthwhile.storage.archive import ENDING
+    from worthwhile.study.views import decision_warnings, overruled
 
     with ww.Study.open(study) as opened:
         opened.export(out, probabilities=probabilities, keep_tags=keep_tags, inputs=inputs)
+        for caution in decision_warnings(opened) if out.suffix.lower() == ENDING else ():
+            say(f"Warning: {caution}", to=sys.stderr)
         counts = {"overruled": 0 if keep_tags else overruled(opened)} if is_corpus(out) else {}
     answer(as_json, {"file": str(out), **counts}, [f"Wrote {out}."])
 

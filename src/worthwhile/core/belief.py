@@ -1,14 +1,17 @@
 """What a belief is told, what it predicts, and the optional abilities that it may declare."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from worthwhile.arrays import Flags, Floats
 from worthwhile.errors import InputError, listed
+from worthwhile.io.columns import Kind
 from worthwhile.io.spaces import Space
+from worthwhile.io.typed_rows import TypedRows
+from worthwhile.storage.fields import Fields
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,6 +148,39 @@ class Weighted(Protocol):
 
     @property
     def weights(self) -> Floats: ...
+
+
+class Predictor(Protocol):
+    """All that a belief needs to forecast, and nothing that it needs only to learn.
+
+    It never changes, so threads can share it. Its `tag` names it in a model's file. What a tag's
+    fields mean is a stored format: a change to it takes a new tag, and the old one stays readable.
+    """
+
+    tag: ClassVar[str]
+
+    @property
+    def kinds(self) -> Mapping[str, Kind]:
+        """The columns that it reads, each with the kind that it needs."""
+        ...
+
+    def __call__(self, rows: TypedRows) -> Floats:
+        """Forecasts for one row or more: (rows, outcomes), or (rows, 2) for a mean and its sd."""
+        ...
+
+    def to_fields(self) -> dict[str, Any]:
+        """Its JSON values and arrays, by name. See storage/fields.py."""
+        ...
+
+    @classmethod
+    def from_fields(cls, fields: Fields, outcomes: tuple[str, ...]) -> Self: ...
+
+
+@runtime_checkable
+class Exporting(Protocol):
+    """A belief whose forecasts can be saved in a model."""
+
+    def predictor(self) -> Predictor: ...
 
 
 class FunctionBelief(Diagnosing, Protocol):

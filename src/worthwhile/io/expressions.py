@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,17 @@ Arrays = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Expression:
-    """`names` are the arrays that it reads, whose shapes broadcast against each other."""
+    """`names` are the arrays that it reads, whose shapes broadcast against each other.
+
+    `declared` is the number or the formula that it was made from, and None for a function.
+    """
 
     source: str
     place: str
     names: frozenset[str]
     evaluate: Callable[[Arrays], Any]
     comparisons: tuple[tuple[str, str], ...] = ()
+    declared: str | float | None = None
 
     def __call__(self, arrays: Arrays, shape: tuple[int, ...]) -> Floats:
         """A read-only result of this shape."""
@@ -44,11 +49,16 @@ def expression(
     if callable(declared):
         return _of_function(declared, [*columns, *own], place)
     if not isinstance(declared, str):
-        return Expression(f"{declared:g}", place, frozenset(), lambda _: declared)
+        constant = partial(_constant, declared)
+        return Expression(f"{declared:g}", place, frozenset(), constant, declared=float(declared))
     is_column = key(declared) in map(key, columns) and not declared.strip().isidentifier()
     formula = parse_formula(f"`{declared}`" if is_column else declared, columns, place, own)
     names = frozenset(formula.uses.values())
-    return Expression(declared, place, names, formula.evaluate, formula.comparisons)
+    return Expression(declared, place, names, formula.evaluate, formula.comparisons, declared)
+
+
+def _constant(value: float, _: Arrays) -> float:
+    return value
 
 
 class Named(dict[str, Any]):

@@ -16,7 +16,7 @@ from worthwhile.core.source import Query
 from worthwhile.errors import InputError, WorthwhileError
 from worthwhile.io.numbers import is_finite
 from worthwhile.io.sheets import ENDINGS
-from worthwhile.storage import transfer
+from worthwhile.storage import archive, transfer
 from worthwhile.storage.history import Event, History, Record
 from worthwhile.study import parts, rules
 from worthwhile.study.arguments import amount_of, count_of, inputs_of
@@ -31,6 +31,7 @@ from worthwhile.tasks.base import FAILED, Entry
 
 if TYPE_CHECKING:
     from worthwhile.beliefs import Belief
+    from worthwhile.study.model import Model
 
 
 class Study:
@@ -282,12 +283,16 @@ class Study:
         inputs: bool = False,
     ) -> None:
         """Write the `answers`, perhaps with their `inputs`, to a .csv, .tsv or .xlsx file, or the
-        whole ledger to a .jsonl file.
+        whole ledger to a .jsonl file, or a label study's `model` to a .model file.
 
         To a .conllu file, write an annotate study's corpus, or another `corpus`, with the best tags
         and perhaps their `probabilities`. With `keep_tags`, annotators are never overruled.
         """
         path, is_edition = Path(path), corpus is not None or probabilities or keep_tags
+        if path.suffix.lower() == archive.ENDING:
+            if is_edition or inputs:
+                raise InputError(f"{path}: a model is exported with no other options.")
+            return self.model().save(path)
         with self._engine.locked() as ledger:
             if transfer.is_export(path) and not is_edition:
                 return transfer.write(path, ledger.events(), self.kind)
@@ -296,7 +301,8 @@ class Study:
             if self.kind != "annotate":
                 raise InputError(
                     f"{path}: name a .csv, .tsv or .xlsx file for the answers, or a .jsonl file "
-                    "for the ledger. CoNLL-U and its options are for annotate studies."
+                    "for the ledger, or a .model file for a label study's model. CoNLL-U and its "
+                    "options are for annotate studies."
                 )
             from worthwhile.study.sheets.editions import write_edition
 
@@ -314,6 +320,14 @@ class Study:
     def belief(self) -> "Belief":
         """A label study's belief after its answers so far. It can be another study's `belief`."""
         return self._engine.belief()
+
+    def model(self) -> "Model":
+        """A label study's belief and decision as they are now, to decide new rows anywhere."""
+        from worthwhile.models.contents import Contents
+        from worthwhile.study.model import Model
+
+        with self._engine.state_of("label", "model", is_bulk=True) as state:
+            return Model(Contents.of(state))
 
     def optimum(self) -> pd.DataFrame:
         """Where the best setting may be: settings in contention, each with its `chance_best`."""

@@ -15,6 +15,7 @@ from worthwhile.beliefs.cmac.constants import INFLATION_ANSWERS, LATENT_VARIANCE
 from worthwhile.beliefs.cmac.coordinates import Coordinates, EncodedRows
 from worthwhile.beliefs.cmac.growth import LAST_STEPS, Fit, PseudoObservations, fitted
 from worthwhile.beliefs.cmac.options import Options
+from worthwhile.beliefs.cmac.predictor import CMACPredictor, expert_offsets
 from worthwhile.beliefs.cmac.tiles import Layout
 from worthwhile.beliefs.cmac.variances import NOISE_SD, Variances
 from worthwhile.beliefs.columns import Columns
@@ -93,13 +94,8 @@ class BCMAC:
         """Rows in the form that the other methods work on. They also take the frame itself."""
         if isinstance(frame, EncodedRows):
             return frame
-        values, expert = self._columns(frame), self._options.expert
-        try:
-            expected = np.asarray(expert(values) if expert else 0, dtype=float)
-            offsets = np.broadcast_to(expected, len(values))
-        except (TypeError, ValueError) as error:
-            raise InputError(f"`expert` must give a number for each row: {error}") from error
-        return self._coordinates(values, self._checked_offsets(offsets))
+        values = self._columns(frame)
+        return self._coordinates(values, expert_offsets(self._options.expert, values))
 
     def update(self, observations: Observations) -> "BCMAC":
         """The belief after these further answers. The fit waits until it is needed."""
@@ -146,17 +142,21 @@ class BCMAC:
 
     def predict(self, x: Any) -> Categorical | Normal:
         """The distribution of the answer at each row."""
-        x, model = self.encode(x), self._model
-        mean, sd = np.empty((2, len(model.fits), len(x)))
-        for n, fit in enumerate(model.fits):
-            for part, design in fit.layout.designs(x):
-                found = fit.posterior.predict(design, noisy=not self.outcomes)
-                mean[n, part], sd[n, part] = found.mean, found.sd
-        if self.outcomes:
-            link = ProbitLink(len(self.outcomes))
-            return Categorical(self.outcomes, link.probabilities(mean, sd**2))
-        return Normal(
-            x.offsets + model.centre + model.scale * mean[0], self._inflation * model.scale * sd[0]
+        x = self.encode(x)
+        return self.predictor().predict(x)
+
+    def predictor(self) -> CMACPredictor:
+        """What a saved model keeps of this belief, as it is now. Its form is internal."""
+        model = self._model
+        return CMACPredictor(
+            self._columns.kinds,
+            self.outcomes,
+            self._coordinates,
+            tuple((fit.layout, fit.posterior._predictor) for fit in model.fits),
+            self._options.expert,
+            model.centre,
+            model.scale,
+            self._inflation,
         )
 
     def leave_one_out(self) -> Floats | None:
@@ -212,15 +212,6 @@ class BCMAC:
         options = self._options
         has_varied = len(self._y) >= ANSWERS_FOR_A_SCALE and np.ptp(self._y) > 0
         return bool(has_varied or self.outcomes or options.range or options.expert_sd)
-
-    @staticmethod
-    def _checked_offsets(offsets: Floats) -> Floats:
-        if not np.isfinite(offsets).all():
-            raise InputError(
-                "`expert` is not a finite number for every row. "
-                "Look for blank cells, log(0) and division by 0."
-            )
-        return offsets
 
     @property
     def _inflation(self) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,19 @@ import pandas as pd
 from scipy import sparse
 
 from worthwhile.arrays import Floats
-from worthwhile.beliefs.encoding import as_floats, as_levels, text_terms
+from worthwhile.beliefs.encoding import (
+    Cells,
+    Terms,
+    as_floats,
+    as_levels,
+    level_codes,
+    numbered,
+    text_terms,
+)
 from worthwhile.errors import InputError, quoted
 from worthwhile.io.columns import Typed
+from worthwhile.io.typed_rows import TypedRows
+from worthwhile.storage.fields import Fields
 
 KNOTS = 9
 PERIODS = {"day": 1.0, "week": 7.0, "year": 365.25}
@@ -65,7 +76,7 @@ class NumericInput:
     dates: str = ""
     period: float = 0.0
 
-    def read(self, values: pd.DataFrame) -> Floats:
+    def read(self, values: pd.DataFrame | TypedRows) -> Floats:
         if self.period:
             return _phases(values[self.dates], self.period)
         return as_floats(values[self.name])
@@ -79,6 +90,35 @@ class NumericInput:
         """The values as clipped standard scores. A blank is 0."""
         return np.nan_to_num(np.clip((values - self.centre) / self.sd, -FARTHEST, FARTHEST))
 
+    def to_fields(self) -> dict[str, Any]:
+        return {
+            "tag": "number",
+            "name": self.name,
+            "knots": self.knots.astype(float),
+            "unit_knots": self.unit_knots,
+            "centre": self.centre,
+            "sd": None if np.isinf(self.sd) else self.sd,
+            "has_blanks": self.has_blanks,
+            "dates": self.dates,
+            "period": self.period,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> "NumericInput":
+        knots = fields.floats("knots", None)
+        unit_knots = fields.floats("unit_knots", len(knots))
+        fields.require(np.abs(unit_knots - 0.5).max() < 0.5 + 1e-9, "unit_knots", "from 0 to 1")
+        return cls(
+            fields.text("name"),
+            knots,
+            unit_knots,
+            fields.number("centre"),
+            fields.number("sd", least=0) if fields.has("sd") else np.inf,
+            fields.flag("has_blanks"),
+            fields.text("dates"),
+            fields.number("period", least=0),
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Levels:
@@ -87,11 +127,22 @@ class Levels:
     name: str
     levels: pd.Index
 
-    def read(self, values: pd.DataFrame) -> Floats:
-        return self.levels.get_indexer(as_levels(values[self.name])) % (len(self.levels) + 1.0)
+    def read(self, values: pd.DataFrame | TypedRows) -> Floats:
+        return level_codes(values[self.name], self._positions) % (len(self.levels) + 1.0)
 
     def unit(self, values: Floats) -> Floats:
         return values
+
+    def to_fields(self) -> dict[str, Any]:
+        return {"tag": "levels", "name": self.name, "levels": self.levels.tolist()}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> "Levels":
+        return cls(fields.text("name"), pd.Index(fields.texts("levels"), dtype=object))
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return numbered(self.levels)
 
 
 Input = NumericInput | Levels
@@ -137,7 +188,27 @@ class Coordinates:
             for terms in text_terms(rows.values[name], MOST_TERMS)
         ]
 
-    def __call__(self, values: pd.DataFrame, offsets: Floats) -> EncodedRows:
+    def to_fields(self) -> dict[str, Any]:
+        texts = [{"column": name, "tag": own.tag, **own.to_fields()} for name, own in self._texts]
+        return {"inputs": [own.to_fields() for own in self.inputs], "texts": texts}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> "Coordinates":
+        by_tag: dict[str, type[Input]] = {"number": NumericInput, "levels": Levels}
+        self = cls.__new__(cls)
+        self.inputs = [own.choice("tag", by_tag).from_fields(own) for own in fields.parts("inputs")]
+        self._texts = [
+            (own.text("column"), own.choice("tag", {Terms.tag: Terms}).from_fields(own))
+            for own in fields.parts("texts")
+        ]
+        return self
+
+    @property
+    def terms(self) -> int:
+        """How many terms the texts have in all."""
+        return sum(own.width for _, own in self._texts)
+
+    def __call__(self, values: pd.DataFrame | TypedRows, offsets: Floats) -> EncodedRows:
         columns = [own.read(values) for own in self.inputs]
         terms = [terms(values[name]) for name, terms in self._texts if len(values)]
         return EncodedRows(
@@ -160,7 +231,7 @@ class Coordinates:
         return np.reshape(columns, (len(columns), len(spots))).T
 
 
-def _phases(dates: pd.Series, period: float) -> Floats:
+def _phases(dates: Cells, period: float) -> Floats:
     offset = 3 if period == 7 else 0  # a week starts on Monday
     return (as_floats(dates) + offset) % period
 

@@ -11,6 +11,7 @@ import pandas as pd
 from worthwhile.arrays import Flags, Floats
 from worthwhile.beliefs.cmac.belief import BCMAC
 from worthwhile.beliefs.cmac.coordinates import EncodedRows
+from worthwhile.beliefs.cmac.predictor import checked_offsets
 from worthwhile.beliefs.gp.regression.hyperparameters import Hyperparameters
 from worthwhile.beliefs.gp.regression.posterior import Processes
 from worthwhile.beliefs.gp.regression.process import DRAWS, GaussianProcess
@@ -107,4 +108,4 @@ def _encoded(
     if expert is None:
         return spots
     offsets = expert(space.columns(settings, expert.names), (len(settings),))
-    return replace(spots, offsets=belief._checked_offsets(offsets))
+    return replace(spots, offsets=checked_offsets(offsets))

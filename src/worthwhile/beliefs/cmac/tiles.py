@@ -20,8 +20,17 @@ Kernel = Callable[[Floats], Floats]
 REACH = 2  # tiles on each side of a row's own, beyond which a kernel is cut off
 
 
-def gaussian(distance: Floats) -> Floats:
-    return np.exp(-((distance / GAUSSIAN_WIDTH) ** 2) / 2)
+@dataclass(frozen=True)
+class Gaussian:
+    """The Gaussian kernel whose standard deviation is `width` tiles."""
+
+    width: float
+
+    def __call__(self, distance: Floats) -> Floats:
+        return np.exp(-((distance / self.width) ** 2) / 2)
+
+
+gaussian = Gaussian(GAUSSIAN_WIDTH)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from scipy.special import logsumexp
 
 from worthwhile.arrays import Floats, Ints
 from worthwhile.beliefs.finite.domain import Domain, EncodedInputs, Names, probabilities
+from worthwhile.beliefs.finite.predictor import FinitePredictor
 from worthwhile.core.belief import Categorical, Diagnostics, Observations, likelihoods_of
 from worthwhile.errors import InputError
 from worthwhile.io.cells import text
@@ -69,6 +70,10 @@ class Finite(ABC):
         """The distribution of the next answer at each row (Eq. 6.5)."""
         forecasts = self._forecasts(self._state[None])[0]
         return Categorical(self.outcomes, forecasts[self.encode(x).positions])
+
+    def predictor(self) -> FinitePredictor:
+        """What a saved model keeps of this belief. Its form is internal."""
+        return FinitePredictor(self._domain, self._column, self._forecasts(self._state[None])[0])
 
     def diagnostics(self) -> Diagnostics:
         """Whether the function stays the same from one answer to the next."""

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from worthwhile.arrays import Floats, Ints, blocks, threads_for
+from worthwhile.beliefs.linear.predictor import LinearPredictor, variances_of
 from worthwhile.beliefs.linear.solvers import ByRows, Solver, solver_for
 from worthwhile.beliefs.linear.statistics import MOST_ROWS, Rows, Sums, product, scaled
 from worthwhile.beliefs.shift import Covariance
@@ -99,13 +100,7 @@ class LinearGaussian:
         If not `noisy`, it is that of the function there.
         """
         design = self._matrix(design)
-        variance = np.empty(design.shape[0])
-        for part in blocks(len(variance), min(design.shape[1], MOST_ROWS) // 2):
-            rows = scaled(design[part], self._prior_sds)
-            variance[part] = self._variance(rows, self._solver.factor(rows))
-        if noisy:
-            variance += self.noise**2
-        return Normal(design @ self.mean, np.sqrt(variance))
+        return self._predictor.predict(design, noisy)
 
     def sample(self, count: int = 1, seed: Any = 0) -> Floats:
         """Draws of the weights: (count, weights)."""
@@ -120,11 +115,12 @@ class LinearGaussian:
 
         def covariance(columns: Ints) -> Any:
             right, prior = factor[columns].T, rows[columns]
-            if not self._solver.subtracts:
+            if not self._solver.factor.subtracts:
                 return lambda some: factor[some] @ right
             return lambda some: product(rows[some], prior) - factor[some] @ right
 
-        return design @ self.mean, self._variance(rows, factor), covariance
+        variances = variances_of(rows, factor, self._solver.factor.subtracts)
+        return design @ self.mean, variances, covariance
 
     def _fitted(self, design: sparse.csr_array, weights: Floats) -> tuple[Floats, Floats]:
         """The function's mean and variance at all of its own answers, when each was given."""
@@ -144,9 +140,9 @@ class LinearGaussian:
         with threads_for(min(len(self._seen), len(self._prior_mean))):
             return solver_for(self._seen, self._prior_sds, self.noise)
 
-    def _variance(self, rows: sparse.csr_array, factor: Floats) -> Floats:
-        own = np.einsum("ij,ij->i", factor, factor)
-        return np.maximum(rows.power(2).sum(axis=1) - own, 0) if self._solver.subtracts else own
+    @property
+    def _predictor(self) -> LinearPredictor:
+        return LinearPredictor(self.mean, self._prior_sds, self.noise, self._solver.factor)
 
     def _rows(self) -> Rows:
         if isinstance(self._seen, Sums):

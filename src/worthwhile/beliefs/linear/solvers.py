@@ -12,26 +12,23 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import cg
 
 from worthwhile.arrays import Floats, Ints, blocks, on_cores
-from worthwhile.beliefs.linear.statistics import PROBES, Rows, Sums, product, scaled, times
+from worthwhile.beliefs.linear.predictor import DualFactor, Factor, PrimalFactor, SampledFactor
+from worthwhile.beliefs.linear.statistics import PROBES, Rows, Sums, product, scaled
 from worthwhile.errors import WorthwhileError
 
 MOST_ITERATIONS = 5000
 TUNING_PROBES = 2
-_SMALL = 2**24
 
 
 class Solver(ABC):
-    """The posterior of the whitened weights, computed by one of the three routes.
-
-    For a scaled design A, the function's covariance is F Fᵀ with F = `factor(A)`, or, if
-    `subtracts`, A Aᵀ − F Fᵀ.
-    """
+    """The posterior of the whitened weights, computed by one of the three routes."""
 
     mean: Floats
-    subtracts = False
 
+    @property
     @abstractmethod
-    def factor(self, design: sparse.csr_array) -> Floats: ...
+    def factor(self) -> Factor:
+        """What gives the function's covariance at any rows."""
 
     @abstractmethod
     def deviations(self, count: int, rng: np.random.Generator) -> Floats:
@@ -63,8 +60,6 @@ class ByRows(Solver):
     the Kalman filter works out step by step.
     """
 
-    subtracts = True
-
     def __init__(self, rows: Rows, prior_sds: Floats, noise: float) -> None:
         self._design, self._y = scaled(rows.design, prior_sds / noise), rows.y / noise
         self._decay = 0.5**rows.ages
@@ -78,10 +73,9 @@ class ByRows(Solver):
         self._dual = self._whitener.T @ (self._whitener @ self._y)
         self.mean = self._design.T @ (self._decay * self._dual)
 
-    def factor(self, design: sparse.csr_array) -> Floats:
-        if self._design.shape[0] * self._design.shape[1] <= _SMALL:
-            return times(design, self._whitened_design)
-        return product(design, self._design) * self._decay @ self._whitener.T
+    @cached_property
+    def factor(self) -> Factor:
+        return DualFactor(self._design, self._decay, self._whitener)
 
     def fitted(self) -> tuple[Floats, Floats]:
         """The scaled function's mean and variance at each answer, when it was given."""
@@ -121,10 +115,6 @@ class ByRows(Solver):
         parts, traces = np.column_stack([parts, dual]), np.append(traces, inverse.trace())
         return (dual @ parts - traces) / 2, parts.T @ inverse @ parts / 2
 
-    @cached_property
-    def _whitened_design(self) -> Floats:
-        return times(self._design.T.tocsr(), (self._whitener * self._decay).T)
-
 
 class _BySums(Solver):
     """What the two solvers that work from sufficient statistics share."""
@@ -163,8 +153,9 @@ class ByWeights(_BySums):
         self._whitener = _whitener(sums.gram * self._scale * self._scale[:, None])
         self.mean = self._covariance_times(self._moments)
 
-    def factor(self, design: sparse.csr_array) -> Floats:
-        return times(design, self._whitener.T)
+    @property
+    def factor(self) -> Factor:
+        return PrimalFactor(self._whitener)
 
     def deviations(self, count: int, rng: np.random.Generator) -> Floats:
         return self._whitener.T @ rng.normal(size=(len(self.mean), count))
@@ -196,8 +187,9 @@ class ByIteration(_BySums):
     def mean(self) -> Floats:  # type: ignore[override]
         return self._covariance_times(self._moments[:, None], 1e-7)[:, 0]
 
-    def factor(self, design: sparse.csr_array) -> Floats:
-        return design @ self._draws / np.sqrt(PROBES)
+    @property
+    def factor(self) -> Factor:
+        return SampledFactor(self._draws)
 
     def deviations(self, count: int, rng: np.random.Generator) -> Floats:
         """Random combinations of the `PROBES` draws, so more than a few are not independent."""

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Floats, blocks, threads_for
+from worthwhile.arrays import Floats, threads_for
 from worthwhile.beliefs.cmac.coordinates import Coordinates, Levels
 from worthwhile.beliefs.columns import Columns
 from worthwhile.beliefs.mixture.constants import ANSWERS_FOR_A_CHECK, MOST_LABEL_NOISE
 from worthwhile.beliefs.mixture.gibbs import Draws, Sample, Sampler
+from worthwhile.beliefs.mixture.predictor import MixturePredictor, sample_of
 from worthwhile.beliefs.mixture.transform import PowerPCA
 from worthwhile.core.belief import Categorical, Diagnostics, Observations, likelihoods_of
 from worthwhile.errors import InputError, listed
@@ -73,12 +74,7 @@ class Mixture:
         """Rows in the form that the other methods work on. They also take the frame itself."""
         if isinstance(frame, Sample):
             return frame
-        spots = self._coordinates(self._columns(frame), np.zeros(len(frame)))
-        numbers, levels = self._coordinates.standardised(spots), [np.empty((len(spots), 0))]
-        for own, codes in zip(self._coordinates.inputs, spots.values.T, strict=True):
-            if isinstance(own, Levels):
-                levels.append(np.eye(len(own.levels) + 1, dtype=np.float32)[codes.astype(int)])
-        return Sample(self._transform(numbers), np.hstack(levels, dtype=np.float32))
+        return sample_of(self._columns(frame), self._coordinates, self._transform)
 
     def update(self, observations: Observations) -> "Mixture":
         """The belief after these further answers. The fit waits until it is needed."""
@@ -98,10 +94,13 @@ class Mixture:
     def predict(self, x: Any) -> Categorical:
         """The distribution of the answer at each row (Eq. 2.7)."""
         x = self.encode(x)
-        chances = np.empty((len(x), len(self.outcomes)))
-        for part in blocks(len(x), self._draws.owners.size):
-            chances[part] = self.hypotheses(x.take(part)).mean(axis=0)
-        return Categorical(self.outcomes, chances)
+        return Categorical(self.outcomes, self.predictor().probabilities(x))
+
+    def predictor(self) -> MixturePredictor:
+        """What a saved model keeps of this belief. Its form is internal."""
+        return MixturePredictor(
+            self._columns.kinds, len(self.outcomes), self._coordinates, self._transform, self._draws
+        )
 
     def hypotheses(self, x: Any) -> Floats:
         """The class probabilities under each posterior draw: (draws, rows, outcomes).

@@ -15,9 +15,12 @@ JUDGED_ROWS, JUDGED_COLUMNS = 1000, 50
 
 @dataclass(frozen=True, eq=False)
 class PowerPCA:
-    """An optional Yeo–Johnson transform, and then an optional projection on principal `axes`."""
+    """An optional Yeo–Johnson transform, and then an optional projection on principal `axes`.
 
-    powers: Any = None
+    `powers` is (3, inputs): each input's exponent, and then its transformed mean and sd.
+    """
+
+    powers: Floats | None = None
     axes: Floats | None = None
 
     @classmethod
@@ -36,7 +39,7 @@ class PowerPCA:
                 log_jacobian = np.log(np.maximum(derivatives, 1e-9)).sum(axis=1).mean()
                 with_power = _log_likelihood(transformed, components) + log_jacobian
                 if with_power > _log_likelihood(judged, components):
-                    powers = _power(numbers)
+                    powers = _parameters(_power(numbers).lambdas_, numbers)
         if numbers.shape[1] <= MOST_NUMBERS:
             return cls(powers)
         transformed = cls(powers)(numbers)
@@ -44,7 +47,8 @@ class PowerPCA:
 
     def __call__(self, numbers: Floats) -> Floats:
         if self.powers is not None and len(numbers):
-            numbers = np.clip(self.powers.transform(numbers), -FARTHEST, FARTHEST)
+            exponents, mean, sd = self.powers
+            numbers = np.clip((_yeo_johnson(numbers, exponents) - mean) / sd, -FARTHEST, FARTHEST)
         return numbers if self.axes is None else numbers @ self.axes
 
 
@@ -52,6 +56,22 @@ def _power(numbers: Floats) -> Any:
     from sklearn.preprocessing import PowerTransformer  # here, or every command would load it
 
     return PowerTransformer().set_output(transform="default").fit(numbers)
+
+
+def _parameters(exponents: Floats, numbers: Floats) -> Floats:
+    from sklearn.preprocessing import StandardScaler
+
+    scaler = StandardScaler().fit(_yeo_johnson(numbers, exponents))
+    return np.array([exponents, scaler.mean_, scaler.scale_])
+
+
+def _yeo_johnson(numbers: Floats, exponents: Floats) -> Floats:
+    from scipy.stats import yeojohnson
+
+    transformed = np.empty_like(numbers)
+    for n, exponent in enumerate(exponents):
+        transformed[:, n] = yeojohnson(numbers[:, n], exponent)
+    return transformed
 
 
 def _log_likelihood(numbers: Floats, components: int) -> float:

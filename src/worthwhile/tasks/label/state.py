@@ -1,6 +1,5 @@
 """Where a label study stands: its open queries, its forecasts and its decisions."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -23,8 +22,8 @@ from worthwhile.decisions.numeric import Estimate
 from worthwhile.storage.history import History, QueryState, Record
 from worthwhile.tasks.base import Summary
 from worthwhile.tasks.label import warnings
+from worthwhile.tasks.label.deciding import decision_table, row_draws, row_index
 from worthwhile.tasks.label.summary import summarise
-from worthwhile.tasks.pool import item_ids
 
 if TYPE_CHECKING:
     from worthwhile.tasks.label.task import LabelTask
@@ -189,21 +188,16 @@ class LabelState:
         labelled = np.zeros(len(table), bool)
         if settled:
             labelled[self.answered] = True
-        if isinstance(frame, pd.DataFrame):
-            index = frame.index
-        else:  # another table's row numbers are not the pool's items
-            ids = table.find(pool.id) if pool.id else None
-            index = pd.Index(
-                item_ids(table, ids), name="item" if ids or table is pool.table else "row"
-            )
-        # Seeded by the rows too, or rows decided one at a time would all get the same draw.
-        first = zlib.crc32(ascii([*index[:1], *table.cells[:1].to_numpy().tolist()]).encode())
-        draws = np.random.default_rng([*self.seed, first]).random(len(table))
-        acted = task.decision_on(table).act(forecasts, draws)
-        payoffs = task.importance(table) * acted.pop("expected_payoff")
-        columns = {"action": acted.pop("action"), "expected_payoff": payoffs}
-        columns |= task.answers.columns(forecasts) | acted | {"labelled": labelled}
-        return pd.DataFrame(columns, index=index)
+        index = row_index(frame, table, pool.id, is_pool=table is pool.table)
+        return decision_table(
+            task.decision_on(table),
+            forecasts,
+            tuple(task.answers.columns(forecasts)),
+            task.importance(table),
+            row_draws(self.seed, index, table),
+            labelled,
+            index,
+        )
 
     def located(self, state: QueryState) -> list[tuple[int, Record]]:
         """The pool's rows that have a query in this state. A stream's rows are not among them."""

@@ -125,7 +125,8 @@ class Fit:
 
     def double(self) -> "Fit":
         """The same fit, for forecasts in double precision."""
-        return replace(self, basis=self.basis.double())
+        is_double = self.basis.offsets.dtype == float
+        return self if is_double else replace(self, basis=self.basis.double())
 
     def rough_latents(self, points: Points) -> Floats:
         """The latents' means and variances in single precision: (2, latents, rows).

@@ -7,6 +7,8 @@ expects the function to follow that shape.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +16,7 @@ from scipy import sparse
 from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.encoding import Vectors
 from worthwhile.storage.cache import Cache
+from worthwhile.storage.fields import Fields
 
 ANCHORS = 2000
 NEIGHBOURS = 6
@@ -64,6 +67,20 @@ class Points:
         vectors = Vectors(self.vectors.dense.astype(float), self.vectors.sparse.astype(float))
         return Points(vectors, *(part.astype(float) for part in parts))
 
+    def to_fields(self) -> dict[str, Any]:
+        """Return these points as a model's file holds them, in single precision."""
+        return self.vectors.to_fields() | {
+            "offsets": self.offsets.astype(np.float32),
+            "lengths": self.lengths.astype(np.float32),
+            "coordinates": self.coordinates.astype(np.float32),
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields, coordinates: int) -> "Points":
+        rows = len(vectors := Vectors.from_fields(fields))
+        parts = fields.floats("offsets", rows), fields.floats("lengths", rows)
+        return cls(vectors, *parts, fields.floats("coordinates", rows, coordinates))
+
     @staticmethod
     def stack(parts: Sequence["Points"]) -> "Points":
         wide = [part.vectors.sparse for part in parts]
@@ -102,13 +119,15 @@ class Geometry:
         self._scale = np.float32(spread**-0.5 if spread > 1e-6 else 1)
         self._centre = (centre * self._scale).astype(np.float32)
         self._anchors = self._centred(anchors).double()
-        variances, self._directions, self._graph, self._graph_centre = cache.recall(
+        self._nearest = min(NEIGHBOURS, max(1, len(anchors) // 4))
+        self._variances, self._principal, self._graph, self._graph_centre = cache.recall(
             "geometry",
             len(anchors),
             [*anchors.arrays(), joined.shape],
             lambda: (*self._principal_directions(), *self._graph_directions()),
         )
 
+        variances = self._variances
         profiles = np.zeros((3, len(variances) + self._graph.shape[1]))
         profiles[2, len(variances) :] = 1
         if len(variances):
@@ -119,16 +138,66 @@ class Geometry:
         unit = float(dense.std(axis=0).max(initial=0))
         self.axes = Axes(profiles, self._centre[: dense.shape[1]], unit if unit > 1e-6 else 1.0)
 
+    def to_fields(self) -> dict[str, Any]:
+        return {
+            "scale": self._scale,
+            "centre": self._centre,
+            "anchors": self._anchors.to_fields(),
+            "neighbours": self._nearest,
+            "variances": self._variances,
+            "loadings" if self._is_wide else "directions": self._principal,
+            "graph": self._graph,
+            "graph_centre": self._graph_centre,
+            "profiles": self.axes.profiles,
+            "unit": self.axes.unit,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> "Geometry":
+        self = cls.__new__(cls)
+        self._anchors = Points.from_fields(fields.part("anchors"), 0).double()
+        rows, dense = self._anchors.vectors.dense.shape
+        columns = dense + self._anchors.vectors.sparse.shape[1]
+        self._scale = np.float32(fields.number("scale"))
+        self._centre = fields.floats("centre", columns)
+        self._nearest = fields.whole("neighbours", 1, rows)
+        self._variances = fields.floats("variances", None)
+        name, length = ("loadings", rows) if self._is_wide else ("directions", columns)
+        self._principal = fields.floats(name, length, len(self._variances))
+        self._graph = fields.floats("graph", rows, None)
+        self._graph_centre = fields.floats("graph_centre", self._graph.shape[1])
+        profiles = fields.floats("profiles", 3, len(self._variances) + self._graph.shape[1])
+        self.axes = Axes(profiles, self._centre[:dense], fields.number("unit", least=1e-6))
+        return self
+
     def place(self, vectors: Vectors) -> Points:
         points = self._centred(vectors)
         coordinates = np.empty((len(points), self.axes.profiles.shape[1]), np.float32)
-        split = self._directions.shape[1]
+        directions, origin = self._projection
+        split = directions.shape[1]
         for rows in blocks(len(points), len(self._anchors)):
             block = points.take(rows).double()
-            coordinates[rows, :split] = block.vectors.joined() @ self._directions
+            coordinates[rows, :split] = block.vectors.joined() @ directions
             coordinates[rows, split:] = _unit(self._neighbours(block) @ self._graph)
-        coordinates -= np.concatenate([self._centre @ self._directions, self._graph_centre])
+        coordinates -= origin
         return Points(points.vectors, points.offsets, points.lengths, coordinates)
+
+    @property
+    def _is_wide(self) -> bool:
+        """Whether the principal directions are held as their loadings on the anchors."""
+        vectors = self._anchors.vectors
+        return bool(vectors.sparse.shape[1]) or vectors.dense.shape[1] > len(vectors)
+
+    @cached_property
+    def _projection(self) -> tuple[Floats, Floats]:
+        """The unit principal directions, (columns, directions), and the centre's coordinates."""
+        directions = self._principal
+        if self._is_wide:
+            lengths = np.sqrt(self._variances * len(self._anchors))
+            directions = self._anchors.vectors.joined().T @ directions / lengths
+        directions = directions.astype(np.float32)
+        origin = np.concatenate([self._centre @ directions, self._graph_centre])
+        return np.ascontiguousarray(directions, dtype=float), origin
 
     def _centred(self, vectors: Vectors) -> Points:
         scaled = Vectors(vectors.dense * self._scale, vectors.sparse * self._scale)
@@ -139,16 +208,14 @@ class Geometry:
         return Points(scaled, offsets.astype(np.float32), lengths, np.empty((len(scaled), 0)))
 
     def _principal_directions(self) -> tuple[Floats, Floats]:
-        """Return the principal components' variances and unit directions, (columns, directions)."""
-        anchors, joined = self._anchors, self._anchors.vectors.joined()
-        if not sparse.issparse(joined) and joined.shape[1] <= len(anchors):
-            centred = joined - self._centre
-            covariance = centred.T @ centred / len(anchors)
-            variances, directions = _eigenpairs(covariance, PRINCIPAL_DIRECTIONS, iterations=2)
-        else:
+        """Return the principal components' variances, and their unit directions or loadings."""
+        anchors = self._anchors
+        if self._is_wide:
             products = anchors.dot(anchors) / len(anchors)
-            variances, loadings = _eigenpairs(products, PRINCIPAL_DIRECTIONS, iterations=2)
-            directions = joined.T @ loadings / np.sqrt(variances * len(anchors))
+            return _eigenpairs(products, PRINCIPAL_DIRECTIONS, iterations=2)
+        centred = anchors.vectors.dense - self._centre
+        covariance = centred.T @ centred / len(anchors)
+        variances, directions = _eigenpairs(covariance, PRINCIPAL_DIRECTIONS, iterations=2)
         return variances, directions.astype(np.float32)
 
     def _graph_directions(self) -> tuple[Floats, Floats]:
@@ -169,7 +236,7 @@ class Geometry:
         Anchors as near as the last one count too, so that the order of the rows decides nothing.
         """
         distances = self._anchors.lengths - 2 * points.dot(self._anchors)
-        last = min(NEIGHBOURS, max(1, len(self._anchors) // 4)) - 1
+        last = self._nearest - 1
         near = distances <= np.partition(distances, last, axis=1)[:, last, None] + 1e-5
         links = sparse.csr_array(near).astype(np.float32)
         return sparse.diags_array(1 / links.sum(axis=1)) @ links

@@ -13,6 +13,7 @@ from worthwhile.beliefs.columns import Columns
 from worthwhile.beliefs.encoding import Encoder
 from worthwhile.beliefs.gp.classification.averaging import Answers, Average
 from worthwhile.beliefs.gp.classification.geometry import Geometry, Points, anchor_rows
+from worthwhile.beliefs.gp.classification.predictor import ProbitPredictor
 from worthwhile.beliefs.shift import GaussianShift
 from worthwhile.core.belief import Categorical, Observations, likelihoods_of
 from worthwhile.errors import InputError
@@ -84,6 +85,11 @@ class ProbitProcess:
     def predict(self, x: Any) -> Categorical:
         """The distribution of the answer at each row."""
         return Categorical(self.outcomes, self._average.probabilities(self.encode(x)))
+
+    def predictor(self) -> ProbitPredictor:
+        """What a saved model keeps of this belief. Its form is internal."""
+        average = Average(self._average.fit.double(), self._average.link)
+        return ProbitPredictor(self._columns.kinds, self._encoder, self._geometry, average)
 
     def rough_forecasts(self, x: Any) -> Floats:
         """Class probabilities that are good enough to screen a large pool. See `Approximating`."""
