@@ -26,6 +26,11 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
+def one_hot(positions: Ints, width: int) -> Floats:
+    """Rows of zeros, each with a 1 at its position: (positions, width)."""
+    return 1.0 * (positions[..., None] == np.arange(width))
+
+
 def on_cores(work: Callable[..., Result], *parts: Iterable[Any]) -> list[Result]:
     """Like `map`, with a thread for each core."""
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:

@@ -73,6 +73,14 @@ class Decision(Protocol):
         """What deciding on the `forecasts` pays on average, if `truths` are the right forecasts."""
         return self.payoff_of(self.decide(forecasts), truths)
 
+    def by_outcome(self, forecasts: Floats) -> tuple[Floats, Floats]:
+        """What each row's decision pays under each outcome, and what it would pay if that outcome
+        were known first. Both broadcast to (rows, cases), the cases of `certain_cases`.
+        """
+        cases = certain_cases(forecasts, self.outcomes)[1]
+        paid = np.transpose([self.realized(forecasts, case) for case in cases])
+        return paid, np.transpose([self.payoff(case) for case in cases])
+
     def act(self, forecasts: Floats, draws: Floats) -> dict[str, Any]:
         """The columns `action` and `expected_payoff`, and any others that users should see.
 
@@ -83,14 +91,7 @@ class Decision(Protocol):
 
     def evpi(self, forecasts: Floats) -> Floats:
         """The expected value of perfect information: of learning each row's outcome first."""
-        rows = len(forecasts)
-        if self.outcomes:
-            cases = [np.tile(sure, (rows, 1)) for sure in np.eye(len(self.outcomes))]
-            chances = forecasts.T
-        else:
-            mean, sd = forecasts.T
-            cases = [np.column_stack([mean + z * sd, np.zeros(rows)]) for z in SCORES]
-            chances = CHANCES[:, None]
+        chances, cases = certain_cases(forecasts, self.outcomes)
         actions = self.decide(forecasts)
         regrets = [self.payoff(case) - self.payoff_of(actions, case) for case in cases]
         return np.maximum((chances * regrets).sum(axis=0), 0)
@@ -123,6 +124,15 @@ class Decision(Protocol):
     def with_asking(self, price: float) -> "Decision":
         """The decision with one more action, if it can take one: to buy the row's outcome."""
         return self
+
+
+def certain_cases(forecasts: Floats, outcomes: Sequence[str]) -> tuple[Floats, Floats]:
+    """The chances of each row's outcomes, (cases, rows), and those as certain forecasts."""
+    if outcomes:
+        sure = np.eye(len(outcomes))[:, None]
+        return forecasts.T, np.broadcast_to(sure, (len(sure), *forecasts.shape))
+    values = forecasts[:, 0] + SCORES[:, None] * forecasts[:, 1]
+    return CHANCES[:, None], np.stack([values, np.zeros_like(values)], axis=2)
 
 
 @runtime_checkable

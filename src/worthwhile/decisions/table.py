@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from worthwhile.arrays import Floats, Ints
+from worthwhile.arrays import Floats, Ints, one_hot
 from worthwhile.core.decision import Decision
-from worthwhile.errors import InputError, listed, quoted
+from worthwhile.errors import InputError, listed, quoted, suggestion
 from worthwhile.io.cells import key, text
 
 Strategy = Literal["pure", "mixed"]
 
-MAX_OUTCOMES = 100
-MAX_ACTIONS = 200
+MAX_OUTCOMES = 1000
+MAX_ACTIONS = 1200
 MAX_PAYOFF = 1e15
+LARGE = 32  # outcomes, past which a table's structure is worth using
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,36 @@ class PayoffTable(Decision):
         return cls(actions, outcomes, np.array(payoffs), strategy)
 
     @classmethod
+    def of_mistakes(
+        cls, outcomes: Iterable[Any], mistake: float, changes: Mapping[Any, Any] | None = None
+    ) -> "PayoffTable":
+        """One action for each outcome, which pays 0 if it is right and else loses `mistake`.
+
+        `changes` are `{action: {outcome: payoff}}` for some cells, or `{action: payoff}` for all
+        of an action's cells. An action that is no outcome is added.
+        """
+        names, changes = distinct_names(outcomes, "outcome", MAX_OUTCOMES), changes or {}
+        if len(names) < 2:
+            raise InputError("a decision needs at least two outcomes.")
+        positions = {key(name): n for n, name in enumerate(names)}
+        changed = distinct_names(changes, "action", MAX_ACTIONS)
+        added = [action for action in changed if key(action) not in positions]
+        actions = distinct_names([*names, *added], "action", MAX_ACTIONS)
+        payoffs = np.where(np.eye(len(actions), len(names)), 0, -_finite(mistake, "mistake"))
+        rows = dict(zip(map(key, actions), payoffs, strict=True))
+        for action, cells in zip(changed, changes.values(), strict=True):
+            if not isinstance(cells, Mapping):
+                rows[key(action)][:] = _mean_payoff(cells, action)
+                continue
+            for outcome, cell in cells.items():
+                if key(outcome) not in positions:
+                    hint = suggestion(text(outcome), names)
+                    raise InputError(f"{action}: {quoted(outcome)} is not an outcome. {hint}")
+                place = f"{action}.{outcome}"
+                rows[key(action)][positions[key(outcome)]] = _mean_payoff(cell, place)
+        return cls(actions, names, payoffs)
+
+    @classmethod
     def average(cls, tables: Sequence["PayoffTable"], weights: ArrayLike) -> "PayoffTable":
         """The one table that decides as a weighted set of them does (Eq. 4.2)."""
         shares = np.asarray(weights, dtype=float)
@@ -93,7 +124,33 @@ class PayoffTable(Decision):
 
     def expected(self, probabilities: ArrayLike) -> Floats:
         """Each action's expected payoff (Eq. 2.18): (..., actions)."""
-        return np.asarray(probabilities, dtype=float) @ self.payoffs.T
+        if self._structure is None:
+            return np.asarray(probabilities, dtype=float) @ self.payoffs.T
+        usual, diagonal, irregular, rest = self._structure
+        given = np.asarray(probabilities, dtype=float)
+        found = np.empty((*given.shape[:-1], len(usual)))
+        np.multiply(given, diagonal, out=found[..., : len(diagonal)])
+        found[..., len(diagonal) :] = 0
+        found += usual
+        found[..., irregular] += given @ rest.T
+        return found
+
+    @functools.cached_property
+    def _structure(self) -> tuple[Floats, Floats, Ints, Floats] | None:
+        """A large table as each action's usual payoff, plus a diagonal, plus the rest of a few
+        irregular actions. Its `expected` then takes a step for each action, and not for each cell.
+        """
+        actions, outcomes = self.payoffs.shape
+        if not LARGE < outcomes <= actions:
+            return None
+        usual = np.median(self.payoffs[:, :: outcomes // 7], axis=1)
+        rest = self.payoffs - usual[:, None]
+        diagonal = rest.diagonal().copy()
+        np.fill_diagonal(rest, 0)
+        irregular = np.flatnonzero(rest.any(axis=1))
+        return (
+            None if len(irregular) > actions / 2 else (usual, diagonal, irregular, rest[irregular])
+        )
 
     def best(self, probabilities: ArrayLike) -> Ints:
         """The position in `actions` of the action that pays most: (...)."""
@@ -102,21 +159,30 @@ class PayoffTable(Decision):
     def chances(self, probabilities: ArrayLike) -> Floats:
         """The chance that the strategy takes each action: (..., actions)."""
         if self.strategy == "pure":
-            return np.eye(len(self.actions))[self.best(probabilities)]
+            return one_hot(self.best(probabilities), len(self.actions))
         above = np.maximum(self.expected(probabilities) - self.payoffs.min(), np.finfo(float).tiny)
         return above / above.sum(axis=-1, keepdims=True)
 
     def payoff(self, probabilities: ArrayLike) -> Floats:
         """The expected payoff of following the strategy: (...)."""
         expected = self.expected(probabilities)
+        if self.strategy == "pure" and len(self.actions) > LARGE:
+            return expected.max(axis=-1)
         if self.strategy == "pure":
             return functools.reduce(np.maximum, np.moveaxis(expected, -1, 0))  # beats a short axis
         return (self.chances(probabilities) * expected).sum(axis=-1)
 
     def evpi(self, probabilities: ArrayLike) -> Floats:
         """The expected gain from learning the outcome before acting: (...)."""
-        informed = np.asarray(probabilities) @ self.payoff(np.eye(len(self.outcomes)))
+        informed = np.asarray(probabilities) @ self.informed
         return np.maximum(informed - self.payoff(probabilities), 0)
+
+    @functools.cached_property
+    def informed(self) -> Floats:
+        """What the strategy pays where each outcome is known: (outcomes,)."""
+        if self.strategy == "pure":
+            return self.payoffs.max(axis=0)
+        return self.payoff(np.eye(len(self.outcomes)))
 
     def tangent(self, probabilities: ArrayLike) -> Floats:
         """The plane g, (..., outcomes), with g·p = payoff(p) here and g·q ≤ payoff(q) for all q.
@@ -132,7 +198,7 @@ class PayoffTable(Decision):
 
     def decide(self, forecasts: Floats) -> Any:
         """The name of the action that pays most."""
-        return np.take(self.actions, self.best(forecasts))
+        return self._action_names[self.best(forecasts)]
 
     def payoff_of(self, actions: Any, forecasts: Floats) -> Floats:
         taken = pd.Index(self.actions).get_indexer(actions)
@@ -141,17 +207,25 @@ class PayoffTable(Decision):
     def realized(self, forecasts: Floats, truths: Floats) -> Floats:
         return (self.chances(forecasts) * self.expected(truths)).sum(axis=-1)
 
+    def by_outcome(self, forecasts: Floats) -> tuple[Floats, Floats]:
+        if self.strategy == "pure":
+            return self.tangent(forecasts), self.informed
+        return self.chances(forecasts) @ self.payoffs, self.informed
+
     def act(self, forecasts: Floats, draws: Floats) -> dict[str, Any]:
         """A mixed strategy draws its actions, and shows the chance of each."""
+        if self.strategy == "pure":
+            expected = self.expected(forecasts)
+            taken = self._action_names[expected.argmax(axis=1)]
+            return {"action": taken, "expected_payoff": expected.max(axis=1)}
         chances, last = self.chances(forecasts), len(self.actions) - 1
         taken = np.minimum((chances.cumsum(axis=1) <= draws[:, None]).sum(axis=1), last)
-        columns = {
-            "action": np.take(self.actions, taken),
-            "expected_payoff": self.payoff(forecasts),
-        }
-        if self.strategy == "mixed":
-            columns |= {f"chance_{a}": p for a, p in zip(self.actions, chances.T, strict=True)}
-        return columns
+        columns = {"action": self._action_names[taken], "expected_payoff": self.payoff(forecasts)}
+        return columns | {f"chance_{a}": p for a, p in zip(self.actions, chances.T, strict=True)}
+
+    @functools.cached_property
+    def _action_names(self) -> np.ndarray:
+        return np.array(self.actions)
 
     def regret(self, before: Floats, after: Floats, weights: Floats) -> Floats:
         kept = np.einsum("...ro,ro->...r", after, self.tangent(before))
@@ -192,7 +266,8 @@ def _positions(wanted: Sequence[str], found: Sequence[str], whose: str) -> list[
     keys = [*map(key, found)]
     if sorted(keys) != sorted(map(key, wanted)):
         raise InputError(f"{whose} {listed(found)}, where {listed(wanted)} are expected.")
-    return [keys.index(key(name)) for name in wanted]
+    positions = {own: n for n, own in enumerate(keys)}
+    return [positions[key(name)] for name in wanted]
 
 
 def _mean_payoff(cell: Any, place: str) -> float:

@@ -10,11 +10,11 @@ import pandas as pd
 from worthwhile.beliefs.annotators.confusion import fit_confusions
 from worthwhile.beliefs.annotators.crowd import calibrated
 from worthwhile.beliefs.annotators.items import Votes
-from worthwhile.decisions.table import MAX_OUTCOMES
 from worthwhile.errors import InputError, listed, quoted
 from worthwhile.io.cells import key, text
 from worthwhile.io.tables import Table, as_table
 
+MAX_OUTCOMES = 100
 HEADINGS = {
     "item": ("item", "task", "id", "item_id", "task_id", "item id"),
     "annotator": (

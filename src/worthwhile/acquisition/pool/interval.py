@@ -15,7 +15,7 @@ from worthwhile.acquisition.constants import MISSPECIFICATION, MISSPECIFIED_ANSW
 from worthwhile.arrays import Flags, Floats, Ints, priority_sample
 from worthwhile.beliefs.shift import GaussianShift, NormalLink, Shifting
 from worthwhile.core.belief import Belief
-from worthwhile.core.decision import CHANCES, SCORES, Decision
+from worthwhile.core.decision import Decision, certain_cases
 
 LEVELS = np.array([0.05, 0.95])
 SAMPLED_ROWS, STEP = 400, 0.05
@@ -73,8 +73,9 @@ class DecidedRows:
 
         The payoff's distance from the greatest that it can be is taken to be gamma distributed.
         """
-        chances, truths = self._outcomes
-        payoffs = np.array([self.decision.realized(self.forecasts, truth) for truth in truths])
+        chances, truths = certain_cases(self.forecasts, self.decision.outcomes)
+        by_row, informed = self.decision.by_outcome(self.forecasts)
+        payoffs = by_row.T
         mean = (chances * payoffs).sum(axis=0)
         luck = self.factors * self.weights**2 @ (chances * (payoffs - mean) ** 2).sum(axis=0)
         if self.uses:
@@ -83,7 +84,7 @@ class DecidedRows:
             luck = (luck + between) * rows / self.uses + between * rows / len(paid)
         expected, sd = self.expected_payoff, np.sqrt(luck + shared_variance)
         least = self.decision.payoff_range(truths)[0] * self.totals.sum()
-        most = self.totals @ np.max([self.decision.payoff(truth) for truth in truths], axis=0)
+        most = np.sum(self.totals * informed.max(axis=-1))
         if not (sd > 0 and most > expected):
             return expected, expected
         shape = ((most - expected) / sd) ** 2
@@ -92,16 +93,6 @@ class DecidedRows:
         else:
             high, low = most - (most - expected) * gammaincinv(shape, LEVELS) / shape
         return float(min(max(low, least), expected)), float(max(high, expected))
-
-    @cached_property
-    def _outcomes(self) -> tuple[Floats, Floats]:
-        """The chances of each row's outcomes, (cases, rows), and those as certain forecasts."""
-        forecasts = self.forecasts
-        if self.decision.outcomes:
-            sure = np.eye(forecasts.shape[1])[:, None]
-            return forecasts.T, np.broadcast_to(sure, (len(sure), *forecasts.shape))
-        values = forecasts[:, 0] + SCORES[:, None] * forecasts[:, 1]
-        return CHANCES[:, None], np.stack([values, np.zeros_like(values)], axis=2)
 
     @cached_property
     def _shares(self) -> Floats:
@@ -141,8 +132,7 @@ def _probit_variance(
 ) -> float:
     """The variance between the members, and within each by the delta method."""
     link, every = shift.link, np.arange(len(weights))
-    sure = (np.tile(own, (len(weights), 1)) for own in np.eye(link.classes))
-    payoffs = weights * np.array([decision.realized(forecasts, truth) for truth in sure])
+    payoffs = weights * decision.by_outcome(forecasts)[0].T
 
     def paid(mean: Floats) -> Floats:
         return np.einsum("mrc,cr->mr", link.by_member(mean, shift.variance), payoffs)

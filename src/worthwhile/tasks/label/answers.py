@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from worthwhile.arrays import Floats
+from worthwhile.arrays import Floats, one_hot
 from worthwhile.errors import InputError, WorthwhileError, quoted, suggestion
 from worthwhile.io.cells import MISSING, is_number, key, text
 from worthwhile.io.columns import Conventions, as_shown, type_columns
@@ -81,7 +81,7 @@ class Classes:
 
     def certain(self, labels: Sequence[Any]) -> Floats:
         """Forecasts that are sure of these labels."""
-        return np.eye(len(self.outcomes))[list(labels)]
+        return one_hot(np.array(labels, int), len(self.outcomes))
 
     def columns(self, forecasts: Floats) -> dict[str, Floats]:
         return {f"p_{name}": p for name, p in zip(self.outcomes, forecasts.T, strict=True)}

@@ -1,6 +1,6 @@
 """From a label study's [decision] section to its decision: about a class, or about a number."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, cast
@@ -10,8 +10,8 @@ import numpy as np
 from worthwhile.core.decision import Decision
 from worthwhile.decisions import PayoffTable
 from worthwhile.decisions.numeric import Estimate, Formulas
-from worthwhile.decisions.table import MAX_ACTIONS, distinct_names
-from worthwhile.errors import InputError, quoted
+from worthwhile.decisions.table import distinct_names
+from worthwhile.errors import InputError, listed, quoted
 from worthwhile.io.cells import key
 from worthwhile.io.expressions import expression
 from worthwhile.io.inputs import MAX_AMOUNT
@@ -20,15 +20,57 @@ from worthwhile.io.tables import Table
 from worthwhile.tasks.pool import Pool
 from worthwhile.tasks.settings import DecisionKeys
 
-MOST_LOPSIDED = 1e12
+MOST_LOPSIDED, MAX_FORMULAS = 1e12, 200
 
 
-def decision_of(keys: DecisionKeys, pool: Pool, origin: str) -> Decision:
-    """It is not yet about any rows: see `on_rows`."""
+def decision_of(keys: DecisionKeys, outcomes: Collection[str], pool: Pool, origin: str) -> Decision:
+    """The decision, which is not yet about any rows: see `on_rows`.
+
+    `outcomes` are those that the section lists, if it lists any.
+    """
+    if keys.mistake is not None:
+        return _with_mistake(keys, outcomes, origin)
+    if outcomes and keys.payoff is None and not keys.scenarios:
+        raise InputError(
+            f"{origin}: decision.mistake is missing. Add what a wrong action costs: mistake = 5."
+        )
+    decision = _declared(keys, pool, origin)
+    if keys.outcomes is not None and {*map(key, outcomes)} != {*map(key, decision.outcomes)}:
+        raise InputError(
+            f"{origin}: decision.outcomes are not those of the payoffs "
+            f"({listed(decision.outcomes) or 'numbers'}). To give only some cells, add `mistake`."
+        )
+    return decision
+
+
+def _with_mistake(keys: DecisionKeys, outcomes: Collection[str], origin: str) -> PayoffTable:
+    """An action for each outcome, with the changes in the payoffs or in each scenario's."""
+    if keys.outcomes is None or keys.loss is not None:
+        raise InputError(
+            f'{origin}: decision.mistake goes with a list such as outcomes = ["good", "bad"] under '
+            "[decision], and not with `loss`."
+        )
+    if keys.payoff is not None and keys.scenarios:
+        raise InputError(f"{origin}: give [decision.payoff] or [[decision.scenarios]], not both.")
+
+    def changed(cells: Any) -> PayoffTable:
+        if not isinstance(cells, Mapping | None):
+            raise InputError("beside `mistake`, give the cells that differ: escalate = -1")
+        if stray := [
+            n for n in cells or () if n in DecisionKeys.model_fields and n not in outcomes
+        ]:
+            raise InputError(f"{stray[0]} is no action. It belongs under [decision], above this.")
+        return PayoffTable.of_mistakes(outcomes, keys.mistake or 0, cells)
+
+    return _table(keys, origin, changed)
+
+
+def _declared(keys: DecisionKeys, pool: Pool, origin: str) -> Decision:
     if sum([keys.payoff is not None, bool(keys.scenarios), keys.loss is not None]) != 1:
         raise InputError(
             f"{origin}: give either a [decision.payoff] section, with a line such as "
-            "approve = { good = 0, bad = -500 } for each action, or [[decision.scenarios]], or, "
+            "approve = { good = 0, bad = -500 } for each action, or [[decision.scenarios]], or "
+            "`outcomes` and `mistake` under [decision], or, "
             'to estimate a number, loss = "squared" under [decision].'
         )
     if isinstance(keys.payoff, Decision) and not keys.strategy:
@@ -81,7 +123,9 @@ def _has_formulas(payoff: Any) -> bool:
     return any(isinstance(cell, str) or callable(cell) for cell in cells)
 
 
-def _table(keys: DecisionKeys, origin: str) -> PayoffTable:
+def _table(
+    keys: DecisionKeys, origin: str, read: Callable[[Any], PayoffTable] = PayoffTable.of
+) -> PayoffTable:
     """The declared table, or the average of the scenarios' tables."""
     declared = {
         f"decision.scenarios, number {number}": scenario.payoff
@@ -90,7 +134,7 @@ def _table(keys: DecisionKeys, origin: str) -> PayoffTable:
     tables = []
     try:
         for place, payoff in declared.items():  # noqa: B007  (the message below uses `place`)
-            tables.append(PayoffTable.of(payoff))
+            tables.append(read(payoff))
         place = "decision.scenarios"
         table = PayoffTable.average(tables, [s.weight for s in keys.scenarios] or [1])
     except InputError as error:
@@ -101,7 +145,7 @@ def _table(keys: DecisionKeys, origin: str) -> PayoffTable:
 def _formulas(payoff: Mapping[Any, Any], pool: Pool, place: str) -> Formulas:
     """The outcome is `y`, `outcome` or the `known` column's name, unless an input is called so."""
     try:
-        actions = distinct_names(payoff, "action", MAX_ACTIONS)
+        actions = distinct_names(payoff, "action", MAX_FORMULAS)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
     if stray := [name for name in actions if name in DecisionKeys.model_fields]:

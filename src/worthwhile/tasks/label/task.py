@@ -24,6 +24,7 @@ from worthwhile.tasks.label.answers import Answers, Classes, Numbers
 from worthwhile.tasks.label.audit import audit_events
 from worthwhile.tasks.label.end_use import end_use
 from worthwhile.tasks.label.labels import LabelReader, Labels
+from worthwhile.tasks.label.outcomes import listed_outcomes
 from worthwhile.tasks.label.payoffs import decision_of, on_rows
 from worthwhile.tasks.label.posterior import BeliefFitter
 from worthwhile.tasks.label.priors import Prior
@@ -55,7 +56,9 @@ class LabelTask:
         self.conventions = Conventions(settings.data.decimal, encoding=settings.data.encoding)
         self.pool = pool = Pool(settings.data)
 
-        decision = decision_of(settings.decision, pool, origin)
+        listed, place = settings.decision.outcomes, f"{origin}: decision.outcomes"
+        self.descriptions = {} if listed is None else listed_outcomes(listed, place)
+        decision = decision_of(settings.decision, self.descriptions, pool, origin)
         prior = Prior(
             settings.belief, pool, decision.outcomes, settings.seed, origin, cache or Cache()
         )
