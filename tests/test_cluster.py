@@ -44,6 +44,9 @@ def test_parquet_parts_are_decided_and_chosen_among(cluster, study_file, cli):
                 pd.testing.assert_frame_equal(
                     study.decide("parts", client=own).reset_index(drop=True), study.decide(rows)
                 )
+                pd.testing.assert_frame_equal(
+                    study.model().decide("parts", client=own), study.decide("parts")
+                )
                 asked.append(study.ask(3, among="parts", client=own))
     assert asked[0] == asked[1]
     assert all(query.value > query.cost and query.x["loan"] not in TRUTH for query in asked[0])

@@ -166,7 +166,7 @@ class _Cycle:
         return self.weight * np.nan_to_num(np.column_stack([np.sin(angle), np.cos(angle)]))
 
     def to_fields(self) -> dict[str, Any]:
-        return {"days": self.days, "weight": self.weight}
+        return {"days": float(self.days), "weight": self.weight}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
