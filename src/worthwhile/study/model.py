@@ -107,11 +107,13 @@ class Model:
             cells = {name: rows[name] for name in contents.decision.reads()}
             index = frame.index if isinstance(frame, pd.DataFrame) else pd.RangeIndex(len(rows))
             draws = np.zeros(len(rows))
+        rule, fixed = contents.importance, contents.importance.declared
+        importance = fixed if isinstance(fixed, float) else x.amounts(rule(x, x.shape), rule.place)
         return decision_table(
             contents.decision.bind(cells) if cells else contents.decision,
             self._forecasts(rows),
             self._names,
-            x.amounts(contents.importance(x, x.shape), contents.importance.place),
+            importance,
             draws,
             np.zeros(len(rows), bool),
             index,

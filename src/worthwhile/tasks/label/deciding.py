@@ -42,7 +42,7 @@ def decision_table(
     decision: Decision,
     forecasts: Floats,
     names: tuple[str, ...],
-    importance: Floats,
+    importance: Floats | float,
     draws: Floats,
     labelled: Flags,
     index: pd.Index,
@@ -56,16 +56,13 @@ def decision_table(
         columns |= dict(zip(names, forecasts.T, strict=True)) | acted | {"labelled": labelled}
         return pd.DataFrame(columns, index=index)
     # The same frame. For one row and many outcomes, a column at a time costs more than all else.
+    numbers, last = np.vstack([payoffs, forecasts.T]), len(names) + 2
     parts = [
-        (pd.Series(actions).values if actions.dtype.kind == "U" else actions, [0]),
-        (np.vstack([payoffs, forecasts.T]), np.arange(1, len(names) + 2)),
-        (labelled, [len(names) + 2]),
+        (_action_block(actions), np.array([0])),
+        (numbers, np.arange(1, last)),
+        (labelled[None], np.array([last])),
     ]
-    shaped = [
-        (np.atleast_2d(own) if isinstance(own, np.ndarray) else own, np.asarray(places))
-        for own, places in parts
-    ]
-    return create_dataframe_from_blocks(shaped, index.view(), _header(names).view())
+    return create_dataframe_from_blocks(parts, index.view(), _header(names).view())
 
 
 def _acted(decision: Decision, forecasts: Floats, draws: Floats) -> dict[str, Any]:
@@ -75,6 +72,19 @@ def _acted(decision: Decision, forecasts: Floats, draws: Floats) -> dict[str, An
         return decision.act(forecasts, draws)
     each = [decision.act(forecasts[rows], draws[rows]) for rows in parts]
     return {name: np.concatenate([own[name] for own in each]) for name in each[0]}
+
+
+def _action_block(actions: np.ndarray) -> Any:
+    """The actions in the type that pandas would give their column."""
+    if actions.dtype.kind == "f":
+        return actions[None].copy()
+    block = _lone_action(actions.item()).copy() if len(actions) == 1 else pd.Series(actions).values
+    return block[None].copy() if isinstance(block, np.ndarray) else block
+
+
+@functools.lru_cache(maxsize=2048)
+def _lone_action(action: str) -> Any:
+    return pd.Series([action]).values
 
 
 @functools.lru_cache(maxsize=32)
