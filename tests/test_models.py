@@ -98,6 +98,17 @@ def test_a_belief_that_was_made_for_other_columns():
     same(reloaded(study.model()).decide(ROWS), study.decide(ROWS))
 
 
+def test_a_mixture_of_more_numbers_than_it_keeps():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(10, 13))).add_prefix("x")
+    study = ww.Study(
+        data={"pool": rows},
+        decision={"payoff": PAYOFF},
+        sources={"analyst": {"cost": 1}},
+        belief={"model": "mixture"},
+    )
+    same(reloaded(study.model()).decide(rows), study.decide(rows))
+
+
 def test_a_file_is_read_by_the_studys_conventions():
     study = ww.Study(
         data={"pool": POOL[["debt", "opened", "loss"]], "known": "loss"}
