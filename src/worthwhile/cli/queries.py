@@ -50,7 +50,7 @@ def ask(
     """Choose the next rows, experiments or sentences, and reserve their cost."""
     from worthwhile.report.status import pre_tagged, spelled, why_nothing_asked
     from worthwhile.study.cluster import connected
-    from worthwhile.study.views import answer_form, is_unvalued
+    from worthwhile.study.views import answer_form, is_unvalued, shown_cells
     from worthwhile.study.wording import counted, money
     from worthwhile.tasks.base import NOUNS
 
@@ -81,8 +81,10 @@ def ask(
     for query in [] if out else queries:
         worth = f"{_worth(query.value, unit, audit)}, costs {money(query.cost, unit)}"
         item = "" if query.item is None else f"  item {query.item}"
-        shown = pre_tagged(query.x) if noun == "sentence" else spelled(query.x)
-        say(f"{query.id}{item}  {worth}  ask {query.source}", f"    {shown}")
+        shown = pre_tagged(query.x) if noun == "sentence" else spelled(shown_cells(opened, query))
+        say(f"{query.id}{item}  {worth}  ask {query.source}")
+        if shown:
+            say(f"    {shown}")
     if out or len(queries) > 1:
         value, cost = sum(q.value for q in queries), sum(q.cost for q in queries)
         count = counted(len(queries), "row" if noun == "label" else noun)

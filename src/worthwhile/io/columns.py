@@ -18,6 +18,7 @@ Kind = Literal["number", "date", "category", "text"]
 
 MOSTLY = 0.9  # of a column's cells must be numbers, or dates, for the others to count as typos
 LONG = 100_000  # rows, from which joining the columns into one array costs too much memory
+BLOCK = 1024  # lists that are turned into rows of an array at once
 FEW_LEVELS = 12  # up to here "1", "2", "3+" are categories rather than numbers with a typo
 
 
@@ -103,6 +104,11 @@ def as_shown(table: Table, columns: Sequence[str]) -> Table:
 
 def spread_vectors(table: Table, keep: Container[str | None] = ()) -> Table:
     """Turn each column of lists of numbers (an embedding), except `keep`, into many columns."""
+    return spread_lists(table, keep)[0]
+
+
+def spread_lists(table: Table, keep: Container[str | None]) -> tuple[Table, dict[str, list[str]]]:
+    """The result of `spread_vectors`, and the columns that each column of lists became."""
     spread = {
         name: vectors
         for name, dtype in table.cells.dtypes.items()
@@ -110,20 +116,31 @@ def spread_vectors(table: Table, keep: Container[str | None] = ()) -> Table:
         if (vectors := _vectors(table.cells[name])) is not None
     }
     if not spread:
-        return table
+        return table, {}
     parts = [spread.get(name, cells) for name, cells in table.cells.items()]
-    return replace(table, cells=pd.concat(parts, axis=1))
+    names = {name: [*vectors.columns] for name, vectors in spread.items()}
+    return replace(table, cells=pd.concat(parts, axis=1)), names
 
 
 def _vectors(cells: pd.Series) -> pd.DataFrame | None:
     present = cells.dropna()
     if not len(present) or not all(isinstance(c, list | tuple | np.ndarray) for c in present):
         return None
+    lists, rows = present.tolist(), np.flatnonzero(cells.notna())
     try:
-        spread = pd.DataFrame(np.array(present.tolist(), dtype=float), index=present.index)
+        if len({*map(len, lists)}) > 1:
+            return None
+        # It is filled in blocks, and column-major as pandas keeps it, so no second copy is made.
+        spread = np.full((len(cells), len(lists[0])), np.nan, order="F")
+        for start in range(0, len(lists), BLOCK):
+            block = np.array(lists[start : start + BLOCK], dtype=float)
+            if block.shape[1:] != spread.shape[1:]:
+                return None
+            spread[rows[start : start + BLOCK]] = block
     except (ValueError, TypeError):  # lists of words, or of several lengths, are read as text
         return None
-    return spread.reindex(cells.index).add_prefix(f"{cells.name}.")
+    names = [f"{cells.name}.{n}" for n in range(spread.shape[1])]
+    return pd.DataFrame(spread, cells.index, names, copy=False)
 
 
 class _Column:

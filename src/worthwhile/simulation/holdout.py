@@ -1,7 +1,10 @@
 """A label study's known answers, split into those to be bought and those that mark it."""
 
+import glob
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,9 @@ import pandas as pd
 from worthwhile.arrays import Floats
 from worthwhile.core.decision import Decision
 from worthwhile.errors import InputError, quoted
+from worthwhile.io.cells import key
 from worthwhile.io.tables import Table, as_table
+from worthwhile.storage.cache import Cache
 from worthwhile.study.study import Study
 from worthwhile.tasks.label.task import LabelTask
 from worthwhile.tasks.settings import LabelSettings, checked
@@ -50,7 +55,10 @@ class HoldOut:
         self._truth = table.column(truth, "named by --truth")
         hidden = {"pool": table, "ignore": [*settings.data.ignore, self._truth]}
         data = settings.data.model_copy(update=hidden)
-        self._task = LabelTask(settings.model_copy(update={"data": data, "belief": None}), origin)
+        blind = settings.model_copy(update={"data": data, "belief": None})
+        file = Path(origin)  # a study file's runs share the vectors in its cache
+        cache = Cache(file.with_suffix(".cache") if os.path.isfile(file) else None)
+        self._task = LabelTask(blind, origin, cache)
         self._answers = self._true_answers(table)
 
     def split(self, seed: int) -> tuple[dict[str, Any], dict[str, Any], Evaluator]:
@@ -75,7 +83,7 @@ class HoldOut:
         truths = task.answers.certain(answers[examined].tolist())
         evaluator = Evaluator(decision, evaluator_rows, truths, share * use.weights[examined])
         data = {
-            "pool": cells.loc[rows],
+            "pool": replace(as_table(cells.loc[rows], "the pool"), folder=pool.table.folder),
             "targets": targets,
             "id": pool.id,
             "known": pool.known,
@@ -84,7 +92,14 @@ class HoldOut:
             "text": [name for name, kind in pool.kinds.items() if kind == "text"],
             "decimal": pool.conventions.decimal,
             "day_first": pool.conventions.day_first,
+            "pictures": [name for name in pool.pictures if name in pool.kinds],
+            "vectors": [
+                f"{glob.escape(name)}.[0-9]*" if key(columns[0]) == key(f"{name}.0") else name
+                for name, columns in pool.vectors.items()
+            ],
         }
+        for embedder in pool.encoders.values():
+            data["encoder" if embedder.kind == "text" else "picture_encoder"] = embedder
         items = [pool.items[row] if pool.id else str(n) for n, row in enumerate(rows, start=1)]
         names = [*map(task.answers.spelled, self._answers[rows])]
         keys = {**self._declared, "data": data, "seed": seed, "ledger": None}

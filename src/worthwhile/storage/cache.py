@@ -23,7 +23,7 @@ class Cache:
     """
 
     def __init__(self, folder: Path | None = None) -> None:
-        self._folder = folder and folder.absolute()
+        self.folder = folder and folder.absolute()
         self._latest: dict[str, tuple[str, Arrays]] = {}
 
     def recall(
@@ -33,7 +33,7 @@ class Cache:
         digest = _digest(inputs)
         known, found = self._latest.get(step, ("", ()))
         if known != digest:
-            folder = self._folder if size >= FILED_SIZE else None
+            folder = self.folder if size >= FILED_SIZE else None
             found = _filed(folder / step, digest, work) if folder else work()
             self._latest[step] = digest, found
         return found

@@ -5,11 +5,13 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from worthwhile.encoders.files import model_place
 from worthwhile.errors import InputError
 from worthwhile.io.files import MEGABYTE, read_text
 
 MAX_BYTES = 2 * MEGABYTE
 _SQLITE = "sqlite:///"
+_FILES = ("data", "pool"), ("data", "targets"), ("belief", "start_from"), ("decision", "outcomes")
 
 
 def read_study_file(path: Path, is_main: bool = True) -> dict[str, Any]:
@@ -48,12 +50,16 @@ def _parsed(content: str, path: Path) -> dict[str, Any]:
 
 
 def _placed(declared: dict[str, Any], path: Path, is_main: bool) -> dict[str, Any]:
-    for section, name in (("data", "pool"), ("data", "targets"), ("belief", "start_from")):
+    for section, name in _FILES:
         keys = declared.get(section)
         if isinstance(keys, dict) and isinstance(keys.get(name), str):
             keys[name] = path.parent / os.path.expanduser(keys[name])
         elif isinstance(keys, dict) and name == "pool" and isinstance(keys.get(name), list):
             keys[name] = [path.parent / os.path.expanduser(str(own)) for own in keys[name]]
+    for name in ("encoder", "picture_encoder"):
+        keys = declared.get("data")
+        if isinstance(keys, dict) and isinstance(keys.get(name), str) and keys[name].strip():
+            keys[name] = model_place(keys[name], path.parent)
     declared["ledger"] = _ledger_place(declared.get("ledger"), path, is_main)
     return declared
 

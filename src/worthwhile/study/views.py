@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from worthwhile.core.source import Query
+from worthwhile.study.showing import shown
 from worthwhile.study.study import Study, engine_of
 from worthwhile.tasks.base import Entry
 
@@ -18,6 +19,11 @@ def undone(study: Study, source: str | None) -> list[Query]:
     source = (engine := engine_of(study)).source(source)
     asked = [r for r in engine.history().having("undone") if r.opening.kind == "asked"]
     return engine.queries([r for r in asked if source in (None, r.opening.source)])
+
+
+def shown_cells(study: Study, query: Query) -> dict[str, Any]:
+    """What a labeller sees of a query."""
+    return shown(engine_of(study).task, query.item, query.x)
 
 
 def query_count(study: Study) -> int:

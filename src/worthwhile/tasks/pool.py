@@ -1,29 +1,41 @@
 """The pool of a study: its rows' ids, their typed inputs, and numbers worked out from them."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Floats
-from worthwhile.core.embedding import Embedder
+from worthwhile.encoders import PICTURE_ENCODER
+from worthwhile.encoders.embedder import CachedEmbedder
 from worthwhile.errors import InputError, quoted, warn
 from worthwhile.io.cells import key, plain, text
-from worthwhile.io.columns import Conventions, Kind, spread_vectors, type_columns
+from worthwhile.io.columns import Conventions, Kind, spread_lists, spread_vectors, type_columns
 from worthwhile.io.expressions import Expression, expression
 from worthwhile.io.inputs import MAX_AMOUNT, Inputs
+from worthwhile.io.pictures import picture_path, status_of
 from worthwhile.io.tables import Table
+from worthwhile.storage.cache import Cache
 from worthwhile.tasks.matching import Matcher, RowIndex
 from worthwhile.tasks.settings import Data
+from worthwhile.tasks.vectors import vector_groups
 
 
 class Pool:
-    """The table that `data` names, with each column's role checked."""
+    """The table that `data` names, with each column's role checked.
 
-    def __init__(self, data: Data) -> None:
+    `encoders` has an embedder for each column of text or `pictures` that is to be embedded, whose
+    vectors are kept in the `cache`. `vectors` has the columns of each of the user's own vectors,
+    and `show` the columns that a labeller sees.
+    """
+
+    def __init__(self, data: Data, cache: Cache | None = None) -> None:
         table = data.read_pool()
         if not len(table):
             raise InputError(f"{table.name}: there are no rows under the header.")
@@ -31,21 +43,39 @@ class Pool:
         self.id = table.column(data.id, "named by data.id") if data.id else None
         self.known = table.column(data.known, "named by data.known") if data.known else None
         self.ignored = [table.column(name, "named by data.ignore") for name in data.ignore]
+        self.pictures = [table.column(name, "named by data.pictures") for name in data.pictures]
         declared: dict[str, Kind] = {
             **{table.column(n, "named by data.categories"): "category" for n in data.categories},
             **{table.column(n, "named by data.text"): "text" for n in data.text},
+            **dict.fromkeys(self.pictures, "text"),
         }
         apart = {self.id, self.known, *self.ignored}
-        self.table = spread_vectors(table, keep=apart)
-        kinds = {name: declared.get(name) for name in self.table.cells if name not in apart}
+        self.table, spread = spread_lists(table, keep=apart)
+        inputs = [name for name in self.table.cells if name not in apart]
+        self.vectors = vector_groups(data.vectors, inputs, spread, table.name)
+        coordinates = {name for columns in self.vectors.values() for name in columns}
+        if both := [name for name in declared if name in coordinates]:
+            raise InputError(
+                f"{table.name}: the column {quoted(both[0])} matches data.vectors, so it cannot "
+                "also be under `categories`, `text` or `pictures`."
+            )
+        kinds = {name: "number" if name in coordinates else declared.get(name) for name in inputs}
         typed = type_columns(self.table, kinds, self.conventions)
         self.inputs, self.kinds = typed.values, typed.kinds
-        self.notes = (*table.notes, *typed.notes)
-        warn(*typed.notes)
+        self.encoders = self._encoders(data, cache.folder if cache else None)
+        notes = [*typed.notes]
+        if data.encoder is not None and set(self.encoders) <= set(self.pictures):
+            notes.append(
+                f"{table.name}: no column was read as text, so data.encoder is not used. List "
+                "the columns to embed under `text` in [data]."
+            )
+        self.notes = (*table.notes, *notes)
+        warn(*notes)
+        self.show = [name for name in inputs if name not in coordinates]
+        if data.show is not None:
+            self.show = self._named_to_show(data.show, table, spread)
         self.items = item_ids(self.table, self.id)
         self.is_rolling = data.rolling
-        self.encoders: dict[str, Embedder] = {}
-        self.vectors: dict[str, list[str]] = {}
         self._other_columns: dict[str, np.ndarray] = {}
         names = [name for name in self.table.cells if name != self.known]
         hidden = {name: self.table.cells[name] for name in self.ignored}
@@ -67,9 +97,57 @@ class Pool:
                 found[name] = int(typed) if typed.removeprefix("-").isdecimal() else cell
         return found
 
+    def shown(self, item: str | None, x: Mapping[str, Any]) -> dict[str, Any]:
+        """What a labeller sees of the row with the inputs `x`. One outside the pool has no item."""
+        row = None if item is None else self.row_of(item)
+        return {
+            name: x[name] if name in x else plain(self.table.cells[name].iat[row])
+            for name in self.show
+            if name in x or row is not None
+        }
+
+    def picture_path(self, cell: str) -> Path:
+        """The file that a cell of a picture column names."""
+        return Path(picture_path(cell, self.table.folder))
+
+    def placed(self, table: Table) -> Table:
+        """Another table, with its pictures' paths made relative to the pool.
+
+        A picture is looked for beside the table's own file, and then beside the pool's. For a
+        DataFrame it is looked for beside the pool's file, and then in the current folder.
+        """
+        columns = [own for own in map(table.find, self.pictures) if own]
+        home, other = self.table.folder or Path.cwd(), table.folder or Path.cwd()
+        if not columns or home == other:
+            return table
+
+        def moved(cell: Any) -> Any:
+            if not (name := text(cell)) or os.path.isabs(os.path.expanduser(name)):
+                return cell
+            is_home = table.folder is None and os.path.isfile(home / name)
+            if is_home or not os.path.isfile(other / name):
+                return cell
+            with suppress(ValueError):  # no relative path leads to another drive
+                return Path(os.path.relpath(other / name, home)).as_posix()
+            return str(other / name)
+
+        cells = {name: table.cells[name].astype(object).map(moved) for name in columns}
+        return replace(table, cells=table.cells.assign(**cells), folder=home)
+
+    def check_pictures(self, table: Table) -> None:
+        """Refuse a table that names a picture whose file is not there."""
+        table = self.placed(table)
+        for column in filter(None, map(table.find, self.pictures)):
+            for row, cell in enumerate(map(text, table.cells[column].tolist())):
+                try:
+                    if cell:
+                        status_of(self.picture_path(cell))
+                except InputError as error:
+                    raise InputError(f"{table.place(row, column)}: {error}") from None
+
     def inputs_of(self, table: Table, only: Sequence[str] | None = None) -> pd.DataFrame:
         """Another table's rows, with the pool's input columns typed as the pool's are."""
-        table, names = spread_vectors(table), self.kinds if only is None else only
+        table, names = spread_vectors(self.placed(table)), self.kinds if only is None else only
         found = {name: table.column(name, "an input of the pool") for name in names}
         kinds = {found[name]: self.kinds[name] for name in found}
         return type_columns(table, kinds, self.conventions).values.set_axis(list(found), axis=1)
@@ -107,6 +185,42 @@ class Pool:
         """A number of 0 or more for each row of the pool or of a `table`, by such a rule."""
         x = self.by_name(self.table if table is None else table)
         return x.amounts(self.formula(rule, place, table)(x, x.shape), place)
+
+    def _encoders(self, data: Data, cache: Path | None) -> dict[str, CachedEmbedder]:
+        if data.picture_encoder is not None and not self.pictures:
+            raise InputError(
+                f"{self.table.name}: data.picture_encoder is set, but no column is named under "
+                "`pictures` in [data]."
+            )
+        if self.known in self.pictures:
+            raise InputError(f"{self.table.name}: the `known` column cannot hold `pictures`.")
+        if self.id in self.pictures:
+            raise InputError(
+                f"{self.table.name}: {quoted(self.id)} is the `id`, which is no input, so it cannot "
+                "be under `pictures`. Remove `id`, or copy the column."
+            )
+        found = {}
+        if data.encoder is not None:
+            texts = [
+                n for n, kind in self.kinds.items() if kind == "text" and n not in self.pictures
+            ]
+            found |= dict.fromkeys(texts, CachedEmbedder("text", data.encoder, cache))
+        if pictures := [name for name in self.pictures if name in self.kinds]:
+            encoder = PICTURE_ENCODER if data.picture_encoder is None else data.picture_encoder
+            embedder = CachedEmbedder("picture", encoder, cache, self.table.folder)
+            found |= dict.fromkeys(pictures, embedder)
+        return {name: found[name] for name in self.kinds if name in found}
+
+    def _named_to_show(
+        self, names: Sequence[str], table: Table, spread: Mapping[str, list[str]]
+    ) -> list[str]:
+        columns = [table.column(name, "named by data.show") for name in names]
+        if self.known in columns:
+            raise InputError(
+                f"{table.name}: data.show names {quoted(self.known)}, the column of known answers, "
+                "which a labeller must not see."
+            )
+        return [*dict.fromkeys(own for name in columns for own in spread.get(name, [name]))]
 
     def _column(self, name: str) -> np.ndarray:
         """Any column's cells, typed as an input's would be if they can be."""

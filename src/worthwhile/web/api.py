@@ -1,5 +1,6 @@
 """The routes. The pages themselves hold nothing of a study: they fetch it with their token."""
 
+import asyncio
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,11 +13,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 import worthwhile
 from worthwhile.core.source import Query
-from worthwhile.errors import LedgerError, WorthwhileError
+from worthwhile.errors import InputError, LedgerError, WorthwhileError, warn
+from worthwhile.io.pictures import for_browser
 from worthwhile.report.page import STYLE
 from worthwhile.storage.tokens import digest
+from worthwhile.study.showing import shown_pictures
 from worthwhile.study.study import engine_of
-from worthwhile.study.views import undone
+from worthwhile.study.views import shown_cells, undone
 from worthwhile.tasks.base import Entry
 from worthwhile.web import background
 from worthwhile.web.service import Forbidden, LikelySlip, Service
@@ -94,8 +97,11 @@ class Caller:
         self.service, self.source = service, source
 
     def shown(self, queries: list[Query]) -> list[dict[str, Any]]:
-        hidden = {} if self.source is None else {"value": None, "cost": None}
-        return [vars(query) | hidden for query in queries]
+        """A source is sent no money, and only the cells that `show` names."""
+        if self.source is None:
+            return [vars(query) for query in queries]
+        study, hidden = self.service.study, {"value": None, "cost": None}
+        return [vars(query) | hidden | {"x": shown_cells(study, query)} for query in queries]
 
 
 async def _anyone(
@@ -155,10 +161,26 @@ async def pending(caller: Anyone) -> Any:
 
 @api.get("/form")
 async def form(caller: Anyone) -> dict[str, Any]:
-    """Whose the token is, and what an answer consists of."""
+    """Whose the token is, what an answer consists of, and which columns hold pictures."""
     service = caller.service
     about = {"study": service.name, "kind": service.study.kind, "source": caller.source}
-    return about | {"fields": await service.on_ledger(service.choices)}
+    pictures = shown_pictures(engine_of(service.study).task)
+    return about | {"fields": await service.on_ledger(service.choices), "pictures": pictures}
+
+
+@api.get("/picture", response_class=Response)
+async def picture(caller: Anyone, id: str, column: str) -> Response:
+    """The picture in one column of a query's row, as PNG or JPEG."""
+    service = caller.service
+    file = await service.on_ledger(service.picture, caller.source, id, column)
+    if file is None:
+        raise HTTPException(404, "The pool has no such picture.")
+    try:
+        content, media_type = await asyncio.to_thread(for_browser, file)
+    except InputError as error:  # it names a path on the server, which is for the owner's eyes
+        warn(str(error))
+        raise HTTPException(404, "The picture cannot be read. The server's log says why.") from None
+    return Response(content, media_type=media_type)
 
 
 @api.get("/status", responses={200: {"description": "The fields of `Study.status()`."}})

@@ -14,6 +14,7 @@ from worthwhile.errors import WorthwhileError
 from worthwhile.storage import tokens
 from worthwhile.storage.history import History, Record
 from worthwhile.study import rules
+from worthwhile.study.showing import picture_file, shown_pictures
 from worthwhile.study.study import Study, engine_of
 from worthwhile.study.views import slips
 from worthwhile.tasks.base import FAILED, Entry
@@ -116,6 +117,14 @@ class Service:
         told = [record.answer for record in self._history().having("answered")]
         seen = {tag for tags in (*told, *task.pool.known.values()) for tag in tags}
         return {"answer": sorted({*task.pool.allowed, *seen})[:MOST_CHOICES]}
+
+    def picture(self, holder: str | None, id_: str, column: str) -> Path | None:
+        """The file that the pool names in this column, for a query of the holder's own."""
+        record, task = self._own(holder, id_), engine_of(self.study).task
+        if column not in shown_pictures(task):
+            return None
+        ((item, _),) = task.subjects(self._history(), [record])
+        return picture_file(task, item, column)
 
     def _check(self, id_: str, entry: Entry) -> None:
         if found := slips(self.study, id_, entry):

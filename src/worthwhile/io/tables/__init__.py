@@ -1,6 +1,7 @@
 """Tables as people save them, read into cells that are still as they were typed."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -35,7 +36,11 @@ def load_table(path: Path, layout: Layout | None = None) -> Table:
     """Read CSV, TSV, xlsx, Parquet or JSON Lines, as the file's ending says, or a folder of Parquet
     parts. Each format's libraries are imported only when it is met.
     """
-    layout, ending = layout or Layout(), path.suffix.lower()
+    return replace(_load(path, layout or Layout()), folder=Path(os.path.abspath(path)).parent)
+
+
+def _load(path: Path, layout: Layout) -> Table:
+    ending = path.suffix.lower()
     if path.is_dir() or ending in (".parquet", ".pq"):
         from worthwhile.io.tables.parquet import read_parquet
 

@@ -26,7 +26,8 @@ class Part:
             dataset = self.dataset()
             limits.check_size(str(self.file), dataset.count_rows(), len(dataset.schema))
             # As floats, whole numbers beside a blank would lose their last digits.
-            frame = dataset.to_table().to_pandas(integer_object_nulls=True)
+            frame = _in_batches(dataset).to_pandas(integer_object_nulls=True)
+            pa.default_memory_pool().release_unused()
         frame = frame.reset_index() if any(frame.index.names) else frame
         return limits.of_frame(frame, str(self.file))
 
@@ -42,6 +43,14 @@ class Part:
             return alone
         hive = ds.partitioning(pa.schema(fields), flavor="hive")
         return ds.dataset([file], format="parquet", partitioning=hive, partition_base_dir=folder)
+
+
+def _in_batches(dataset: ds.Dataset) -> pa.Table:
+    """Decoding a whole column of lists at once would take several times its size."""
+    options = ds.ParquetFragmentScanOptions(pre_buffer=False, use_buffered_stream=True)
+    return dataset.to_table(
+        batch_size=8192, batch_readahead=1, fragment_scan_options=options, use_threads=False
+    )
 
 
 def read_parquet(path: Path) -> limits.Table:

@@ -37,7 +37,8 @@ class Table:
 
     `lines` is each row's 1-based position in its file, counted in `unit`s. `separator` is empty
     unless the file was delimited text. `notes` are sentences that say what was guessed or skipped,
-    and `extras` name what the file holds besides the table, such as "comments".
+    and `extras` name what the file holds besides the table, such as "comments". `folder` is where
+    the file is, from which the paths of its pictures start.
     """
 
     cells: pd.DataFrame
@@ -47,6 +48,7 @@ class Table:
     separator: str = ""
     notes: tuple[str, ...] = ()
     extras: tuple[str, ...] = ()
+    folder: Path | None = None
 
     def __len__(self) -> int:
         return len(self.cells)

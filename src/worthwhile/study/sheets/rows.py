@@ -13,6 +13,7 @@ from worthwhile.io.spaces import Space
 from worthwhile.io.spellings import is_same_cell, is_same_id
 from worthwhile.io.tables import Table
 from worthwhile.storage.history import History, Record
+from worthwhile.study.showing import shown
 from worthwhile.tasks.base import Entry, Task
 from worthwhile.tasks.matching import Matcher, RowIndex
 
@@ -32,6 +33,7 @@ class SheetRows:
     """`records` has the query of each row whose id is one, and `inputs` each input's column.
 
     A row may show its query's item and inputs as they were when it was asked, or as they are today.
+    An ignored column that labellers are shown is checked as the inputs are.
     """
 
     def __init__(self, table: Table, history: History, task: Task) -> None:
@@ -49,6 +51,7 @@ class SheetRows:
             WorthwhileError
         ):  # a pool that is refused must not keep answers out
             today = task.subjects(history, [history.find(id_) for id_ in asked])
+            today = [(item, x | shown(task, item, x)) for item, x in today]
             self._versions.append(dict(zip(asked, today, strict=True)))
         names = {n: None for own in self._versions for _, cells in own.values() for n in cells}
         found = {name: table.find(heading(name)) for name in names}

@@ -15,6 +15,7 @@ from worthwhile.io.tables import Table, load_table
 from worthwhile.storage.history import History
 from worthwhile.study.rules import Reply, tellings
 from worthwhile.study.sheets.rows import SheetRows, heading
+from worthwhile.study.showing import shown
 from worthwhile.tasks.base import Task
 from worthwhile.tasks.pool import read_costs
 
@@ -35,7 +36,7 @@ def sheet_of(queries: Sequence[Query], task: Task) -> pd.DataFrame:
             **({} if query.item is None else {"item": query.item}),
             "source": query.source,
             **dict.fromkeys(task.answer_columns),
-            **{heading(name): cell for name, cell in query.x.items()},
+            **{heading(name): cell for name, cell in shown(task, query.item, query.x).items()},
         }
         for query in queries
     ]

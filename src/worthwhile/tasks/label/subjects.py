@@ -53,6 +53,7 @@ class Subjects:
         column = (pool.id and table.find(pool.id)) or item
         self._ids = [*map(text, table.cells[column])] if column else [""] * len(table)
         self._index = frame.index if isinstance(frame, pd.DataFrame) else None
+        pool.check_pictures(table)
         given = spread_vectors(table)
         self._missing = [name for name in pool.kinds if not given.find(name)]
         inputs = pool.inputs_of(table, [name for name in pool.kinds if given.find(name)])

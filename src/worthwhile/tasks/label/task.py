@@ -53,7 +53,7 @@ class LabelTask:
         self.settings, self._origin = settings, origin
         self.policy = policy_name(settings.policy, NAMES, origin)
         self.conventions = Conventions(settings.data.decimal, encoding=settings.data.encoding)
-        self.pool = pool = Pool(settings.data)
+        self.pool = pool = Pool(settings.data, cache)
 
         decision = decision_of(settings.decision, pool, origin)
         prior = Prior(

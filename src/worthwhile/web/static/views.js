@@ -1,7 +1,7 @@
 // How each kind of query is shown. A view has its `subject`, its `controls`, and `read`, which
 // gives what has been entered. `draft` is what was entered before, if anything was. `keys` maps
 // keys to the controls that they press.
-import { element } from "./shared.js";
+import { Refusal, call, element } from "./shared.js";
 
 const MOST_BUTTONS = 9;
 const DIGITS = [..."1234567890"];
@@ -31,8 +31,37 @@ function keysOf(choices) {
   return choices.map((answer) => own(answer) ?? left.shift());
 }
 
-function label({ x }, { answer: choices }, draft, send) {
-  const subject = [table(Object.entries(x).map(([name, cell]) => [name, shown(cell)]))];
+// A picture is fetched with the token, which an <img> could not send. Its path is not shown, since
+// a file's name often gives the answer away.
+function picture({ id, item }, column) {
+  const figure = element("figure", { className: "picture" }, "Loading the picture…");
+  const load = async () => {
+    try {
+      const src = URL.createObjectURL(await (await call(`picture?${new URLSearchParams({ id, column })}`)).blob());
+      const image = element("img", { src, alt: `${column} of item ${item}` });
+      await image.decode().finally(() => URL.revokeObjectURL(src));
+      figure.replaceChildren(image);
+    } catch (error) {
+      const reason = error instanceof Refusal ? error.message : "The picture did not arrive.";
+      figure.replaceChildren(element("p", { role: "alert" }, reason), element("button", { type: "button", onclick: load }, "Try again"));
+    }
+  };
+  load();
+  return figure;
+}
+
+function cellsOf(query, pictures) {
+  const isPicture = ([name, cell]) => pictures.includes(name) && cell !== null && query.item !== null;
+  const cells = Object.entries(query.x);
+  const captioned = ([name]) =>
+    element("div", {}, ...(pictures.length > 1 ? [element("div", { className: "quiet", dir: "auto" }, name)] : []), picture(query, name));
+  const figures = cells.filter(isPicture).map(captioned);
+  const rest = table(cells.filter((own) => !isPicture(own)).map(([name, cell]) => [name, shown(cell)]));
+  return figures.length ? [element("div", { className: "split" }, ...figures), rest] : [rest];
+}
+
+function label(query, { answer: choices }, draft, send, pictures) {
+  const subject = cellsOf(query, pictures);
   const keys = keysOf(choices);
   if (choices.length && (choices.length <= MOST_BUTTONS || choices.every((answer, n) => answer === keys[n]))) {
     const button = (answer, n) =>

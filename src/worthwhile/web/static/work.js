@@ -24,7 +24,7 @@ function show(entry, message = "") {
   const query = entry?.query;
   clearInterval(poll);
   current = entry;
-  view = query && views[form.kind](query, form.fields, entry.draft, send);
+  view = query && views[form.kind](query, form.fields, entry.draft, send, form.pictures);
   $("#message").textContent = query ? `${query.id}${query.item === null ? "" : `, item ${query.item}`}` : message;
   $("#message").className = query ? "quiet" : "";
   $("#subject").replaceChildren(...(view?.subject ?? []));
