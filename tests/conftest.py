@@ -15,6 +15,12 @@ from worthwhile.cli import main
 
 # Test processes run side by side, and inherit this.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# No test reaches the model hub, or finds a model that was downloaded before, unless this is set.
+if not os.environ.get("WORTHWHILE_TEST_HUB"):
+    os.environ |= {
+        "HF_HUB_OFFLINE": "1",
+        "HF_HUB_CACHE": str(Path(__file__).with_name("no-models")),
+    }
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import BENCH_FILE, edit, label, loans, make_study
+from tiny_models import picture_study
 
 import worthwhile as ww
 
@@ -263,3 +264,13 @@ def test_a_report_is_one_file_in_which_text_stays_text(cli, study_file):
     assert report.count('src="data:image/png') == report.count('src="') == 3
     assert MARKUP not in report
     assert "&lt;b&gt;" in make_study(unit="<b>")._repr_html_()
+
+
+def test_a_picture_fills_a_phones_width(serve, visit):
+    page = visit(serve(picture_study(show=["photo", "subject"])).links["ann"])
+    page.set_viewport_size({"width": 360, "height": 740})
+    shows(page, "q1")
+    image = page.get_by_alt_text(re.compile(r"photo of item r\d+"))
+    assert image.evaluate("own => own.naturalWidth") == 12
+    assert 300 < image.bounding_box()["width"] <= 360
+    expect(page.locator("#subject th")).to_have_text(["subject"])

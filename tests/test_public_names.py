@@ -173,7 +173,8 @@ FIELDS = {
 COMMANDS = {
     "demo": "name --runs",
     "init": "table --out -o --outcomes --id --known --truth --ignore --uses --cost --budget "
-    "--decimal --day-first --kind --layer --print --source --separator --header --encoding",
+    "--decimal --day-first --kind --layer --print --source --separator --header --encoding "
+    "--mistake --encoder --no-encoder --picture-encoder",
     "ask": "study -n --number --source --out -o --force --audit --pending --among --scheduler",
     "tell": "study query_id label --file --cost --at --seconds",
     "status": "study",

@@ -174,6 +174,8 @@ def test_routes_with_their_bodies_and_replies(serve, study_file):
     described = owner.get("openapi.json").json()["paths"]["/api/download/{name}"]["get"]
     downloads = described["parameters"][0]["schema"]["enum"]
     kept("/api/download", dict.fromkeys(downloads))
+    described = owner.get("openapi.json").json()["paths"]["/api/picture"]["get"]
+    kept("/api/picture", {own["name"]: None for own in described["parameters"]})
 
 
 def test_the_fields_of_the_pricing_demo_and_of_figure_6_15(cli, monkeypatch):

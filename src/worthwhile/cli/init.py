@@ -1,12 +1,18 @@
 """The `init` command."""
 
+import os
+import tomllib
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from worthwhile.cli.output import AsJson, Encoding, HeaderLine, Separator, answer
 from worthwhile.errors import WorthwhileError, listed
+
+if TYPE_CHECKING:
+    from worthwhile.tasks.pool import Pool
 
 
 def init(
@@ -15,8 +21,12 @@ def init(
         Path | None, typer.Option("--out", "-o", help="The study file. Default: TABLE.toml, here.")
     ] = None,
     outcomes: Annotated[
-        str, typer.Option(help="The possible labels (good,bad), `number`, or what is measured.")
+        str,
+        typer.Option(
+            help="The possible labels (good,bad) or a file of them, `number`, or what is measured."
+        ),
     ] = "",
+    mistake: Annotated[float | None, typer.Option(help="What a wrong decision costs.")] = None,
     id: Annotated[str | None, typer.Option(help="The column that names each row.")] = None,
     known: Annotated[str | None, typer.Option(help="A column of answers already in hand.")] = None,
     truth: Annotated[
@@ -28,6 +38,13 @@ def init(
     uses: Annotated[float | None, typer.Option(help="Future decisions the labels serve.")] = None,
     cost: Annotated[float | None, typer.Option(help="The price of an answer. Default: 1.")] = None,
     budget: Annotated[float | None, typer.Option(help="A cap on spend.")] = None,
+    encoder: Annotated[
+        str | None, typer.Option(help="The model for text columns: a hub's name, or a folder.")
+    ] = None,
+    no_encoder: Annotated[
+        bool, typer.Option("--no-encoder", help="Read text by its words, with no model.")
+    ] = False,
+    picture_encoder: Annotated[str | None, typer.Option(help="The model for pictures.")] = None,
     decimal: Annotated[str | None, typer.Option(help="The decimal mark, if in doubt.")] = None,
     day_first: Annotated[
         bool | None, typer.Option("--day-first/--month-first", help="Date order, if in doubt.")
@@ -51,9 +68,10 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a commented study file for a table or a corpus."""
+    from worthwhile.io.cells import key
     from worthwhile.io.corpora import is_corpus
     from worthwhile.io.files import replacing
-    from worthwhile.study.templates.table import Wishes, scaffold, scaffold_experiments
+    from worthwhile.study.templates.table import NUMERIC, Wishes, scaffold, scaffold_experiments
     from worthwhile.tasks.kinds import kind_of
 
     path = out or Path(f"{Path(table.name.removesuffix('.gz')).stem}.toml")
@@ -62,6 +80,11 @@ def init(
     for taken in (path, path.with_suffix(".db")):
         if taken.exists():
             raise WorthwhileError(f"{taken} already exists. Name another study file with --out.")
+    is_label = not is_corpus(table) and kind_of({"kind": kind}, "--kind") == "label"
+    if not is_label and (encoder or no_encoder or picture_encoder or mistake is not None):
+        raise WorthwhileError("--mistake and the encoders' options are for a label study.")
+    if encoder and no_encoder:
+        raise WorthwhileError("Give --encoder or --no-encoder, not both.")
     if is_corpus(table) or kind_of({"kind": kind}, "--kind") == "annotate":
         if any([outcomes, id, known, truth, ignore, uses, separator, header]):
             raise WorthwhileError(
@@ -76,16 +99,20 @@ def init(
     wishes = Wishes(
         id, known, truth, ignore or [], names, uses, cost, budget, decimal, day_first, layout
     )
-    is_label = kind_of({"kind": kind}, "--kind") == "label"
+    if is_label:
+        chosen = False if no_encoder else encoder
+        wishes = replace(wishes, mistake=mistake, encoder=chosen, picture_encoder=picture_encoder)
+        if len(names) == 1 and key(outcomes) not in NUMERIC and _is_file_name(names[0]):
+            wishes = replace(wishes, outcomes=[], outcomes_file=Path(names[0]))
     content, pool, names = (scaffold if is_label else scaffold_experiments)(table, path, wishes)
     with replacing(path) as draft:
         draft.write_text(content, encoding="utf-8")
 
     lines = [f"Wrote {path} for {len(pool):,} rows, named by {pool.id or 'their number'}."]
-    for sort in ("number", "category", "date", "text"):
-        if columns := [name for name in pool.kinds if pool.kinds[name] == sort]:
-            lines.append(f"  {sort + ':':<10}{listed(columns, most=30)}")
-    lines.append(f"  outcomes: {listed(names) or 'numbers'}")
+    lines += [*_columns(pool), f"  outcomes: {listed(names) or 'numbers'}"]
+    keys = tomllib.loads(content)["data"]
+    if is_label:
+        lines += _about_encoders(pool, keys, no_encoder)
     if is_label and len(names) > 5 and all(name.isdecimal() for name in names):
         lines.append(
             "If those are amounts rather than classes, start again with --outcomes number."
@@ -97,7 +124,55 @@ def init(
     ask = f"worthwhile ask {path} -n 10" if is_label else f"worthwhile ask {path}"
     lines.append(f"Put your own payoffs and price in the file, then: {ask}")
     found = {"rows": len(pool), "id": pool.id, "columns": pool.kinds, "outcomes": names}
+    found |= {"encoder": keys.get("encoder"), "pictures": pool.pictures, "vectors": [*pool.vectors]}
     answer(as_json, {"study": str(path), **found}, lines)
+
+
+def _is_file_name(name: str) -> bool:
+    return os.path.isfile(name) or name.lower().endswith((".txt", ".csv", ".tsv"))
+
+
+def _columns(pool: "Pool") -> list[str]:
+    """A line for each sort of input that the pool has."""
+    apart = {*pool.pictures, *(name for own in pool.vectors.values() for name in own)}
+    sorts = {
+        sort: [name for name, kind in pool.kinds.items() if kind == sort and name not in apart]
+        for sort in ("number", "category", "date", "text")
+    }
+    sorts |= {"picture": pool.pictures, "vector": [*pool.vectors]}
+    return [f"  {sort + ':':<10}{listed(own, most=30)}" for sort, own in sorts.items() if own]
+
+
+def _about_encoders(pool: "Pool", keys: dict[str, Any], is_declined: bool) -> list[str]:
+    """Which models the [data] `keys` turn on, and what is still to be installed."""
+    from worthwhile.encoders import TEXT_ENCODER, is_installed
+    from worthwhile.study.templates.columns import lost_pictures, prose_columns
+
+    lines = []
+    if keys.get("encoder") == TEXT_ENCODER:
+        lines.append(
+            f"Text is embedded by {TEXT_ENCODER}, a model of English that is downloaded (90 MB) "
+            "when first needed. For other languages, name another `encoder`."
+        )
+    elif "encoder" in keys:
+        lines.append(f"Text is embedded by {keys['encoder']}.")
+    elif not is_declined and prose_columns(pool):
+        lines.append(
+            "A pretrained encoder learns text from far fewer labels. To use one, pip install "
+            "'worthwhile[embed]' and remove the # before `encoder` in the file."
+        )
+    if "encoder" in keys and not is_installed("embed"):
+        lines.append("That needs: pip install 'worthwhile[embed]'")
+    if "pictures" in keys:
+        lines.append(f"Pictures are embedded by {keys['picture_encoder']}.")
+        if not is_installed("pictures"):
+            lines.append("A model with no ONNX file needs: pip install 'worthwhile[pictures]'")
+    if lost := lost_pictures(pool):
+        lines.append(
+            f"{listed(lost)} seems to name pictures, but they are not there. Their paths start "
+            "from the table's folder. Once they do, list the column under `pictures`."
+        )
+    return lines
 
 
 def _for_corpus(corpus: Path, path: Path, wishes: tuple[Any, ...], as_json: bool) -> None:

@@ -146,16 +146,14 @@ class CachedEmbedder:
     def _fetched(self, keys: list[str]) -> Iterator[tuple[list[str], np.ndarray]]:
         """The vectors of distinct keys, some at a time. New ones are stored as they are made."""
         about = self._encoder.description
-        is_filed = self._cache and "digest" in about
-        store = BlobStore(self._cache / f"vectors-{about['digest'][:16]}.db" if is_filed else None)
+        cache, size = self._cache if "digest" in about else None, 4 * about["dimensions"]
+        store = BlobStore(cache and cache / f"vectors-{about['digest'][:16]}.db")
         new: dict[str, bytes] = {}
         with progress(f"Reading {self.kind}s", len(keys)) as advance:
             for some in _runs(keys, READ_AT_ONCE if self.kind == "text" else 256):
-                digests = dict(zip(some, self._digests(some, bool(is_filed)), strict=True))
+                digests = dict(zip(some, self._digests(some), strict=True))
                 stored = store.get([*digests.values()])
-                stored = {
-                    n: own for n, own in stored.items() if len(own) == 4 * about["dimensions"]
-                }
+                stored = {n: own for n, own in stored.items() if len(own) == size}
                 new |= {key: own for key, own in digests.items() if own not in stored}
                 if known := [key for key in some if key not in new]:
                     content = b"".join(stored[digests[key]] for key in known)
@@ -175,12 +173,12 @@ class CachedEmbedder:
                 yield some, vectors
                 advance(len(some))
 
-    def _digests(self, keys: list[str], is_filed: bool) -> list[bytes]:
+    def _digests(self, keys: list[str]) -> list[bytes]:
         """The digest of each text, or of each picture's bytes, which are read only once."""
         digests = [hashlib.sha256(own.encode(errors="surrogatepass")).digest() for own in keys]
         if self.kind == "text" or isinstance(self._encoder, FunctionEncoder):
             return digests
-        index = BlobStore(self._cache / "pictures.db" if self._cache and is_filed else None)
+        index = BlobStore(self._cache and self._cache / "pictures.db")
         known, read = index.get(digests), {}
         for key, own in zip(keys, digests, strict=True):
             if own not in known:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fnmatch import filter as matching
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from worthwhile.encoders.progress import is_watched
 from worthwhile.errors import InputError, WorthwhileError, needs, quoted
@@ -67,7 +67,7 @@ class ModelFiles:
         whole = hashlib.sha256()
         for name in self.used:
             with opened(self.folder / name) as file:
-                whole.update(hashlib.file_digest(file, "sha256").digest())  # type: ignore[arg-type]
+                whole.update(hashlib.file_digest(cast(Any, file), "sha256").digest())
         return whole.hexdigest()
 
     def settings(self, name: str, kind: type = dict) -> Any:
@@ -162,9 +162,8 @@ def _download(name: str, revision: str | None) -> ModelFiles:
 def _downloaded(name: str, revision: str | None) -> ModelFiles | None:
     hub = _hub()
     with suppress(ValueError, OSError):
-        if isinstance(
-            found := hub.try_to_load_from_cache(name, "config.json", None, revision), str
-        ):
+        found = hub.try_to_load_from_cache(name, "config.json", revision=revision)
+        if isinstance(found, str):
             return ModelFiles(name, Path(found).parent, Path(found).parent.name)
     return None
 

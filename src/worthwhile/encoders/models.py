@@ -98,7 +98,7 @@ class PretrainedEncoder:
     def _recorded(self) -> tuple[Description | None, str | None]:
         """The description in the cache, if it is of this name, and the stamp of its files."""
         with suppress(OSError, ValueError, RecursionError):
-            found = json.loads(self._record.read_bytes()) if self._record else None
+            found = json.loads(self._record.read_bytes()) if self._record else {}
             if is_description(found) and (found["kind"], found["model"]) == (self.kind, self.name):
                 return found, found.pop("stamp", None)
         return None, None
@@ -125,10 +125,10 @@ class FunctionEncoder:
             with np.errstate(over="ignore"):
                 found = np.asarray(given, np.float32)
         except (TypeError, ValueError, RuntimeError):
-            found = None
-        wanted = len(cells), self.dimensions or (found.shape[-1] if np.ndim(found) == 2 else -1)
-        if found is None or found.shape != wanted or not 0 < wanted[1] <= MAX_DIMENSIONS:
-            got = f"a {type(given).__name__}" if found is None else f"the shape {found.shape}"
+            found = np.zeros((), np.float32)
+        wanted = len(cells), self.dimensions or (found.shape[-1] if found.ndim == 2 else -1)
+        if found.shape != wanted or not 0 < wanted[1] <= MAX_DIMENSIONS:
+            got = f"the shape {found.shape}" if found.ndim else f"a {type(given).__name__}"
             raise InputError(
                 f"The encoder {quoted(self.name)} must return an array of numbers with the shape "
                 f"({len(cells)}, {self.dimensions or f'1 to {MAX_DIMENSIONS:,}'}), a row for each "

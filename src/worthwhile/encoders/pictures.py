@@ -46,9 +46,7 @@ class Preprocessor:
     def __init__(self, files: ModelFiles) -> None:
         self._settings = own = files.settings("preprocessor_config.json")
         if not own:
-            raise files.refusal(
-                "it has no preprocessor_config.json, which a model of pictures needs"
-            )
+            raise files.refusal("it has no preprocessor_config.json, so it is not for pictures")
         family = own.get("image_processor_type") or own.get("feature_extractor_type") or ""
         size = own.get("size", 224)
         if isinstance(size, int) and family.startswith(_BY_SHORTEST_EDGE):

@@ -80,7 +80,7 @@ class TextModel:
                 "input_ids": ids,
                 "attention_mask": mask.astype(np.int64),
                 "token_type_ids": np.zeros_like(ids),
-                "position_ids": np.broadcast_to(np.arange(ids.shape[1]), ids.shape),
+                "position_ids": np.broadcast_to(np.arange(lengths.max()), ids.shape),
             }
         )
         states = outputs.get("last_hidden_state", outputs.get("token_embeddings"))

@@ -196,10 +196,10 @@ class Pool:
             raise InputError(f"{self.table.name}: the `known` column cannot hold `pictures`.")
         if self.id in self.pictures:
             raise InputError(
-                f"{self.table.name}: {quoted(self.id)} is the `id`, which is no input, so it cannot "
-                "be under `pictures`. Remove `id`, or copy the column."
+                f"{self.table.name}: {quoted(self.id)} is the `id`, which is no input, so it "
+                "cannot be under `pictures`. Remove `id`, or copy the column."
             )
-        found = {}
+        found: dict[str, CachedEmbedder] = {}
         if data.encoder is not None:
             texts = [
                 n for n, kind in self.kinds.items() if kind == "text" and n not in self.pictures

@@ -13,6 +13,8 @@ from worthwhile.errors import InputError
 from worthwhile.io.files import MEGABYTE, check_bytes
 from worthwhile.io.tables import table as limits
 
+_POOL = pa.system_memory_pool()  # what it frees can be used by NumPy
+
 
 @dataclass(frozen=True)
 class Part:
@@ -26,7 +28,8 @@ class Part:
             dataset = self.dataset()
             limits.check_size(str(self.file), dataset.count_rows(), len(dataset.schema))
             # As floats, whole numbers beside a blank would lose their last digits.
-            frame = _in_batches(dataset).to_pandas(integer_object_nulls=True)
+            frame = _in_batches(dataset).to_pandas(integer_object_nulls=True, memory_pool=_POOL)
+            _POOL.release_unused()
             pa.default_memory_pool().release_unused()
         frame = frame.reset_index() if any(frame.index.names) else frame
         return limits.of_frame(frame, str(self.file))
@@ -49,7 +52,7 @@ def _in_batches(dataset: ds.Dataset) -> pa.Table:
     """Decoding a whole column of lists at once would take several times its size."""
     options = ds.ParquetFragmentScanOptions(pre_buffer=False, use_buffered_stream=True)
     return dataset.to_table(
-        batch_size=8192, batch_readahead=1, fragment_scan_options=options, use_threads=False
+        batch_size=8192, batch_readahead=1, fragment_scan_options=options, memory_pool=_POOL
     )
 
 

@@ -8,10 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from worthwhile.decisions.table import MAX_OUTCOMES
+from worthwhile.encoders import PICTURE_ENCODER, TEXT_ENCODER, is_installed
+from worthwhile.encoders.files import model_place
 from worthwhile.errors import InputError, quoted
 from worthwhile.io.cells import MISSING, is_number, key, text
 from worthwhile.io.tables import Table, read_table
 from worthwhile.study.file import parse_study_file
+from worthwhile.study.templates.columns import picture_columns, prose_columns, vector_patterns
 from worthwhile.tasks.label.task import LabelTask
 from worthwhile.tasks.optimize.settings import OptimizeSettings
 from worthwhile.tasks.optimize.task import OptimizeTask
@@ -21,6 +25,15 @@ from worthwhile.tasks.settings import LabelSettings, TableFile, checked
 _ID_NAME = re.compile(r"(.*[ _-])?(id|uuid|key)|.*[a-z](Id|ID)|ID|Id|.*[ _-](ID|Id)|column 1")
 _WHOLE = re.compile(r"[+-]?\d+")
 _CODE = re.compile(r"0\d+|[^\W\d][\w-]*\d[\w.-]*")
+NUMERIC = ("number", "numbers", "numeric")
+MOST_IN_GRID = 5  # outcomes whose every payoff is written out
+_COMMENTS = {
+    "cost": "a label's price: a number, or a formula of the columns",
+    "encoder": "embeds the text columns: a hub's name, or a folder",
+    "pictures": "columns of paths, relative to the pool",
+    "picture_encoder": "embeds the pictures",
+    "vectors": "each pattern's columns are one vector",
+}
 
 TEMPLATE = """\
 # A Worthwhile study. Edit payoffs and prices at any time: no answer is lost.
@@ -31,7 +44,7 @@ unit = "$"               # what payoffs and costs are counted in
 
 [data]
 pool = {pool}
-{data}
+{data}{encoders}
 
 [decision]
 # How many future decisions, on rows like these, will the labels serve?
@@ -50,6 +63,15 @@ CLASSES = """\
 # THESE ARE PLACEHOLDERS, by which every mistake costs 100. Put in your own actions and money.
 """
 
+LISTED = """\
+# The possible labels. There is one action for each, and any wrong one costs `mistake`.
+{outcomes}
+{mistake}
+
+# To change some cells, or to add an action:
+# [decision.payoff]
+# escalate = -20"""
+
 NUMBERS = """\
 # The label is a number, y. THIS IS A PLACEHOLDER, by which the decision is an estimate of y, and
 # each unit that it is off costs 1. Put in your own money: { squared = 5 }, { over = 1, under = 4 }.
@@ -61,7 +83,7 @@ loss = { absolute = 1 }
 # reject = 0
 
 [belief]
-model = "bcmac"
+{model}\
 # range = [0, 100]       # the plausible labels: without it, the first eight go to find a scale
 # half_life = "90 days"  # if the truth drifts: how soon an answer is half out of date"""
 
@@ -94,7 +116,7 @@ payoff = {payoff}
 @dataclass(frozen=True)
 class Wishes:
     """What the user has already said. `truth` is a column of answers to keep from the study, and
-    `layout` holds the keys of `TableFile`.
+    `layout` holds the keys of `TableFile`. `encoder` is a name, False for none, or None to choose.
     """
 
     id: str | None = None
@@ -108,6 +130,10 @@ class Wishes:
     decimal: str | None = None
     day_first: bool | None = None
     layout: dict[str, Any] = field(default_factory=dict)
+    outcomes_file: Path | None = None
+    mistake: float | None = None
+    encoder: str | bool | None = None
+    picture_encoder: str | None = None
 
     def read(self, pool: Path) -> Table:
         return read_table(pool, checked(TableFile, self.layout, str(pool)).layout)
@@ -116,21 +142,77 @@ class Wishes:
 def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[str]]:
     """The text of a label study's file to be kept at `study`, with its pool and its outcomes."""
     table = wishes.read(pool)
-    shared, answers = _shared_lines(table, pool, study, wishes)
-    is_numeric = [*map(key, wishes.outcomes)] in (["number"], ["numbers"], ["numeric"])
-    outcomes = [] if is_numeric else wishes.outcomes or _outcomes(table, answers)
-    lines = "\n".join(_payoff_line(action, outcomes) for action in outcomes)
+    named = (wishes.id, wishes.known, wishes.truth, *wishes.ignore)
+    taken = {table.find(name) for name in named if name}
+    pictures = picture_columns(table, taken)
+    shared, answers = _shared_lines(table, pool, study, wishes, pictures)
+    if wishes.picture_encoder and not pictures:
+        raise InputError(f"{table.name}: no column names pictures that are there to be encoded.")
+    is_numeric = len(wishes.outcomes) == 1 and key(wishes.outcomes[0]) in NUMERIC
+    is_given = is_numeric or wishes.outcomes_file
+    outcomes = [] if is_given else wishes.outcomes or _outcomes(table, answers)
+    keys: dict[str, Any] = {}
+    if isinstance(wishes.encoder, str):
+        keys["encoder"] = _model_name(wishes.encoder, study)
+    if pictures:
+        encoder = _model_name(wishes.picture_encoder or PICTURE_ENCODER, study)
+        keys |= {"pictures": pictures, "picture_encoder": encoder}
+    if vectors := vector_patterns(table, taken):
+        keys["vectors"] = vectors
     price = 1 if wishes.cost is None else wishes.cost
-    content = TEMPLATE.format(
-        **shared,
-        uses="# uses = 20000" if wishes.uses is None else f"uses = {toml_value(wishes.uses)}",
-        payoff=CLASSES + lines if outcomes else NUMBERS,
-        cost=toml_line("cost", price, "", "a label's price: a number, or a formula of the columns"),
-    )
-    task = LabelTask(
-        checked(LabelSettings, _declared(content, study, table), str(study)), str(study)
-    )
+
+    def written(has_vectors: bool, note: str = "") -> str:
+        lines = [toml_line(name, value, "", _COMMENTS[name]) for name, value in keys.items()]
+        return TEMPLATE.format(
+            **shared,
+            encoders="".join(f"\n{line}" for line in (*lines, note) if line),
+            uses="# uses = 20000" if wishes.uses is None else f"uses = {toml_value(wishes.uses)}",
+            payoff=_payoffs(outcomes, study, wishes, has_vectors),
+            cost=toml_line("cost", price, "", _COMMENTS["cost"]),
+        )
+
+    settings = checked(LabelSettings, _declared(written(bool(keys)), study, table), str(study))
+    task, note = LabelTask(settings, str(study)), ""
+    if "encoder" not in keys and prose_columns(task.pool):
+        if wishes.encoder is None and is_installed("embed"):
+            keys = {"encoder": TEXT_ENCODER, **keys}
+        else:
+            note = toml_line("encoder", None, toml_value(TEXT_ENCODER), _COMMENTS["encoder"])
+    content = written(bool(keys or task.pool.vectors), note)
     return content, task.pool, task.answer_columns["answer"]
+
+
+def _payoffs(outcomes: list[str], study: Path, wishes: Wishes, has_vectors: bool) -> str:
+    """The rest of the [decision] section. With no outcomes, the label is a number."""
+    if not (outcomes or wishes.outcomes_file):
+        if wishes.mistake is not None:
+            raise InputError("--mistake is for classes. A number has a `loss` in the study file.")
+        return NUMBERS.replace("{model}", "" if has_vectors else 'model = "bcmac"\n')
+    if len(outcomes) <= MOST_IN_GRID and wishes.mistake is None and not wishes.outcomes_file:
+        return CLASSES + "\n".join(_payoff_line(action, outcomes) for action in outcomes)
+    if wishes.outcomes_file:
+        listed = toml_value(_relative(wishes.outcomes_file, study))
+    elif len(listed := toml_value(outcomes)) > 88:
+        listed = "".join(["[\n", *(f"  {toml_value(name)},\n" for name in outcomes), "]"])
+    mistake = toml_line("mistake", 100, "", "THIS IS A PLACEHOLDER. Put in your own money.")
+    return LISTED.format(
+        outcomes=f"outcomes = {listed}",
+        mistake=mistake if wishes.mistake is None else f"mistake = {toml_value(wishes.mistake)}",
+    )
+
+
+def _model_name(given: str, study: Path) -> str:
+    """A hub's name as it is, or a folder as the study file would name it."""
+    if isinstance(place := model_place(given), str):
+        return place
+    if not given.strip() or not os.path.isdir(place):
+        raise InputError(f"{quoted(given, 200)} is neither a model's folder nor a name on the hub.")
+    name = _relative(place, study)
+    return name if name.startswith("../") else f"./{name}"
+
+
+def _relative(path: Path, study: Path) -> str:
+    return Path(os.path.relpath(path.resolve(), study.resolve().parent)).as_posix()
 
 
 def scaffold_experiments(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[str]]:
@@ -155,13 +237,17 @@ def scaffold_experiments(pool: Path, study: Path, wishes: Wishes) -> tuple[str, 
 
 
 def _shared_lines(
-    table: Table, pool: Path, study: Path, wishes: Wishes
+    table: Table, pool: Path, study: Path, wishes: Wishes, pictures: Iterable[str] = ()
 ) -> tuple[dict[str, str], str | None]:
     """The parts that both templates have, and the column that holds answers."""
     known = table.column(wishes.known, "--known") if wishes.known else None
     truth = table.column(wishes.truth, "--truth") if wishes.truth else None
     ignore = [*(table.column(name, "--ignore") for name in wishes.ignore), *filter(None, [truth])]
-    id_ = table.column(wishes.id, "--id") if wishes.id else _id_column(table, {known, *ignore})
+    id_ = (
+        table.column(wishes.id, "--id")
+        if wishes.id
+        else _id_column(table, {known, *ignore, *pictures})
+    )
     data = [
         toml_line("id", id_, '"id"', "names each row; without it, the row number does"),
         toml_line("known", known, '"answer"', "answers already in hand, blank where there is none"),
@@ -172,9 +258,7 @@ def _shared_lines(
         data += [] if value is None else [f"{name} = {toml_value(value)}"]
     shared = {
         "budget": toml_line("budget", wishes.budget, "5000", "a cap on spend"),
-        "pool": toml_value(
-            Path(os.path.relpath(pool.resolve(), study.resolve().parent)).as_posix()
-        ),
+        "pool": toml_value(_relative(pool, study)),
         "data": "\n".join(data),
     }
     return shared, truth or known
@@ -218,11 +302,11 @@ def _outcomes(table: Table, column: str | None) -> list[str]:
             spellings.setdefault(key(cell), text(cell))
     if _are_amounts([*filter(spellings.__contains__, map(key, table.cells[column].tolist()))]):
         return []
-    if not 2 <= len(spellings) <= 100:
+    if not 2 <= len(spellings) <= MAX_OUTCOMES:
         raise InputError(
-            f"{table.name}: the column {quoted(column)} holds {len(spellings)} different answers, "
-            "and a study takes 2 to 100. List the possible ones with --outcomes, or "
-            "give --outcomes number."
+            f"{table.name}: the column {quoted(column)} holds {len(spellings):,} different "
+            f"answers, and a study takes 2 to {MAX_OUTCOMES:,}. List the possible ones with "
+            "--outcomes, or give --outcomes number."
         )
     return [spellings[name] for name in sorted(spellings)]
 
