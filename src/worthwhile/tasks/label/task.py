@@ -54,7 +54,7 @@ class LabelTask:
         self.settings, self._origin = settings, origin
         self.policy = policy_name(settings.policy, NAMES, origin)
         self.conventions = Conventions(settings.data.decimal, encoding=settings.data.encoding)
-        self.pool = pool = Pool(settings.data)
+        self.pool = pool = Pool(settings.data, cache)
 
         listed, place = settings.decision.outcomes, f"{origin}: decision.outcomes"
         self.descriptions = {} if listed is None else listed_outcomes(listed, place)
