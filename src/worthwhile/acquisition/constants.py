@@ -36,3 +36,15 @@ While a study has a number of answers in `UNFORESEEN_ANSWERS`, each further one 
 least `UNFORESEEN_SHARE` of the EVPI. Both were chosen by letting early stops go on, on half `a` of
 the suite and on six tables of half `b`.
 """
+
+FIRST_GAIN, LAST_GAIN, GAIN_ANSWERS, CLASS_GAIN_ANSWERS = 1.0, 5.5, 30, 4
+"""The share of a target's EVPI that an unsure answer gains, for each share of variance explained.
+
+It rises from `FIRST_GAIN` toward `LAST_GAIN`, since the variance that is left is more and more of
+a kind that no decision depends on. It is halfway after `GAIN_ANSWERS`, plus
+`CLASS_GAIN_ANSWERS` for each class.
+They were fitted to real gains on the texts that shaped the least-squares process.
+"""
+
+EXPONENT_ERROR = 0.05
+"""The error in the logarithm of a power link's exponent that chosen answers cannot show."""

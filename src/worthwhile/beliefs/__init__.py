@@ -3,6 +3,7 @@
 from worthwhile.beliefs.cmac.belief import BCMAC
 from worthwhile.beliefs.finite.belief import Dirichlets, FunctionSet
 from worthwhile.beliefs.gp.classification.process import ProbitProcess
+from worthwhile.beliefs.gp.least_squares.process import LeastSquaresProcess
 from worthwhile.beliefs.linear.gaussian import LinearGaussian
 from worthwhile.beliefs.mixture.belief import Mixture
 from worthwhile.core.belief import Belief, Categorical, Normal, Observations
@@ -13,6 +14,7 @@ __all__ = [
     "Categorical",
     "Dirichlets",
     "FunctionSet",
+    "LeastSquaresProcess",
     "LinearGaussian",
     "Mixture",
     "Normal",

@@ -39,13 +39,14 @@ class GaussianShift:
 
     `mean` and `variance` are (latents, rows). `covariance(columns)` returns a function from row
     positions to their (latents, positions, columns) float32 block, so that a sweep prepares its
-    targets once and never holds the whole matrix.
+    targets once and never holds the whole matrix. Where all the latents share one covariance, that
+    and `variance` are given once.
     """
 
     mean: Floats
     variance: Floats
     covariance: Covariance
-    link: Any  # a `ProbitLink` or a `NormalLink`
+    link: Any  # a `ProbitLink`, a `PowerLink` or a `NormalLink`
 
 
 @runtime_checkable

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
-from worthwhile.arrays import Flags, Floats
+from worthwhile.arrays import Flags, Floats, Ints, one_hot
 from worthwhile.errors import InputError, listed
 from worthwhile.io.columns import Kind
 from worthwhile.io.spaces import Space
@@ -60,7 +60,8 @@ class Diagnostics:
     Without `has_scale` it does not know how far a number varies, so nothing can be valued in money.
     Until `is_checked`, its assumptions have met too few answers. If not `is_stationary`, the
     function changes with every answer. `class_probabilities` are those of the declared function
-    classes, where it averages over several.
+    classes, where it averages over several. If it `shares_covariance`, all its classes' scores have
+    one covariance.
     """
 
     has_scale: bool = True
@@ -68,6 +69,7 @@ class Diagnostics:
     is_stationary: bool = True
     warnings: Sequence[str] = ()
     class_probabilities: dict[str, float] = field(default_factory=dict)
+    shares_covariance: bool = False
 
 
 @runtime_checkable
@@ -123,6 +125,21 @@ class LeaveOneOut(Protocol):
 
     def leave_one_out(self) -> Floats | None:
         """Forecasts in the order told, or None if it has not kept every answer."""
+        ...
+
+
+@runtime_checkable
+class HoldingOut(Protocol):
+    """A belief that all but reproduces its answers, so that it is too sure of their rows.
+
+    Where a pool stands for rows to come, a study judges an answered row without its answer.
+    """
+
+    def held_out(self, x: Any, answers: Ints) -> Any:
+        """The encoded rows, each to be forecast without the answer at its position in `answers`.
+
+        Positions count from the first answer told, and −1 is none.
+        """
         ...
 
 
@@ -208,7 +225,7 @@ def likelihoods_of(observations: Observations, rows: int, classes: int) -> Float
     y, given = np.asarray(observations.y), observations.likelihoods
     if y.shape != (rows,) or not np.isin(y, range(classes)).all():
         raise InputError("Give one answer for each row, as its position in `outcomes`.")
-    found = np.eye(classes)[y.astype(int)] if given is None else np.asarray(given, dtype=float)
+    found = one_hot(y.astype(int), classes) if given is None else np.asarray(given, dtype=float)
     usable = found.shape == (rows, classes) and np.isfinite(found).all() and (found >= 0).all()
     if not (usable and found.any(axis=1).all()):
         raise InputError("Give each row a likelihood of 0 or more for each outcome, and some more.")

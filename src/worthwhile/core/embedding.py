@@ -1,9 +1,10 @@
 """What a belief needs of a pretrained encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, Protocol
 
 from worthwhile.arrays import Floats
+from worthwhile.io.typed_rows import TypedRows
 
 
 class Embedder(Protocol):
@@ -15,3 +16,11 @@ class Embedder(Protocol):
     def __call__(self, cells: Sequence[str]) -> Floats:
         """One vector for each cell, as float32: (cells, dimensions). A blank cell's is zero."""
         ...
+
+
+def embedded(rows: TypedRows, encoders: Mapping[str, Embedder]) -> TypedRows:
+    """The rows, with the embeddings of each column that has an encoder."""
+    if not encoders:
+        return rows
+    embeddings = {name: encoder(rows[name].tolist()) for name, encoder in encoders.items()}
+    return TypedRows(rows.kinds, rows.positions, rows.numbers, rows.others, embeddings)

@@ -1,7 +1,7 @@
 """Typed columns as plain NumPy arrays, which cost far less than a DataFrame for a few rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,14 @@ class TypedRows:
 
     `numbers` is (rows, numeric columns), with NaN for a blank, and `positions` has each one's place
     in it. The `others` are dates as datetime64[us], and categories and texts as strings.
+    `embeddings` has the vectors of any columns that an encoder has embedded.
     """
 
     kinds: Mapping[str, Kind]
     positions: Mapping[str, int]
     numbers: Floats
     others: Mapping[str, np.ndarray]
+    embeddings: Mapping[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, values: pd.DataFrame, kinds: Mapping[str, Kind]) -> "TypedRows":
@@ -43,7 +45,8 @@ class TypedRows:
 
     def take(self, rows: slice) -> "TypedRows":
         others = {name: cells[rows] for name, cells in self.others.items()}
-        return TypedRows(self.kinds, self.positions, self.numbers[rows], others)
+        embeddings = {name: vectors[rows] for name, vectors in self.embeddings.items()}
+        return TypedRows(self.kinds, self.positions, self.numbers[rows], others, embeddings)
 
     def frame(self) -> pd.DataFrame:
         columns = {name: pd.Series(self[name], dtype=self[name].dtype) for name in self.kinds}

@@ -8,6 +8,7 @@ from worthwhile.arrays import Floats
 from worthwhile.beliefs.cmac.predictor import CMACPredictor
 from worthwhile.beliefs.finite.predictor import FinitePredictor
 from worthwhile.beliefs.gp.classification.predictor import ProbitPredictor
+from worthwhile.beliefs.gp.least_squares.predictor import LeastSquaresPredictor
 from worthwhile.beliefs.mixture.predictor import MixturePredictor
 from worthwhile.core.belief import Belief, Encoding, Exporting, Predictor, forecasts
 from worthwhile.io.columns import Kind
@@ -19,6 +20,7 @@ from worthwhile.storage.fields import Fields
 PREDICTORS: list[type[Predictor]] = [
     CMACPredictor,
     FinitePredictor,
+    LeastSquaresPredictor,
     MixturePredictor,
     ProbitPredictor,
 ]

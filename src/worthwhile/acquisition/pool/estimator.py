@@ -74,16 +74,9 @@ class Estimator(ABC):
         """The values that rank the queries. They are the sweep's, or near those and in its unit."""
         return cls.sweep(state)
 
+    @abstractmethod
     def values(self) -> Floats:
         """Each query's EVSI in each run, for a right answer: (runs, queries)."""
-        forecasts, decision = self._forecasts(), self._state.decision.take(self._state.targets)
-        values = self._settled(forecasts[:, self._first : self._first + self._count])
-        for run, weights in enumerate(self._weights if self._first else ()):
-            for position, (chances, after) in enumerate(self._outcomes(run, forecasts[run])):
-                others = np.where(np.arange(self._first) == self._own[position], 0, weights)
-                regrets = decision.regret(forecasts[run, : self._first], after, others)
-                values[run, position] += chances @ regrets
-        return values
 
     def answer(self, picks: Ints) -> None:
         """In each run, draw an answer for the row at that run's position in `picks`."""
@@ -101,19 +94,33 @@ class Estimator(ABC):
         """Give each run today's belief."""
 
     @abstractmethod
+    def _condition(self, picks: Ints) -> None:
+        """Draw each run's answer, and move its belief."""
+
+    def _forget_pending(self) -> None:  # noqa: B027  (most estimators have nothing to drop)
+        """Drop what only the pending rows needed."""
+
+
+class RegretEstimator(Estimator):
+    """An estimator that goes through each possible answer, and asks the decision for its regret."""
+
+    def values(self) -> Floats:
+        forecasts, decision = self._forecasts(), self._state.decision.take(self._state.targets)
+        values = self._settled(forecasts[:, self._first : self._first + self._count])
+        for run, weights in enumerate(self._weights if self._first else ()):
+            for position, (chances, after) in enumerate(self._outcomes(run, forecasts[run])):
+                others = np.where(np.arange(self._first) == self._own[position], 0, weights)
+                regrets = decision.regret(forecasts[run, : self._first], after, others)
+                values[run, position] += chances @ regrets
+        return values
+
+    @abstractmethod
     def _forecasts(self) -> Floats:
         """Each run's forecasts: (runs, columns, ...)."""
 
     @abstractmethod
     def _outcomes(self, run: int, today: Floats) -> Iterator[tuple[Floats, Floats]]:
         """For each query, its answers' chances and the targets' forecasts after each answer."""
-
-    @abstractmethod
-    def _condition(self, picks: Ints) -> None:
-        """Draw each run's answer, and move its belief."""
-
-    def _forget_pending(self) -> None:  # noqa: B027  (most estimators have nothing to drop)
-        """Drop what only the pending rows needed."""
 
     def _settled(self, forecasts: Floats) -> Floats:
         """What each query's answer gains on its own row, from forecasts of (runs, queries, ...)."""

@@ -4,15 +4,21 @@ The real payoff differs from the expected one for three reasons, whose variances
 row's own luck, errors of the belief that rows share, and errors in the belief's assumptions.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
-from worthwhile.acquisition.constants import MISSPECIFICATION, MISSPECIFIED_ANSWERS, UNSTATED_ERROR
+from worthwhile.acquisition.constants import (
+    EXPONENT_ERROR,
+    MISSPECIFICATION,
+    MISSPECIFIED_ANSWERS,
+    UNSTATED_ERROR,
+)
 from worthwhile.arrays import Flags, Floats, Ints, priority_sample
+from worthwhile.beliefs.gp.least_squares.link import PowerLink
 from worthwhile.beliefs.shift import GaussianShift, NormalLink, Shifting
 from worthwhile.core.belief import Belief
 from worthwhile.core.decision import Decision, certain_cases
@@ -122,6 +128,8 @@ def belief_variance(
     sampled = rows.decision.take(sample), rows.forecasts[sample], weights
     if isinstance(shift.link, NormalLink):
         found = _normal_variance(shift, *sampled, answers)
+    elif isinstance(shift.link, PowerLink):
+        found = _exponent_variance(shift, *sampled)
     else:
         found = _probit_variance(shift, *sampled)
     return found + float(share * evpi.sum()) ** 2
@@ -144,6 +152,17 @@ def _probit_variance(
         slopes = (paid(moved) - today) / STEP / link.inverse_temperatures[:, None]
         variances += [*map(_between_rows, covariance[latents], slopes)]
     return float(link.weights @ variances)
+
+
+def _exponent_variance(
+    shift: GaussianShift, decision: Decision, forecasts: Floats, weights: Floats
+) -> float:
+    """The variance from what is not known of the link's exponent."""
+    link, payoffs = shift.link, decision.by_outcome(forecasts)[0]
+    factors = np.exp(np.array([1, -1]) * np.hypot(link.exponent_sd, EXPONENT_ERROR))
+    links = (replace(link, exponent=link.exponent * factor) for factor in factors)
+    high, low = (weights @ (own(shift.mean.T) * payoffs).sum(axis=1) for own in links)
+    return float((high - low) / 2) ** 2
 
 
 def _normal_variance(

@@ -11,7 +11,7 @@ import numpy as np
 
 from worthwhile.acquisition.pool.estimator import (
     Effort,
-    Estimator,
+    RegretEstimator,
     draw_scores,
     learned_from_many,
     preview,
@@ -24,7 +24,7 @@ from worthwhile.core.decision import CHANCES, SCORES, NormalGains
 _CASES = ((-(3**0.5), 1 / 6), (0, 2 / 3), (3**0.5, 1 / 6))  # three-point Gauss–Hermite quadrature
 
 
-class NormalEstimator(Estimator):
+class NormalEstimator(RegretEstimator):
     """Each run is a mean, a variance and a covariance that simulated answers move.
 
     The covariance has a row for each row that can be asked. Runs that have asked the same rows

@@ -9,7 +9,7 @@ from scipy.special import entr, ndtr, ndtri
 
 from worthwhile.acquisition.pool.estimator import (
     Effort,
-    Estimator,
+    RegretEstimator,
     draw_answers,
     learned_from_many,
     preview,
@@ -20,6 +20,7 @@ from worthwhile.acquisition.pool.state import PoolState
 from worthwhile.arrays import Floats, Ints, blocks, on_cores
 from worthwhile.beliefs.probit import ProbitLink, moment_update
 from worthwhile.beliefs.shift import Shifting
+from worthwhile.core.belief import diagnostics_of
 from worthwhile.core.decision import Tabular
 from worthwhile.core.policy import FEW_QUERIES
 
@@ -31,7 +32,7 @@ Valuer = Callable[[Floats, Floats, Floats, Ints], Floats]
 """From some queries' covariance with the targets, means, variances and own targets to values."""
 
 
-class ProbitEstimator(Estimator):
+class ProbitEstimator(RegretEstimator):
     """Each run is a mean, a variance and a covariance that simulated answers move.
 
     They also move the weights of the link's members. The covariance has a row for each row that
@@ -40,7 +41,8 @@ class ProbitEstimator(Estimator):
 
     @staticmethod
     def serves(state: PoolState) -> bool:
-        return isinstance(state.belief, Shifting) and bool(state.belief.outcomes)
+        is_shared = diagnostics_of(state.belief).shares_covariance
+        return isinstance(state.belief, Shifting) and bool(state.belief.outcomes) and not is_shared
 
     @staticmethod
     def effort(state: PoolState) -> Effort:

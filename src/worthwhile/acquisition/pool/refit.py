@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from worthwhile.acquisition.pool.estimator import Effort, Estimator, draw_answers, draw_scores
+from worthwhile.acquisition.pool.estimator import Effort, RegretEstimator, draw_answers, draw_scores
 from worthwhile.acquisition.pool.state import PoolState
 from worthwhile.arrays import Floats, Ints
 from worthwhile.core.belief import Belief, Observations, forecasts, updated
@@ -16,7 +16,7 @@ from worthwhile.core.decision import CHANCES, SCORES
 from worthwhile.errors import InputError
 
 
-class RefitEstimator(Estimator):
+class RefitEstimator(RegretEstimator):
     """Each run is a belief of its own."""
 
     @staticmethod

@@ -5,13 +5,13 @@ from typing import cast
 
 import numpy as np
 
-from worthwhile.acquisition.pool.estimator import Effort, Estimator, draw_answers
+from worthwhile.acquisition.pool.estimator import Effort, RegretEstimator, draw_answers
 from worthwhile.acquisition.pool.state import PoolState
 from worthwhile.arrays import Floats, Ints
 from worthwhile.core.belief import Reweighting, Weighted, diagnostics_of
 
 
-class ReweightingEstimator(Estimator):
+class ReweightingEstimator(RegretEstimator):
     """Each run is a weight for each hypothesis."""
 
     @staticmethod

@@ -10,6 +10,7 @@ from worthwhile.acquisition.pool.normal import NormalEstimator, NormalGainsEstim
 from worthwhile.acquisition.pool.probit import ProbitEstimator, TabularProbitEstimator
 from worthwhile.acquisition.pool.refit import RefitEstimator
 from worthwhile.acquisition.pool.reweighting import ReweightingEstimator
+from worthwhile.acquisition.pool.shared_covariance import SharedCovarianceEstimator
 from worthwhile.acquisition.pool.state import PoolState
 from worthwhile.arrays import Floats, Ints
 from worthwhile.beliefs.shift import Approximating
@@ -18,6 +19,7 @@ from worthwhile.core.decision import Decision
 from worthwhile.core.policy import returns
 
 ESTIMATORS: tuple[type[Estimator], ...] = (
+    SharedCovarianceEstimator,
     TabularProbitEstimator,
     ProbitEstimator,
     NormalGainsEstimator,
@@ -40,7 +42,7 @@ class Screening:
         self._targets, self._weights = state.targets, state.weights  # before any are left out
         self.estimator = estimator_for(state)
         self.effort = self.estimator.effort(state)
-        self._is_probit = issubclass(self.estimator, ProbitEstimator)
+        self._previews = issubclass(self.estimator, ProbitEstimator | SharedCovarianceEstimator)
 
     @cached_property
     def forecasts(self) -> Floats:
@@ -65,7 +67,7 @@ class Screening:
         """
         queries, effort, focus = self.state.queries, self.effort, self.state.focus
         is_small = len(self._rows) <= effort.queries
-        if self._is_probit and is_small:
+        if self._previews and is_small:
             self._preview(self.state, queries.rows)
         most = int(effort.queries * (focus if effort.narrows else focus**2))
         screened: Ints = np.arange(len(queries))

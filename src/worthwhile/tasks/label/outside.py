@@ -37,7 +37,7 @@ class TargetSample:
 
 def target_sample(state: LabelState) -> TargetSample:
     """A stream offers many rows under one belief, so the task keeps the latest sample."""
-    task, belief, x = state.task, state.belief, state.task.fitter.x
+    task, belief, x = state.task, state.belief, state.x
     if task.target_sample and task.target_sample.belief is belief:
         return task.target_sample
     rng, importance = np.random.default_rng(task.settings.seed), task.importance(task.targets)
@@ -78,7 +78,7 @@ def outside_state(
     waiting = [*map(task.reader.locator.inputs, state.history.having("pending")[-MOST_PENDING:])]
     pending = [fitter.typed(waiting)] if waiting else []
     if isinstance(x, Stackable):
-        x = fitter.x.take(targets).plus(x)
+        x = state.x.take(targets).plus(x)
         x = x.plus(fitter.encode(pending[0])) if pending else x
     else:
         every = pd.concat([task.pool.inputs, task.end_use.inputs], ignore_index=True)

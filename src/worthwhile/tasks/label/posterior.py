@@ -1,6 +1,7 @@
 """A label study's belief, kept up with its labels."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
 
@@ -13,6 +14,7 @@ from worthwhile.core.belief import (
     Belief,
     Drifting,
     Encoding,
+    HoldingOut,
     LeaveOneOut,
     Observations,
     Stackable,
@@ -23,19 +25,22 @@ from worthwhile.errors import InputError
 from worthwhile.io.tables import as_table
 from worthwhile.tasks.label.labels import Label, Labels
 from worthwhile.tasks.label.priors import Prior
-from worthwhile.tasks.label.subsample import WHOLE_ROWS, LazyRows
+from worthwhile.tasks.label.subsample import LazyRows
 from worthwhile.tasks.pool import Pool
 
 FOLDS = 4
+BLOCK_ROWS, BLOCK_CELLS = 30_000, 2**22
 
 
 class BeliefFitter:
     """Encodes the rows and fits the belief, each when it is first needed."""
 
-    def __init__(self, prior: Prior, pool: Pool, targets: pd.DataFrame | None) -> None:
+    def __init__(
+        self, prior: Prior, pool: Pool, targets: pd.DataFrame | None, most_whole: int
+    ) -> None:
         self._make_prior, self._pool, self._targets = prior, pool, targets
         self.rows = len(pool) + (0 if targets is None else len(targets))
-        self.is_lazy = self.rows > WHOLE_ROWS
+        self.is_lazy = self.rows > most_whole
         self._latest: tuple[Any, Belief] | None = None
 
     @cached_property
@@ -73,14 +78,22 @@ class BeliefFitter:
             self._latest = (inside, labels.outside, labels.now), belief
         return self._latest[1]
 
+    def as_future_rows(self, labels: Labels) -> Any:
+        """The rows `x`, as they stand for rows to come, which have no answers of their own."""
+        if not isinstance(belief := self.belief(labels), HoldingOut):
+            return self.x
+        answers = np.full(self.rows, -1)
+        rows = [label.row for label in labels.inside]
+        answers[rows] = len(labels.outside) + np.arange(len(rows))
+        return _HeldOutRows(self.x, belief, answers)
+
     def forecasts(self, labels: Labels, rows: ArrayLike, unseen: bool = False) -> Floats:
         """The forecasts of these positions in `x`. If `unseen`, their own labels are left out."""
-        belief = self.belief(labels, without=rows if unseen else ())
-        return _in_blocks(lambda own: forecasts(belief, self.x.take(own)), np.asarray(rows, int))
+        return forecasts_at(self.belief(labels, without=rows if unseen else ()), self.x, rows)
 
     def prior_forecasts(self, rows: Ints) -> Floats:
         """The forecasts of these positions in `x` before any label."""
-        return _in_blocks(lambda own: forecasts(self.prior, self.x.take(own)), rows)
+        return forecasts_at(self.prior, self.x, rows)
 
     def left_out(self, labels: Labels, positions: Ints) -> Floats:
         """The forecast of each of these labels among `labels.inside`, made without it."""
@@ -96,7 +109,7 @@ class BeliefFitter:
     def forecasts_of(self, labels: Labels, inputs: pd.DataFrame) -> Floats:
         """The forecasts of any typed inputs."""
         belief, rows = self.belief(labels), np.arange(len(inputs))
-        return _in_blocks(lambda own: forecasts(belief, self.encode(inputs.take(own))), rows)
+        return _in_blocks(belief, lambda own: self.encode(inputs.take(own)), rows)
 
     def typed(self, inputs: Sequence[dict[str, Any]]) -> pd.DataFrame:
         """Rows from the ledger. A column that the pool has gained since is blank for them."""
@@ -104,8 +117,32 @@ class BeliefFitter:
         return self._pool.inputs_of(as_table(rows, "the added rows"))
 
 
-def _in_blocks(work: Callable[[Ints], Floats], rows: Ints) -> Floats:
-    return np.vstack([*map(work, np.array_split(rows, 1 + len(rows) // WHOLE_ROWS))])
+@dataclass(frozen=True, eq=False)
+class _HeldOutRows:
+    """The rows `x`, each to be forecast without the answer at its position in `answers`."""
+
+    x: Any
+    belief: HoldingOut
+    answers: Ints
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    def take(self, rows: Any) -> Any:
+        return self.belief.held_out(self.x.take(rows), self.answers[rows])
+
+
+def forecasts_at(belief: Belief, x: Any, rows: ArrayLike) -> Floats:
+    """The belief's forecasts of these positions in `x`, with bounded memory beyond the result."""
+    return _in_blocks(belief, x.take, np.asarray(rows, int))
+
+
+def _in_blocks(belief: Belief, take: Callable[[Ints], Any], rows: Ints) -> Floats:
+    found = np.empty((len(rows), len(belief.outcomes) or 2))
+    most = min(BLOCK_ROWS, BLOCK_CELLS // found.shape[1])
+    for part in np.array_split(np.arange(len(rows)), 1 + len(rows) // most):
+        found[part] = forecasts(belief, take(rows[part]))
+    return found
 
 
 def _observations(x: Any, labels: Sequence[Label]) -> Observations:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from worthwhile.arrays import Floats
-from worthwhile.beliefs import BCMAC, Belief, Mixture
+from worthwhile.beliefs import BCMAC, Belief, LeastSquaresProcess, Mixture
 from worthwhile.beliefs.cmac.options import Options
 from worthwhile.beliefs.gp.classification.process import cached_probit_process
 from worthwhile.core.belief import Drifting
@@ -19,7 +19,8 @@ from worthwhile.storage.cache import Cache
 from worthwhile.tasks.pool import Pool
 from worthwhile.tasks.settings import LabelBelief, checked, model_name
 
-MODELS = ("gaussian_process", "bcmac", "kcmac", "mixture")
+MODELS = ("gaussian_process", "bcmac", "kcmac", "mixture", "least_squares")
+MOST_PROBIT_OUTCOMES, MOST_SEPARATE_OUTCOMES = 20, 100  # by default; and where each has a latent
 
 
 class Prior:
@@ -35,6 +36,7 @@ class Prior:
         seed: int,
         origin: str,
         cache: Cache,
+        descriptions: Mapping[str, str],
     ) -> None:
         self._place, self.outcomes = f"{origin}: belief", tuple(outcomes)
         self._make: Callable[[], Belief] = lambda: declared
@@ -43,14 +45,26 @@ class Prior:
             self._check(declared, origin)
             self.outcomes = tuple(declared.outcomes)
             self.half_life = declared.half_life if isinstance(declared, Drifting) else None
+            self.is_least_squares = isinstance(declared, LeastSquaresProcess)
             return
         keys = checked(LabelBelief, declared or {}, origin, "belief")
         given = {name: value for name, value in keys if value not in (None, math.inf)}
         given.pop("model", None)
         self.half_life = given.get("half_life")
-        model = self._model(keys.model, given)
-        arguments = pool.inputs, self.outcomes
-        if model == "gaussian_process":
+        model = self._model(keys.model, given, pool)
+        arguments, self.is_least_squares = (pool.inputs, self.outcomes), model == "least_squares"
+        if self.is_least_squares:
+            self._make = partial(
+                LeastSquaresProcess,
+                *arguments,
+                kinds=pool.kinds,
+                encoders=pool.encoders,
+                vectors=[*pool.vectors.values()],
+                descriptions=descriptions,
+                half_life=self.half_life,
+                cache=cache,
+            )
+        elif model == "gaussian_process":
             self._make = partial(cached_probit_process, *arguments, pool.kinds, cache)
         elif model == "mixture":
             self._make = partial(Mixture, *arguments, kinds=pool.kinds, seed=seed, **given)
@@ -63,17 +77,29 @@ class Prior:
             self._make = partial(BCMAC, *arguments, kinds=pool.kinds, **given)
 
     def __call__(self) -> Belief:
-        return self._named(self._make)
+        return self._make() if self.is_least_squares else self._named(self._make)
 
-    def _model(self, name: str | None, given: Mapping[str, Any]) -> str:
-        """By default, the first that suits the outcome and the other keys."""
-        tiled = [*Options.model_fields]
-        takes = dict(zip(MODELS, ([], tiled, tiled, ["components"]), strict=True))
-        possible = MODELS if self.outcomes else MODELS[1:3]
-        suited = next((m for m in possible if given.keys() <= {*takes[m]}), "bcmac")
+    def _model(self, name: str | None, given: Mapping[str, Any], pool: Pool) -> str:
+        """By default, the first that suits the outcome, the pool and the other keys."""
+        tiled, classes = [*Options.model_fields], len(self.outcomes)
+        takes = dict(zip(MODELS, ([], tiled, tiled, ["components"], ["half_life"]), strict=True))
+        possible = MODELS if classes else (*MODELS[1:3], MODELS[-1])
+        is_required = bool(pool.encoders) or classes > MOST_SEPARATE_OUTCOMES
+        preferred: Sequence[str] = possible
+        if is_required:
+            preferred = MODELS[-1:]
+        elif pool.vectors or classes > MOST_PROBIT_OUTCOMES:
+            preferred = (MODELS[-1], *possible)
+        other = MODELS[-1] if is_required else "bcmac"
+        suited = next((m for m in preferred if given.keys() <= {*takes[m]}), other)
         model = model_name(name, MODELS, self._place) or suited
         if model not in possible:
             raise InputError(f"{self._place}.model: for a number, choose from {listed(possible)}.")
+        if is_required and model != MODELS[-1]:
+            why = "an encoder" if pool.encoders else f"over {MOST_SEPARATE_OUTCOMES} outcomes"
+            raise InputError(
+                f'{self._place}.model: only "least_squares" takes {why}. Remove `model`.'
+            )
         if others := [name for name in given if name not in takes[model]]:
             raise InputError(f"{self._place}: the model {quoted(model)} takes no {listed(others)}.")
         return model

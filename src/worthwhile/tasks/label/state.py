@@ -23,6 +23,7 @@ from worthwhile.storage.history import History, QueryState, Record
 from worthwhile.tasks.base import Summary
 from worthwhile.tasks.label import warnings
 from worthwhile.tasks.label.deciding import decision_table, row_draws, row_index
+from worthwhile.tasks.label.posterior import forecasts_at
 from worthwhile.tasks.label.summary import summarise
 
 if TYPE_CHECKING:
@@ -45,6 +46,12 @@ class LabelState:
     @cached_property
     def belief(self) -> Belief:
         return self.task.fitter.belief(self.labels)
+
+    @cached_property
+    def x(self) -> Any:
+        """The encoded rows, as the end use sees them."""
+        fitter = self.task.fitter
+        return fitter.x if self.task.end_use.answers_settle else fitter.as_future_rows(self.labels)
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
@@ -111,7 +118,7 @@ class LabelState:
         return PoolState(
             belief=self.belief,
             decision=task.decision,
-            x=task.fitter.x,
+            x=self.x,
             queries=queries,
             targets=self.first_target + subsample.targets[weights > 0],
             weights=weights[weights > 0],
@@ -160,6 +167,12 @@ class LabelState:
             return priors
         items, found = items.including(rows, priors)
         return items.posteriors[found]
+
+    def end_use_forecasts(self, rows: Ints) -> Floats:
+        """The forecasts by which the end use is judged, for these of its rows."""
+        if self.task.end_use.answers_settle:
+            return self.forecasts(rows, settled=True)
+        return self.of_new_rows(forecasts_at(self.belief, self.x, rows))
 
     def of_new_rows(self, forecasts: Floats) -> Floats:
         """The belief's forecasts, widened by the errors or biases that the sources may share."""

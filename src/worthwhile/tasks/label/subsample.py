@@ -1,7 +1,7 @@
 """A pool too large to encode whole is worked on through a subsample of it."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,26 @@ from worthwhile.arrays import Floats, Ints, priority_sample
 WHOLE_ROWS, CANDIDATES, TARGETS = 30_000, 16_000, 16_000
 MOST_FOCUS, FOCUSED_FROM = 2.0, 300  # answers
 SLIDE, MOST_KEPT = 25, 120_000  # fresh candidates for each answer; encoded rows
+LEAST_SAMPLED, MOST_CELLS = 4096, 2**23  # rows; and rows × outcomes
+
+
+class Sizes(NamedTuple):
+    """A pool of over `whole` rows has so many `candidates` and `targets`, up to this `focus`."""
+
+    whole: int
+    candidates: int
+    targets: int
+    focus: float
+
+
+def sizes_for(is_least_squares: bool, outcomes: int, answers_settle: bool) -> Sizes:
+    """A least-squares belief's values vary smoothly, so a small sample finds good queries. Where
+    each answer settles its row, every doubtful row has to be found, and the sample is larger.
+    """
+    if not is_least_squares:
+        return Sizes(WHOLE_ROWS, CANDIDATES, TARGETS, MOST_FOCUS)
+    rows = max(LEAST_SAMPLED, min(TARGETS, MOST_CELLS // max(1, outcomes)) * answers_settle)
+    return Sizes(min(2 * rows, WHOLE_ROWS), rows, rows, 1.0)
 
 
 class LazyRows:
@@ -46,28 +66,32 @@ class Subsample:
     from one round to the next.
     """
 
-    def __init__(self, weights: Floats, promise: Floats, seed: int, is_whole: bool) -> None:
+    def __init__(
+        self, weights: Floats, promise: Floats, seed: int, is_whole: bool, sizes: Sizes
+    ) -> None:
         """`weights` are the targets', and `promise` is how far each row of the pool is favoured."""
-        self._is_whole = is_whole
+        self._is_whole, self._sizes = is_whole, sizes
         # The same luck picks both, so that most targets are candidates and are encoded once.
         luck = 1 - np.random.default_rng([seed, 8]).random(max(len(promise), len(weights)))
         self._order = np.argsort(luck[: len(promise)] / np.maximum(promise, 1e-300))
         self.targets: Ints = np.arange(len(weights))
         self.factors: Floats = np.ones(len(weights))
-        if len(weights) > WHOLE_ROWS and not is_whole:
-            self.targets, self.factors = priority_sample(weights, TARGETS, luck[: len(weights)])
+        if len(weights) > sizes.whole and not is_whole:
+            self.targets, self.factors = priority_sample(
+                weights, sizes.targets, luck[: len(weights)]
+            )
 
     def focus(self, answers: int) -> float:
         """See `PoolState`."""
-        return 1 if self._is_whole else 1 + (MOST_FOCUS - 1) * min(1, answers / FOCUSED_FROM)
+        return 1 if self._is_whole else 1 + (self._sizes.focus - 1) * min(1, answers / FOCUSED_FROM)
 
     def candidates(self, is_open: np.ndarray, answers: int) -> Ints:
         """Half stay. Half slide on as answers come, since the best are used up. Their number grows
         with the focus, because fewer and fewer rows come near the best.
         """
         rows = self._order[is_open[self._order]]
-        half = int(CANDIDATES * self.focus(answers) / 2)
-        if self._is_whole or len(rows) <= max(WHOLE_ROWS, 2 * half):
+        half = int(self._sizes.candidates * self.focus(answers) / 2)
+        if self._is_whole or len(rows) <= max(self._sizes.whole, 2 * half):
             return np.sort(rows)
         later = rows[half:].take(SLIDE * answers + np.arange(half), mode="wrap")
         return np.sort(np.append(rows[:half], later))

@@ -24,14 +24,14 @@ def summarise(state: "LabelState") -> Summary:
     positions = state.first_target + rows
     decided = DecidedRows(
         task.decision.take(positions),
-        state.forecasts(positions, use.answers_settle),
+        state.end_use_forecasts(positions),
         use.weights[rows],
         factors,
         task.settings.decision.uses,
     )
     payoff, variance = decided.expected_payoff, _votes_variance(state, decided)
     if task.has_belief:
-        belief, x = state.belief, task.fitter.x
+        belief, x = state.belief, state.x
         variance += belief_variance(decided, belief, x, positions, ~is_answered, labels.count)
     low, high = decided.interval(variance)
     found = state.warnings() + warnings.about_the_answers(labels, task.reader, task.pool.known)

@@ -29,7 +29,7 @@ from worthwhile.tasks.label.payoffs import decision_of, on_rows
 from worthwhile.tasks.label.posterior import BeliefFitter
 from worthwhile.tasks.label.priors import Prior
 from worthwhile.tasks.label.state import LabelState
-from worthwhile.tasks.label.subsample import Subsample
+from worthwhile.tasks.label.subsample import Subsample, sizes_for
 from worthwhile.tasks.label.votes import VoteReader
 from worthwhile.tasks.pool import Pool
 from worthwhile.tasks.renaming import final_names
@@ -60,7 +60,13 @@ class LabelTask:
         self.descriptions = {} if listed is None else listed_outcomes(listed, place)
         decision = decision_of(settings.decision, self.descriptions, pool, origin)
         prior = Prior(
-            settings.belief, pool, decision.outcomes, settings.seed, origin, cache or Cache()
+            settings.belief,
+            pool,
+            decision.outcomes,
+            settings.seed,
+            origin,
+            cache or Cache(),
+            self.descriptions,
         )
         decision, self._plausible = decision.ordered(prior.outcomes), prior.range
         renamed = final_names(settings.decision.renamed, decision.outcomes, origin)
@@ -74,7 +80,8 @@ class LabelTask:
         self.targets = pool.table if use.locked is None else use.locked
         tables = [pool.table] if use.inputs is None else [pool.table, self.targets]
         self.decision = on_rows(decision, pool, *tables)
-        self.fitter = BeliefFitter(prior, pool, use.inputs)
+        self._sizes = sizes_for(prior.is_least_squares, len(prior.outcomes), use.answers_settle)
+        self.fitter = BeliefFitter(prior, pool, use.inputs, self._sizes.whole)
         self.target_sample: TargetSample | None = None  # shared by the offers under one belief
         self.notes = (*pool.notes, *self.targets.notes)
 
@@ -116,7 +123,7 @@ class LabelTask:
         prices = np.where(np.isfinite(prices), prices, 0)
         promise = (sizes / (prices / (prices.mean() or 1) + 0.01)) ** 2
         is_whole = not (self.fitter.is_lazy and self.has_belief)
-        return Subsample(use.weights, promise, self.settings.seed, is_whole)
+        return Subsample(use.weights, promise, self.settings.seed, is_whole, self._sizes)
 
     def decision_on(self, table: Table) -> Decision:
         return on_rows(self.decision, self.pool, table)

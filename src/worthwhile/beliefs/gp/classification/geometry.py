@@ -212,10 +212,10 @@ class Geometry:
         anchors = self._anchors
         if self._is_wide:
             products = anchors.dot(anchors) / len(anchors)
-            return _eigenpairs(products, PRINCIPAL_DIRECTIONS, iterations=2)
+            return eigenpairs(products, PRINCIPAL_DIRECTIONS, iterations=2)
         centred = anchors.vectors.dense - self._centre
         covariance = centred.T @ centred / len(anchors)
-        variances, directions = _eigenpairs(covariance, PRINCIPAL_DIRECTIONS, iterations=2)
+        variances, directions = eigenpairs(covariance, PRINCIPAL_DIRECTIONS, iterations=2)
         return variances, directions.astype(np.float32)
 
     def _graph_directions(self) -> tuple[Floats, Floats]:
@@ -226,7 +226,7 @@ class Geometry:
         links = self._neighbours(self._anchors)
         weights = 1 / np.sqrt(np.maximum(links.sum(axis=0), 1e-9))
         balanced = links @ sparse.diags_array(weights)
-        values, vectors = _eigenpairs(balanced.T @ balanced, GRAPH_DIRECTIONS, iterations=8)
+        values, vectors = eigenpairs(balanced.T @ balanced, GRAPH_DIRECTIONS, iterations=8)
         graph = (weights[:, None] * vectors * values**DIFFUSION_STEPS).astype(np.float32)
         return graph, _unit(links @ graph).mean(axis=0)
 
@@ -247,7 +247,7 @@ def anchor_rows(count: int) -> Ints:
     return np.sort(np.random.default_rng(0).permutation(count)[:ANCHORS])
 
 
-def _eigenpairs(
+def eigenpairs(
     matrix: Floats | sparse.csr_array, most: int, iterations: int
 ) -> tuple[Floats, Floats]:
     """Return a positive semidefinite matrix's largest nonzero eigenvalues and their eigenvectors.
