@@ -29,12 +29,12 @@ earlier one weakens that by `REPEAT`. Errors in general fall as the words annota
 Syriac corpora of docs/figures.md. For the other two, the data were not recorded.
 """
 
-UNFORESEEN_SHARE, UNFORESEEN_ANSWERS = 0.01, range(10, 40)
+UNFORESEEN_SHARE = 0.01
 """Early answers also reshape the classifier's kernel, which no look-ahead foresees.
 
-While a study has a number of answers in `UNFORESEEN_ANSWERS`, each further one is taken to gain at
-least `UNFORESEEN_SHARE` of the EVPI. Both were chosen by letting early stops go on, on half `a` of
-the suite and on six tables of half `b`.
+While a study has one of its belief's `early_answers`, each further one is taken to gain at least
+this share of the EVPI. The share and that range were chosen by letting early stops go on, on half
+`a` of the suite and on six tables of half `b`.
 """
 
 FIRST_GAIN, LAST_GAIN, GAIN_ANSWERS, CLASS_GAIN_ANSWERS = 1.0, 5.5, 30, 4

@@ -61,7 +61,8 @@ class Diagnostics:
     Until `is_checked`, its assumptions have met too few answers. If not `is_stationary`, the
     function changes with every answer. `class_probabilities` are those of the declared function
     classes, where it averages over several. If it `shares_covariance`, all its classes' scores have
-    one covariance.
+    one covariance. If it `knows_names`, it recognises outcomes by their names, without an answer.
+    While its answers number one of `early_answers`, more may teach it what no preview shows.
     """
 
     has_scale: bool = True
@@ -70,6 +71,8 @@ class Diagnostics:
     warnings: Sequence[str] = ()
     class_probabilities: dict[str, float] = field(default_factory=dict)
     shares_covariance: bool = False
+    knows_names: bool = False
+    early_answers: range = range(0)
 
 
 @runtime_checkable

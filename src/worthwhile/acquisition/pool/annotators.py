@@ -23,6 +23,7 @@ from worthwhile.core.policy import returns
 from worthwhile.decisions.quadrature import density
 
 DEPTH = 5
+MOST_CLASSES, LIKELY_VOTES = 24, 6  # past so many classes, only so many votes are imagined
 FAR = 10.0  # standard deviations
 _NODES = ndtri((np.arange(6) + 0.5) / 6)
 _NODES /= _NODES.std()
@@ -38,6 +39,7 @@ class VoteValues:
             items.priors,
             crowd.calibration.best,
         )
+        self._logs = np.log(self._model.confusions.transpose(0, 2, 1))  # (sources, votes, classes)
         self._stakes, self._offered = stakes, len(repeats)
         self._repeats = np.pad(repeats, (0, len(self._model.confusions) - len(repeats)))
         self._is_independent = crowd.evidence.is_independent
@@ -57,7 +59,8 @@ class VoteValues:
     def best(self, items: Ints, prices: Floats, reach: float) -> BestSources:
         former = len(self._repeats) - self._offered  # sources that are only in the ledger
         prices = np.pad(prices, [(0, 0), (0, former)], constant_values=np.inf)
-        cuts = [*blocks(len(items), self._model.confusions.size)]
+        sources, classes, _ = self._model.confusions.shape
+        cuts = [*blocks(len(items), sources * classes * imagined_votes(classes))]
         effects = [self._effects(items[cut]) for cut in cuts]
         gains, resolved, learned = map(np.vstack, zip(*effects, strict=True))
         ability_gains = self._ability_gains + reach * self._gains_on_later_votes(gains, prices)
@@ -99,16 +102,26 @@ class VoteValues:
         found[some] = updated(found[some], logs[some])
         return found
 
-    def _gain(self, items: Ints, chances: Floats, after: Floats) -> tuple[Floats, Floats]:
+    def _gain(
+        self, items: Ints, chances: Floats, after: Floats, today: Floats | None = None
+    ) -> tuple[Floats, Floats]:
         """The gain, and the variance resolved, (items, …), by learning which of some cases holds.
 
         `chances` of the cases are (items, …, cases), and the classes' `after` each add an axis.
+        Among many classes, the cases of a vote only stand for all, so their mean is not `today`'s
+        forecast, and the gain is measured from that.
         """
         stakes, before = self._stakes, (chances[..., None] * after).sum(axis=-2)
-        payoffs, today = (self._each(items, own, lambda d: d.payoff) for own in (after, before))
-        decided = (chances * payoffs).sum(-1) - today
+        payoffs = self._each(items, after, lambda d: d.payoff)
+        if today is None or after.shape[-1] <= MOST_CLASSES:
+            decided = (chances * payoffs).sum(-1) - self._each(items, before, lambda d: d.payoff)
+            resolved = ((chances * (after**2).sum(-1)).sum(-1) - (before**2).sum(-1)).clip(0)
+        else:
+            at = (slice(None), *[np.newaxis] * (after.ndim - 2))
+            kept = stakes.decision.take(items).by_outcome(today)[0]
+            decided = (chances * (payoffs - (after * kept[at]).sum(-1))).sum(-1)
+            resolved = (chances * ((after - today[at]) ** 2).sum(-1)).sum(-1)
         decided *= decided > 1e-12 * np.abs(payoffs).max(initial=0)
-        resolved = ((chances * (after**2).sum(-1)).sum(-1) - (before**2).sum(-1)).clip(0)
         gains = stakes.weights[items] * decided.T + stakes.per_variance[items] * resolved.T
         return gains.T, resolved
 
@@ -127,17 +140,17 @@ class VoteValues:
         """
         model, sources = self._model, np.arange(len(self._repeats))
         weights = model.weights(sources, model.votes.counts[items, None])[..., None, None]
-        said = weights * np.log(model.confusions.transpose(0, 2, 1))
+        labels = _likely(self._apparent[items])
+        said = weights * self._logs[sources[:, None], labels[:, None]]
         after = self._after(items, 1, said, None)
-        answers = np.einsum("iy,syl->isl", self._apparent[items], model.confusions)
+        answers = (self._apparent[items] @ model.confusions).swapaxes(0, 1)
         if len(own := np.flatnonzero(self._is_independent)):
             after[:, own] = self._after(items, 1, 0 * said[:, own], said[:, own])
-            answers[:, own] = np.einsum(
-                "iy,syl->isl", self._posteriors[items], model.confusions[own]
-            )
-        gradients = np.einsum("iy,syl->isl", self._apparent[items], model.gradients)
+            answers[:, own] = (self._posteriors[items] @ model.confusions[own]).swapaxes(0, 1)
+        gradients = (self._apparent[items] @ model.gradients).swapaxes(0, 1)
         learned = model.ability_variances * (gradients**2 / answers).sum(axis=-1)
-        return *self._gain(items, answers, after), learned
+        chances = _chances_of(labels[:, None], answers)
+        return *self._gain(items, chances, after, self._posteriors[items]), learned
 
     def _sources(
         self, items: Ints, prices: Floats, values: Floats, resolved: Floats
@@ -167,15 +180,18 @@ class VoteValues:
             source, others = ranks.argmax(axis=1), model.votes.counts[items] + depth
             reach = reach * (ranks[every, source] >= 0)
             ranks[every, source] = np.where(self._repeats[source], ranks[every, source], -1)
-            said = np.log(model.confusions[source].transpose(0, 2, 1))
+            said = self._logs[source[:, None], labels := _likely(apparent)]
             logs = np.zeros((2, *said.shape))  # of the crowd's votes, and of the independent ones
             for voter, own in [*((s, own[:, None]) for s, own in told), (source, said)]:
                 weights = model.weights(voter, others)[:, None, None]
                 logs[self._is_independent[voter].astype(int), every] += weights * own
             after = self._after(items, depth + 1, logs[0], logs[1])
             seen = np.where(self._is_independent[source, None], chances, apparent)
-            answers = np.einsum("iy,iyl->il", seen, model.confusions[source])
-            gain += reach * self._gain(items, answers, after)[0]
+            answers = np.empty_like(seen)
+            for voter in np.unique(source):
+                answers[source == voter] = seen[source == voter] @ model.confusions[voter]
+            answers = _chances_of(labels, answers)
+            gain += reach * self._gain(items, answers, after, chances)[0]
             spent += reach * costs[every, source]
             first = costs[every, told[0][0] if told else source]
             best = np.maximum(
@@ -217,3 +233,24 @@ class VoteValues:
         spreads = gains * (1 - model.accuracies) * np.sqrt(model.ability_variances)
         z = np.divide(gaps, spreads, out=np.full(gaps.shape, FAR), where=gaps < FAR * spreads)
         return (spreads * (density(z) - z * ndtr(-z))).sum(axis=0)
+
+
+def imagined_votes(classes: int) -> int:
+    """How many of a source's possible votes on an item are imagined."""
+    return classes if classes <= MOST_CLASSES else LIKELY_VOTES
+
+
+def _likely(forecasts: Floats) -> Ints:
+    """The votes to imagine on each item: every class, or a few, with the least likely last."""
+    items, classes = forecasts.shape
+    if classes <= MOST_CLASSES:
+        return np.tile(np.arange(classes), (items, 1))
+    return np.argpartition(-forecasts, LIKELY_VOTES - 1, axis=1)[:, :LIKELY_VOTES]
+
+
+def _chances_of(labels: Ints, chances: Floats) -> Floats:
+    """The chances of these votes, where the last stands also for those that are left out."""
+    found = np.take_along_axis(chances, labels, axis=-1)
+    if labels.shape[-1] < chances.shape[-1]:
+        found[..., -1] += 1 - found.sum(axis=-1)
+    return found

@@ -125,9 +125,8 @@ class FallibleQueries:
     def _screened(self, decision: Decision, settles: Floats, taught: Floats) -> Ints:
         """The rows that the policy favours, and a few of the surest, as checks on the sources."""
         rows, sources, outcomes = self._rows, len(self._repeats), self._priors.shape[1]
-        most = max(
-            LEAST_ROWS, CELLS // (sources * outcomes**2) // (1 if decision.outcomes else 256)
-        )
+        most = CELLS // (sources * outcomes**2) // (1 if decision.outcomes else 256)
+        most = max(most, min(LEAST_ROWS, CELLS // 64 // outcomes))
         if len(rows) <= most or self._policy == "random":
             return np.arange(min(len(rows), most))
         items, found = self._items.including(rows, self._priors)
@@ -138,5 +137,5 @@ class FallibleQueries:
             scores = returns(stakes, self._prices.min(axis=0))
         else:
             scores = load_policy(self._policy)(Forecasts(known, decision, self._rng))
-        surest = np.argsort(left, kind="stable")[:CHECKS]
+        surest = np.argsort(left, kind="stable")[: min(CHECKS, most // 4)]
         return np.union1d(np.argsort(-scores, kind="stable")[:most], surest)

@@ -17,6 +17,8 @@ from worthwhile.io.sheets import restored
 from worthwhile.io.tables import Table
 from worthwhile.storage.history import Event, Record
 
+MOST_NOTED = 100
+
 
 @dataclass(frozen=True)
 class Classes:
@@ -87,17 +89,25 @@ class Classes:
         return {f"p_{name}": p for name, p in zip(self.outcomes, forecasts.T, strict=True)}
 
     def note(self, forecast: Floats) -> dict[str, Any]:
-        """A forecast as the ledger holds it."""
-        return {"probabilities": dict(zip(self.outcomes, forecast.tolist(), strict=True))}
+        """A forecast as the ledger holds it. Of very many outcomes, it has only the likeliest."""
+        kept = np.sort(np.argsort(-forecast, kind="stable")[:MOST_NOTED])
+        return {"probabilities": {self.outcomes[n]: float(forecast[n]) for n in kept}}
 
     def recall(self, note: Mapping[str, Any]) -> list[float] | None:
         """None if it was made when labels had the other form."""
         chances = {key(name): p for name, p in note.get("probabilities", {}).items()}
-        return [chances.get(key(name), 0.0) for name in self.outcomes] if chances else None
+        rest = 0.0
+        if len(chances) == MOST_NOTED < len(self.outcomes):
+            rest = max(0, 1 - sum(chances.values())) / (len(self.outcomes) - MOST_NOTED)
+        return [chances.get(name, rest) for name in self._keys] if chances else None
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [*map(key, self.outcomes)]
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        found = {key(outcome): n for n, outcome in enumerate(self.outcomes)}
+        found = {name: n for n, name in enumerate(self._keys)}
         return found | {old: found[key(new)] for old, new in self.renamed.items()}
 
 

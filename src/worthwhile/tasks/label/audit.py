@@ -83,7 +83,8 @@ def audit_result(state: "LabelState") -> Audit | None:
     # A number is taken to stay within the answers seen.
     possible = range(len(form.outcomes)) if form.outcomes else np.quantile(labels.seen, [0, 0.5, 1])
     paid = decision.realized(forecasts, truths)
-    ends = decision.payoff_range(np.array([form.certain([y] * len(rows)) for y in possible]))
+    cases = form.certain([*possible])[:, None]
+    ends = decision.payoff_range(np.broadcast_to(cases, (len(cases), *forecasts.shape)))
     low, high = min(ends[0], paid.min()), max(ends[1], paid.max())
     if len(rows) < 2 and not np.isfinite(high - low):
         return None

@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from worthwhile.acquisition.constants import UNFORESEEN_ANSWERS
 from worthwhile.acquisition.pool.fallible import FallibleQueries
 from worthwhile.acquisition.pool.problem import PoolProblem
 from worthwhile.acquisition.pool.state import PoolState, Queries
 from worthwhile.acquisition.ranked import RankedProblem
 from worthwhile.arrays import Floats, Ints
 from worthwhile.beliefs.annotators.items import Items
-from worthwhile.beliefs.gp.classification.process import ProbitProcess
 from worthwhile.core.belief import Belief, Diagnostics, diagnostics_of
 from worthwhile.core.problem import Override, PlannedQuery, Problem
 from worthwhile.decisions.numeric import Estimate
@@ -113,8 +111,7 @@ class LabelState:
             settles = weights
         weights = weights[subsample.targets] * subsample.factors
         pending = dict.fromkeys(row for row, _ in self.located("pending"))
-        seen = labels.count + len(pending)
-        is_early = isinstance(self.belief, ProbitProcess) and seen in UNFORESEEN_ANSWERS
+        seen, early = labels.count + len(pending), self.diagnostics.early_answers
         return PoolState(
             belief=self.belief,
             decision=task.decision,
@@ -126,7 +123,7 @@ class LabelState:
             settles=settles,
             budget=self.budget,
             focus=subsample.focus(labels.count),
-            early_answers=UNFORESEEN_ANSWERS.stop - seen if is_early else 0,
+            early_answers=early.stop - seen if seen in early else 0,
         )
 
     def pool_problem(self, state: PoolState, fallible: FallibleQueries | None = None) -> Problem:

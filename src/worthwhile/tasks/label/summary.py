@@ -34,7 +34,9 @@ def summarise(state: "LabelState") -> Summary:
         belief, x = state.belief, state.x
         variance += belief_variance(decided, belief, x, positions, ~is_answered, labels.count)
     low, high = decided.interval(variance)
-    found = state.warnings() + warnings.about_the_answers(labels, task.reader, task.pool.known)
+    found = state.warnings() + warnings.about_the_answers(
+        labels, task.reader, task.pool.known, state.diagnostics.knows_names
+    )
     found += _about_the_inputs(state, decided, is_answered)
     found += warnings.about_the_payoffs(decided.decision, decided.forecasts, decided.totals, payoff)
     abilities = labels.items.model.abilities().tolist() if labels.items else []

@@ -40,6 +40,8 @@ from worthwhile.tasks.sources import sources_of
 if TYPE_CHECKING:
     from worthwhile.tasks.label.outside import TargetSample
 
+MOST_CONFUSIONS = 10**7  # cells in the confusion matrices of all the sources
+
 
 class LabelTask:
     """See `Task` in tasks/base.py. Messages about the settings name `origin`.
@@ -87,6 +89,12 @@ class LabelTask:
 
         self.sources = sources_of(settings.sources, pool.formula, origin)
         self.prices = self.sources.quotes(pool.by_name(pool.table))
+        cells = len(self.sources) * len(decision.outcomes) ** 2
+        if cells > MOST_CONFUSIONS and not self.sources.are_right.all():
+            raise InputError(
+                f"{origin}: with {len(decision.outcomes):,} outcomes and a source that can be "
+                f"wrong, the limit is {MOST_CONFUSIONS // len(decision.outcomes) ** 2:,} sources."
+            )
         is_crowd = decision.outcomes and use.answers_settle and not self.sources.are_right.all()
         self.has_belief = bool(pool.kinds or settings.belief or not is_crowd)
         if self.policy == "committee" and not self.has_belief:

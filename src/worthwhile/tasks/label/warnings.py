@@ -15,10 +15,14 @@ ANSWERS_TO_MISS_AN_OUTCOME = 10
 RECENT, CHECKED_ROWS = 20, 200  # answers whose forecasts are scored; rows whose EVPI is looked at
 
 
-def about_the_answers(labels: Labels, reader: LabelReader, known: str | None) -> list[str]:
+def about_the_answers(
+    labels: Labels, reader: LabelReader, known: str | None, knows_names: bool
+) -> list[str]:
+    """If the belief `knows_names`, it can recognise an outcome that no answer has had."""
     found, seen = [], set(labels.seen)
     unseen = [name for n, name in enumerate(reader.answers.outcomes) if n not in seen]
-    if unseen and labels.count >= ANSWERS_TO_MISS_AN_OUTCOME:
+    enough = max(ANSWERS_TO_MISS_AN_OUTCOME, len(reader.answers.outcomes))
+    if unseen and labels.count >= enough and not knows_names:
         found.append(
             f"No answer so far is {listed(unseen)}, so the model cannot recognise that. If you "
             "know of such rows, `add` a few."

@@ -35,3 +35,4 @@ MULTICLASS_MEMBERS = ((0, 2.4, 5.0), (0, 1.6, 3.0), (1, 1.2, 4.0), (2, 1.0, 2.0)
 
 FORECAST_DECAY = 0.99  # a chosen answer's score is multiplied by this with each later one
 CONTRASTING_ANSWERS = 3  # answers outside the commonest class, from which scores count in full
+UNFORESEEN_ANSWERS = range(10, 40)  # see UNFORESEEN_SHARE in acquisition/constants.py

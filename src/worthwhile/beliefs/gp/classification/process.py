@@ -12,10 +12,11 @@ from worthwhile.arrays import Floats, Ints, threads_for
 from worthwhile.beliefs.columns import Columns
 from worthwhile.beliefs.encoding import Encoder
 from worthwhile.beliefs.gp.classification.averaging import Answers, Average
+from worthwhile.beliefs.gp.classification.constants import UNFORESEEN_ANSWERS
 from worthwhile.beliefs.gp.classification.geometry import Geometry, Points, anchor_rows
 from worthwhile.beliefs.gp.classification.predictor import ProbitPredictor
 from worthwhile.beliefs.shift import GaussianShift
-from worthwhile.core.belief import Categorical, Observations, likelihoods_of
+from worthwhile.core.belief import Categorical, Diagnostics, Observations, likelihoods_of
 from worthwhile.errors import InputError
 from worthwhile.io.columns import Kind
 from worthwhile.storage.cache import Cache
@@ -90,6 +91,10 @@ class ProbitProcess:
         """What a saved model keeps of this belief. Its form is internal."""
         average = Average(self._average.fit.double(), self._average.link)
         return ProbitPredictor(self._columns.kinds, self._encoder, self._geometry, average)
+
+    def diagnostics(self) -> Diagnostics:
+        """Early answers also reshape its kernel, which no look-ahead foresees."""
+        return Diagnostics(early_answers=UNFORESEEN_ANSWERS)
 
     def rough_forecasts(self, x: Any) -> Floats:
         """Class probabilities that are good enough to screen a large pool. See `Approximating`."""

@@ -43,3 +43,8 @@ EXPONENT, FEW_CLASSES, FEW_ANSWERS, EXPONENT_SD, ANSWER_WEIGHT = 3.45, 0.6, 0.35
 # Their log exponent is higher by EASE + FEW_CLASSES_EASE / b, which has halved after EASE_ANSWERS.
 # Later ones are harder, by LATE_EASE.
 EASE, FEW_CLASSES_EASE, EASE_ANSWERS, LATE_EASE = 0.15, 0.45, 150, -0.06
+
+# Chosen answers say little about the rows that look sure. Where most rows do, those are right more
+# often than the answers suggest, and elsewhere less often. So the log exponent gains CLARITY times
+# the pool's mean confidence less USUAL_CONFIDENCE, on a scale from 0 for a guess to 1.
+CLARITY, USUAL_CONFIDENCE = 0.4, 0.68

@@ -46,7 +46,7 @@ class Evidence:
     """Rows `x` with `y`: each class's likelihood, (rows, classes), or their numbers, (rows, 1).
 
     `errors` is the standard deviation of each number's own error. `ages` are in half-lives, if the
-    function drifts. There are so many `anchors` to find neighbours among.
+    function drifts. There are so many `anchors` to find neighbours among, and a `sample` of them.
     """
 
     x: Points
@@ -56,6 +56,7 @@ class Evidence:
     ages: Floats | None
     names: Names | None
     anchors: int
+    sample: Points
 
     def fit(self, cache: Cache) -> Fit:
         """Hyperparameters depend only on the answers up to a milestone, so that they are kept."""
@@ -80,7 +81,11 @@ class Evidence:
             inputs,
             lambda: [_best(early._choices(), lambda own: early._fitted(own).score, len(some))],
         )
-        return self._fitted(Hyperparameters(*tuned.tolist()))
+        fit = self._fitted(Hyperparameters(*tuned.tolist()))
+        if isinstance(fit.link, NumberLink):
+            return fit
+        found, x = fit.posterior, self.sample.coordinates(fit.smoothing, fit.table_weight)
+        return replace(fit, link=fit.link.for_pool(found.kernel(x, found.basis) @ found.weights))
 
     def _choices(self) -> list[Mapping[float, float]]:
         """Each hyperparameter's values, with their log prior weights."""

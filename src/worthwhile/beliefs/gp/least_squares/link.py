@@ -6,7 +6,7 @@ Ridge regression shrinks the scores toward each other, and the exponent undoes t
 log-normal prior, and is learned from how well each answer is forecast from the others.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,6 +41,13 @@ class PowerLink:
         since a row that is far from every answer has scores near 0.
         """
         return self(mean.swapaxes(-1, -2))
+
+    def for_pool(self, scores: Floats) -> "PowerLink":
+        """The link corrected for how clear a pool's classes look, from a sample of its `scores`."""
+        guess = 1 / len(self.floors)
+        confidence = (self(scores).max(axis=1).mean() - guess) / (1 - guess)
+        change = constants.CLARITY * (max(confidence, 0.4) - constants.USUAL_CONFIDENCE)
+        return replace(self, exponent=self.exponent * float(np.exp(change)))
 
 
 def fitted_link(

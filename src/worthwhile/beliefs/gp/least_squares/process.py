@@ -30,7 +30,7 @@ from worthwhile.io.typed_rows import TypedRows
 from worthwhile.storage.cache import Cache
 
 MAX_ANSWERS, MAX_CELLS = 200_000, 10**8  # and answers × outcomes
-ANSWERS_FOR_A_SCALE = 8
+ANSWERS_FOR_A_SCALE, SAMPLED_ROWS = 8, 400
 
 
 class LeastSquaresProcess:
@@ -72,9 +72,10 @@ class LeastSquaresProcess:
         names = None
         if classes:
             names = names_of(outcomes, descriptions or {}, features, self.encoders, self._cache)
-        x, none = features(anchors.take(slice(1))).take(slice(0)), np.empty(0)
+        sample = features(anchors.take(slice(None, None, 1 + len(anchors) // SAMPLED_ROWS)))
+        x, none = sample.take(slice(0)), np.empty(0)
         y = np.empty((0, classes or 1), np.float32)
-        self._evidence = Evidence(x, y, none > 0, none, None, names, len(anchors))
+        self._evidence = Evidence(x, y, none > 0, none, None, names, len(anchors), sample)
         self._times, self._now = none, -np.inf
 
     def encode(self, frame: pd.DataFrame) -> Any:
@@ -158,10 +159,13 @@ class LeastSquaresProcess:
         return GaussianShift(mean.T, variance, covariance, normal)
 
     def diagnostics(self) -> Diagnostics:
-        """Whether it knows a number's scale, with a warning if it does not."""
+        """Whether it goes by the classes' names, or knows a number's scale."""
         y = self._evidence.y
-        if self.outcomes or (len(y) >= ANSWERS_FOR_A_SCALE and np.ptp(y) > 0):
-            return Diagnostics(shares_covariance=bool(self.outcomes))
+        if self.outcomes:
+            knows_names = len(self._fit.posterior.left_out) > len(y)
+            return Diagnostics(shares_covariance=True, knows_names=knows_names)
+        if len(y) >= ANSWERS_FOR_A_SCALE and np.ptp(y) > 0:
+            return Diagnostics()
         warning = (
             "Too few answers have differed, so the forecasts and the expected payoff rest on a "
             "guess at the outcome's scale."
