@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 from PIL import Image
 from pins import kept
 from support import edit
@@ -26,6 +27,9 @@ from worthwhile.study.study import engine_of
 from worthwhile.study.templates.columns import vector_patterns
 from worthwhile.tasks.pool import Pool
 from worthwhile.tasks.settings import Data
+from worthwhile.web.api import application
+from worthwhile.web.guards import Guards
+from worthwhile.web.service import Service
 
 VECTORS = np.random.default_rng(0).normal(size=(12, 32)).astype(np.float32)
 
@@ -191,7 +195,7 @@ def test_init_lists_many_outcomes(cli):
 
 def test_sheets_and_the_terminal_show_what_is_named(cli):
     path = picture_study()
-    cli("ask", path, "-n", 3, "--force", "--out", "old.csv")
+    cli("ask", path, "-n", 3, "--source", "ann", "--audit", "--out", "old.csv")
     edit(path, "[data]", '[data]\nshow = ["note", "subject"]')
     printed = cli("ask", path, "--pending").out
     assert "note=note " in printed
@@ -209,14 +213,19 @@ def test_sheets_and_the_terminal_show_what_is_named(cli):
     assert cli("tell", path, "--file", "new.csv", "--json").json["new"] == 2
 
 
-def test_the_server_gives_a_source_only_what_it_is_shown(serve):
-    server = serve(picture_study(show=["photo", "note"]))
-    owner, ann, bob = map(server.client, (None, "ann", "bob"))
+def test_the_server_gives_a_source_only_what_it_is_shown(request):
+    service = Service(picture_study(show=["photo", "note"]))
+    request.addfinalizer(service.study.close)
+    service.study.ask(source="ann", audit=True)
+    app = Guards(application(service), ["testserver"], is_public=False)
+    owner, ann, bob = (
+        TestClient(app, "http://testserver/api/", headers={"Authorization": f"Bearer {token}"})
+        for token in service.grant().values()
+    )
     assert kept("/api/form", ann.get("form").json())["pictures"] == ["photo"]
-    (query,) = ann.post("ask").json()
+    (query,) = ann.get("pending").json()
     row = int(query["item"][1:])
     assert query["x"] == {"photo": f"photos/{row}.png", "note": f"note {row}"}
-    assert ann.get("pending").json()[0]["x"] == query["x"]
     assert "score" in owner.get("pending").json()[0]["x"]
 
     def get(client, column="photo", **options):

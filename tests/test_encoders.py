@@ -175,7 +175,8 @@ def test_writers_share_a_cache_and_memory_is_bounded(embedded, monkeypatch):
     with ThreadPoolExecutor(4) as threads:
         found = [*threads.map(lambda n: restarted()(texts[n::4]), range(4))]
     assert found[1] == pytest.approx(means(texts[1::4]), abs=1e-6)
-    assert (last := restarted())(texts) == pytest.approx(means(texts), abs=1e-6)
+    last = restarted()
+    assert last(texts) == pytest.approx(means(texts), abs=1e-6)
     assert sorted(embedded) == sorted(texts)
     assert len(last._memory._rows) < 12
     embedder._shared_memory.cache_clear()

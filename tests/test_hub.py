@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(
 )
 TEXTS = ["I lost my card.", "My bank card has gone missing.", "What is the exchange rate today?"]
 # The cosines of the first text with the others, by sentence-transformers with all-MiniLM-L6-v2.
-COSINES = [0, 0]
+COSINES = [0.7242, 0.0597]
 
 
 def test_the_default_encoder_agrees_with_sentence_transformers(tmp_path):
