@@ -193,6 +193,12 @@ def test_init_lists_many_outcomes(cli):
         assert "--mistake" in cli("init", "t.csv", "-o", "u.toml", "--mistake", 5, *options).err
 
 
+def test_a_row_outside_the_pool_shows_its_id():
+    pool = pool_of(picture_study(show=["note", "subject"]))
+    x = {"id": "far", "subject": "up", "score": 1}
+    assert pool.shown(None, x) == {"id": "far", "subject": "up"}
+
+
 def test_sheets_and_the_terminal_show_what_is_named(cli):
     path = picture_study()
     cli("ask", path, "-n", 3, "--source", "ann", "--audit", "--out", "old.csv")

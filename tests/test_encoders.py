@@ -198,7 +198,8 @@ def test_a_description_or_a_pickle_gives_the_same_model_or_none():
     expected = (first := restarted())(TEXTS * 100)[:3]
     about = json.loads(json.dumps(first.description()))
     assert (about["pooling"], about["dimensions"], about["revision"]) == ("mean", 4, None)
-    assert len(sent := pickle.dumps(first)) < 1000
+    sent = pickle.dumps(first)
+    assert len(sent) < 1000
     assert pickle.loads(sent)([*TEXTS, "up"])[:3] == pytest.approx(expected)
     Path("words").rename("moved")
     assert CachedEmbedder.from_description(about, "moved")(TEXTS) == pytest.approx(expected)

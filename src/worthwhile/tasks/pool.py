@@ -98,13 +98,14 @@ class Pool:
         return found
 
     def shown(self, item: str | None, x: Mapping[str, Any]) -> dict[str, Any]:
-        """What a labeller sees of the row with the inputs `x`. One outside the pool has no item."""
-        row = None if item is None else self.row_of(item)
-        return {
-            name: x[name] if name in x else plain(self.table.cells[name].iat[row])
-            for name in self.show
-            if name in x or row is not None
-        }
+        """What a labeller sees of the row with the inputs `x`.
+
+        A row outside the pool has no `item`, and any id that it has is in `x`.
+        """
+        if item is None or (row := self.row_of(item)) is None:
+            return {name: x[name] for name in (self.id or "", *self.show) if name in x}
+        cells = self.table.cells
+        return {name: x[name] if name in x else plain(cells[name].iat[row]) for name in self.show}
 
     def picture_path(self, cell: str) -> Path:
         """The file that a cell of a picture column names."""
