@@ -1,6 +1,7 @@
 """A real Dask cluster of separate processes gives what one process does."""
 
 import os
+import pickle
 import sys
 from pathlib import Path
 
@@ -8,8 +9,10 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from support import BENCH_FILE, TRUTH, label, loans
+from tiny_models import text_model
 
 import worthwhile as ww
+from worthwhile.encoders.embedder import CachedEmbedder
 from worthwhile.study.cluster import connected, mapped
 
 # The first call kills the worker that made it.
@@ -104,3 +107,16 @@ def test_a_scheduler_that_dies_is_one_message(monkeypatch):
 
         with pytest.raises(ww.WorthwhileError, match=r"scheduler|cluster gave up"):
             work()
+
+
+def test_a_worker_embeds_with_the_studys_model_and_shares_its_cache(cluster):
+    text_model("words")
+    embed = CachedEmbedder("text", "words", Path("study.cache"))
+    embed(["card"])
+    parts = [["my card", "top up"], ["lost", "card"]]
+    with Client(cluster, set_as_default=False) as client:
+        found = [*mapped(embed, parts, client)]
+    Path("words/onnx/model.onnx").unlink()
+    copy = pickle.loads(pickle.dumps(embed))  # it has no model left to load
+    for cells, vectors in zip(parts, found, strict=True):
+        assert copy(cells) == pytest.approx(vectors)
