@@ -175,7 +175,8 @@ def test_writers_share_a_cache_and_memory_is_bounded(embedded, monkeypatch):
     with ThreadPoolExecutor(4) as threads:
         found = [*threads.map(lambda n: restarted()(texts[n::4]), range(4))]
     assert found[1] == pytest.approx(means(texts[1::4]), abs=1e-6)
-    assert (last := restarted())(texts) == pytest.approx(means(texts), abs=1e-6)
+    last = restarted()
+    assert last(texts) == pytest.approx(means(texts), abs=1e-6)
     assert sorted(embedded) == sorted(texts)
     assert len(last._memory._rows) < 12
     embedder._shared_memory.cache_clear()
@@ -197,7 +198,8 @@ def test_a_description_or_a_pickle_gives_the_same_model_or_none():
     expected = (first := restarted())(TEXTS * 100)[:3]
     about = json.loads(json.dumps(first.description()))
     assert (about["pooling"], about["dimensions"], about["revision"]) == ("mean", 4, None)
-    assert len(sent := pickle.dumps(first)) < 1000
+    sent = pickle.dumps(first)
+    assert len(sent) < 1000
     assert pickle.loads(sent)([*TEXTS, "up"])[:3] == pytest.approx(expected)
     Path("words").rename("moved")
     assert CachedEmbedder.from_description(about, "moved")(TEXTS) == pytest.approx(expected)
