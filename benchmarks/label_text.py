@@ -146,7 +146,8 @@ def main() -> None:
     print(f"| Saved model at 800 labels and at the stop, MB | {sizes} | | |")
     print(
         f"\nWith the names, the expected accuracy of a single run was at most {max(gaps):.3f} from "
-        f"the real one. The 90% interval held the real payoff {sum(covered)} times in {len(covered)}."
+        f"the real one. The 90% interval held the real payoff {sum(covered)} times "
+        f"in {len(covered)}."
     )
 
 

@@ -30,6 +30,12 @@ PARTS = {
         "table_size": "",
         "label_subsample": "",
     },
+    "Text, pictures and many classes": {
+        "label_text": "text",
+        "label_pictures": "pictures",
+        "label_spam": "tables",
+        "label_many": "",
+    },
     "Numbers and few labels": {
         "number_loss": "tables",
         "number_sources": ".",
@@ -65,7 +71,10 @@ PARTS = {
 FOLDERS = {name: folder for scripts in PARTS.values() for name, folder in scripts.items()}
 PEERS = dict.fromkeys(
     ("label_classes", "label_speed", "label_subsample", "crowd", "tagger"), "--group peers"
-) | {"experiment_hartmann": "--with botorch==0.18.1,torch==2.13.0,optuna==5.1.0"}
+) | {
+    "experiment_hartmann": "--with botorch==0.18.1,torch==2.13.0,optuna==5.1.0",
+    "label_pictures": "--extra pictures",
+}
 
 
 def command(name: str, data: object = "DATA") -> list[str]:
@@ -95,7 +104,7 @@ def write_page(figures: dict[str, str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "data", type=Path, help="holds suite, tables, experiments, crowd and corpora"
+        "data", type=Path, help="holds the folders that benchmarks/opening.md lists"
     )
     parser.add_argument("names", nargs="*", help=f"some of: {', '.join(FOLDERS)}")
     parser.add_argument("--postgres", help="the URL of an empty database, for server_load")

@@ -48,7 +48,7 @@ class Task:
         """A study of this pool, with its first labels given and charged."""
         payoff = {a: dict(enumerate(-row)) for a, row in enumerate(self.costs)}
         study = ww.Study(
-            data={"pool": self.rows},
+            data={"pool": self.rows, **settings.pop("data", {})},
             decision={"uses": uses, "payoff": payoff},
             sources={"oracle": {"cost": price}},
             **settings,

@@ -100,10 +100,10 @@ def test_a_subsample_of_a_large_pool_stands_for_it(uses, monkeypatch):
         return study.status().expected_payoff, study.ask()[0].value, study.decide()["p_bad"]
 
     whole = figures()
-    for module in (posterior, subsample):
-        monkeypatch.setattr(module, "WHOLE_ROWS", 1500)
-    for name, size in (("CANDIDATES", 1000), ("TARGETS", 800), ("MOST_KEPT", 2500)):
+    monkeypatch.setattr(subsample, "WHOLE_ROWS", 1500)
+    for name, size in (("CANDIDATES", 1000), ("TARGETS", 800)):
         monkeypatch.setattr(subsample, name, size)
+    monkeypatch.setattr(posterior, "KEPT_SAMPLES", 1.7)
     sampled = figures()
     assert sampled[:2] != whole[:2]
     assert sampled[:2] == pytest.approx(whole[:2], rel=0.2)

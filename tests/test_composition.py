@@ -13,7 +13,7 @@ from worthwhile.beliefs import Categorical
 from worthwhile.beliefs.annotators.items import Votes
 from worthwhile.beliefs.annotators.measurement import Errors, fit_measurements
 from worthwhile.decisions import Decision
-from worthwhile.tasks.label import posterior, subsample
+from worthwhile.tasks.label import subsample
 
 RNG = np.random.default_rng(0)
 ROWS = pd.DataFrame({"id": range(200), "a": RNG.normal(size=200), "b": RNG.normal(size=200)})
@@ -183,8 +183,7 @@ def test_a_large_pool_with_fallible_sources_is_subsampled_and_keeps_its_votes(us
         return study.status().expected_payoff, {int(q.item) for q in study.ask(200, force=True)}
 
     whole, every = figures()
-    for module in (posterior, subsample):
-        monkeypatch.setattr(module, "WHOLE_ROWS", 100)
+    monkeypatch.setattr(subsample, "WHOLE_ROWS", 100)
     for name in ("CANDIDATES", "TARGETS"):
         monkeypatch.setattr(subsample, name, 90)
     estimate, asked = figures()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from worthwhile.beliefs.gp.classification.geometry import _eigenpairs
+from worthwhile.beliefs.gp.classification.geometry import eigenpairs
 
 
 def clusters(count, size):
@@ -26,7 +26,7 @@ def clusters(count, size):
     ],
 )
 def test_every_copy_of_an_eigenvalue_is_found_and_no_zero(matrix, expected):
-    values, vectors = _eigenpairs(matrix, 100, iterations=2)
+    values, vectors = eigenpairs(matrix, 100, iterations=2)
     np.testing.assert_allclose(values, expected, atol=1e-6)
     np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-6)
     np.testing.assert_allclose(vectors.T @ vectors, np.eye(len(values)), atol=1e-6)
@@ -35,11 +35,11 @@ def test_every_copy_of_an_eigenvalue_is_found_and_no_zero(matrix, expected):
 def test_small_eigenvalues_are_not_lost_beside_large_ones():
     expected = 1 / np.arange(1, 301) ** 2
     rotation, _ = np.linalg.qr(np.random.default_rng(0).normal(size=(300, 300)))
-    values, _ = _eigenpairs(rotation * expected @ rotation.T, 128, iterations=2)
+    values, _ = eigenpairs(rotation * expected @ rotation.T, 128, iterations=2)
     np.testing.assert_allclose(values, expected[:128], rtol=0.02)
 
 
 def test_the_choice_among_equal_eigenvalues_is_repeatable_and_leaves_out_no_cluster():
-    first, second = (_eigenpairs(clusters(150, 5), 100, iterations=8)[1] for _ in range(2))
+    first, second = (eigenpairs(clusters(150, 5), 100, iterations=8)[1] for _ in range(2))
     np.testing.assert_array_equal(first, second)
     assert np.linalg.norm(first, axis=1).min() > 0.1

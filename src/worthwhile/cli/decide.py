@@ -12,7 +12,7 @@ from worthwhile.cli.output import AsJson, Scheduler, answer, say, show_table
 if TYPE_CHECKING:
     import pandas as pd
 
-SHOWN_ROWS = 20
+SHOWN_ROWS, TALLIED = 20, 10
 
 
 def decide(
@@ -26,6 +26,12 @@ def decide(
     optimum: Annotated[
         bool, typer.Option("--optimum", help="List where the best setting may be, with chances.")
     ] = False,
+    encoder: Annotated[
+        str | None, typer.Option(help="Where a saved model's text encoder is, if it has moved.")
+    ] = None,
+    picture_encoder: Annotated[
+        str | None, typer.Option(help="The same for its picture encoder.")
+    ] = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
@@ -41,6 +47,8 @@ def decide(
         raise ww.WorthwhileError("--optimum takes no rows.")
     if (is_saved := is_model(study)) and not rows:
         raise ww.WorthwhileError(f"A model holds no rows. Name some: decide {study} ROWS")
+    if (encoder or picture_encoder) and not is_saved:
+        raise ww.WorthwhileError("A study's encoders are named in its file, under [data].")
     if out and is_corpus(out) and not is_saved:
         with ww.Study.open(study) as opened:
             opened.export(out, rows)
@@ -48,14 +56,17 @@ def decide(
     if out:
         check_replaceable(out, _are_decisions, "holds more than decisions")
     if is_saved:
-        decided, kind, unit = _by_model(study, rows, scheduler)
+        model = ww.Model.load(study, encoder=encoder, picture_encoder=picture_encoder)
+        decided, kind, unit = _by_model(model, rows, scheduler)
     else:
         decided, kind, unit = _by_study(study, rows, scheduler, optimum)
     counts = f"{len(decided):,} rows"
     if kind == "label":
         decided = decided.reset_index()
-        taken = decided["action"].value_counts().items()
-        tally = ": " + ", ".join(f"{name} {n:,}" for name, n in taken)
+        taken = [*decided["action"].value_counts().items()]
+        tally = ": " + ", ".join(f"{name} {n:,}" for name, n in taken[:TALLIED])
+        if len(taken) > TALLIED:
+            tally += f", and {counted(len(taken) - TALLIED, 'other action')}"
         if decided["action"].dtype.kind == "f" or not len(decided):
             tally = ""  # estimates are all different
         counts, written = counts + tally, f"{len(decided):,} decisions to {out}{tally}"
@@ -93,12 +104,11 @@ def _by_study(
 
 
 def _by_model(
-    path: Path, rows: Path | None, scheduler: str | None
+    model: "ww.Model", rows: Path | None, scheduler: str | None
 ) -> tuple["pd.DataFrame", str, str]:
     """The decisions, with the kind and the unit of the study that the model came from."""
     from worthwhile.study.cluster import connected
 
-    model = ww.Model.load(path)
     with connected(scheduler) as client:
         decided = model.decide(rows, client=client)
     for caution in model.warnings:

@@ -1,7 +1,7 @@
 """What a belief needs of a pretrained encoder."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from worthwhile.arrays import Floats
 from worthwhile.io.typed_rows import TypedRows
@@ -16,6 +16,14 @@ class Embedder(Protocol):
     def __call__(self, cells: Sequence[str]) -> Floats:
         """One vector for each cell, as float32: (cells, dimensions). A blank cell's is zero."""
         ...
+
+
+@runtime_checkable
+class Embedding(Protocol):
+    """A belief whose predictor needs some columns embedded first."""
+
+    @property
+    def encoders(self) -> Mapping[str, Embedder]: ...
 
 
 def embedded(rows: TypedRows, encoders: Mapping[str, Embedder]) -> TypedRows:

@@ -82,7 +82,8 @@ class CachedEmbedder:
         if is_function and not callable(encoder):
             raise InputError(
                 f"The {kind} encoder was the Python function {quoted(description['function'])}, "
-                "which a file cannot hold. Give that function again."
+                "which a file cannot hold. Give that function again, as "
+                f"`{'encoder' if kind == 'text' else 'picture_encoder'}`."
             )
         made = cls(kind, encoder or description["model"], cache, folder)
         if callable(encoder):

@@ -135,7 +135,11 @@ def _download(name: str, revision: str | None) -> ModelFiles:
         if hushed := not was_quiet and (is_there or not is_watched()):
             hub.utils.disable_progress_bars()
         try:
-            folder = Path(hub.snapshot_download(name, revision=revision, allow_patterns=wanted))
+            # The first file records which commit the name stands for, and the rest keep to that.
+            first = Path(hub.hf_hub_download(name, wanted[0], revision=revision))
+            folder = first.parents[wanted[0].count("/")]
+            for file in wanted[1:]:
+                hub.hf_hub_download(name, file, revision=folder.name)
         finally:
             if hushed:
                 hub.utils.enable_progress_bars()

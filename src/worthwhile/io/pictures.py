@@ -3,15 +3,18 @@
 import io
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from worthwhile.errors import InputError
+from worthwhile.io.cells import text
 from worthwhile.io.files import MEGABYTE
+from worthwhile.io.tables import Table
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -27,6 +30,31 @@ _MEND = "Put the picture there, correct the path, or leave the cell blank."
 def picture_path(cell: str, folder: Path | None) -> str:
     """The whole path that a cell names, from `folder` or else from the current one."""
     return os.path.abspath(os.path.join(folder or "", os.path.expanduser(cell)))
+
+
+def placed(table: Table, names: Sequence[str], home: Path | None) -> Table:
+    """The table, with the paths in these columns made relative to `home` or the current folder.
+
+    A picture is looked for beside the table's own file, and then in `home`. For a DataFrame it is
+    looked for in `home`, and then in the current folder.
+    """
+    columns = [own for own in map(table.find, names) if own]
+    start, other = home or Path.cwd(), table.folder or Path.cwd()
+    if not columns or start == other:
+        return table
+
+    def moved(cell: Any) -> Any:
+        if not (name := text(cell)) or os.path.isabs(os.path.expanduser(name)):
+            return cell
+        is_home = table.folder is None and os.path.isfile(start / name)
+        if is_home or not os.path.isfile(other / name):
+            return cell
+        with suppress(ValueError):  # no relative path leads to another drive
+            return Path(os.path.relpath(other / name, start)).as_posix()
+        return str(other / name)
+
+    cells = {name: table.cells[name].astype(object).map(moved) for name in columns}
+    return replace(table, cells=table.cells.assign(**cells), folder=start)
 
 
 def status_of(path: str | Path) -> os.stat_result:

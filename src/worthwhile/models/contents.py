@@ -1,5 +1,6 @@
 """Everything that a model holds: how it is taken from a study, written to a file, and read back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import metadata
@@ -19,11 +20,14 @@ from worthwhile.beliefs.annotators.widening import (
 from worthwhile.beliefs.columns import Columns
 from worthwhile.core.belief import Predictor
 from worthwhile.core.decision import Decision
+from worthwhile.core.embedding import embedded
+from worthwhile.encoders.embedder import CachedEmbedder
 from worthwhile.errors import InputError
 from worthwhile.io.expressions import Expression
 from worthwhile.io.tables import as_table
 from worthwhile.io.typed_rows import TypedRows
 from worthwhile.models.decisions import decision_from_fields, decision_to_fields
+from worthwhile.models.encoders import encoders_from_fields, encoders_of, encoders_to_fields
 from worthwhile.models.predictors import (
     OwnBelief,
     predictor_from_fields,
@@ -49,6 +53,7 @@ class Contents:
     """
 
     schema: Schema
+    encoders: Mapping[str, CachedEmbedder]
     predictor: Predictor | OwnBelief
     widening: Widening | None
     decision: Decision
@@ -62,9 +67,11 @@ class Contents:
     def of(cls, state: "LabelState") -> "Contents":
         task, pool, items = state.task, state.task.pool, state.labels.items
         importance = task.settings.decision.importance
+        predictor = predictor_of(state.belief)
         return cls(
-            Schema(pool.kinds, pool.conventions, pool.id),
-            predictor_of(state.belief),
+            Schema(pool.kinds, pool.conventions, pool.id, tuple(pool.pictures), pool.table.folder),
+            {} if isinstance(predictor, OwnBelief) else encoders_of(state.belief),
+            predictor,
             None if items is None else widening_of(items.model),
             task.decision.bind({}) if task.decision.cells else task.decision,
             pool.formula(importance, f"the model's {IMPORTANCE}", task.targets),
@@ -84,7 +91,7 @@ class Contents:
         if self._is_retyped:
             kinds = dict(self.predictor.kinds)
             rows = TypedRows.of(Columns(kinds)(rows.frame()), kinds)
-        found = self.predictor(rows)
+        found = self.predictor(embedded(rows, self.encoders))
         if not np.isfinite(found).all():
             raise InputError("A forecast is not a finite number. Look for a huge one in its row.")
         return found if self.widening is None else self.widening(found)
@@ -98,6 +105,7 @@ class Contents:
             "answers": self.answers,
             "warnings": self.warnings,
             **self.schema.to_fields(),
+            "encoders": encoders_to_fields(self.encoders),
             "decision": decision_to_fields(self.decision),
             "importance": expression_to_fields(self.importance, IMPORTANCE),
             "draws": {"seed": self.seed[0], "events": self.seed[1]},
@@ -107,26 +115,34 @@ class Contents:
         archive.write(path, fields)
 
     @classmethod
-    def read(cls, path: Path) -> "Contents":
+    def read(cls, path: Path, encoders: Mapping[str, Any]) -> "Contents":
+        """`encoders` says where the encoder of each kind is now, or is None for that kind."""
         fields = Fields(archive.read(path))
         try:
-            contents = cls._from_fields(fields)
+            contents = cls._from_fields(fields, encoders)
             contents._try()
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
         except UnknownTagError as error:
             raise archive.newer(path, error) from None
         except (FieldError, ArithmeticError, LookupError, MemoryError, TypeError, ValueError) as e:
             raise archive.damaged(path, e) from None
+        for encoder in contents.encoders.values():
+            encoder.load()
         return contents
 
     @classmethod
-    def _from_fields(cls, fields: Fields) -> "Contents":
+    def _from_fields(cls, fields: Fields, given: Mapping[str, Any]) -> "Contents":
         outcomes, draws, widening = fields.texts("outcomes"), fields.part("draws"), None
         if fields.has("widening"):
             known: list[type[Widening]] = [ClassWidening, NumberWidening]
             part = fields.part("widening")
             widening = part.choice("tag", {w.tag: w for w in known}).from_fields(part, outcomes)
+        encoders = encoders_from_fields(fields, given)
+        pictures = tuple(name for name, own in encoders.items() if own.kind == "picture")
         return cls(
-            Schema.from_fields(fields),
+            Schema.from_fields(fields, pictures),
+            encoders,
             predictor_from_fields(fields.part("predictor"), outcomes),
             widening,
             decision_from_fields(fields.part("decision"), outcomes),

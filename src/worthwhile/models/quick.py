@@ -46,6 +46,8 @@ class QuickReader:
         self._headers: dict[tuple[Any, ...], _Positions | None] = {}
 
     def __call__(self, rows: Any) -> TypedRows | None:
+        if self._schema.pictures:  # their files have to be looked for
+            return None
         try:
             if isinstance(rows, np.ndarray):
                 return self._of_array(rows)

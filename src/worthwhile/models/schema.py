@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from worthwhile.errors import InputError, listed, quoted
 from worthwhile.io.columns import Conventions, Kind, spread_vectors, type_columns
 from worthwhile.io.files import encoding_name
 from worthwhile.io.inputs import Inputs
+from worthwhile.io.pictures import placed
 from worthwhile.io.tables import Table
 from worthwhile.io.typed_rows import TypedRows
 from worthwhile.storage.fields import Fields
@@ -21,11 +23,16 @@ ROWS = "the rows to decide"
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """The pool's inputs with their `kinds`, its `conventions`, and the name of its `id` column."""
+    """The pool's inputs with their `kinds`, its `conventions`, and the name of its `id` column.
+
+    The paths in the columns of `pictures` start from `folder`, or else from the current one.
+    """
 
     kinds: Mapping[str, Kind]
     conventions: Conventions
     id: str | None
+    pictures: tuple[str, ...] = ()
+    folder: Path | None = None
 
     def framed(self, rows: Any) -> Any:
         """A DataFrame of a mapping, a Series, a list of mappings, or an array. Others are kept."""
@@ -56,7 +63,7 @@ class Schema:
 
     def typed(self, table: Table) -> TypedRows:
         """A table's inputs, typed as the pool's were."""
-        spread = spread_vectors(table)
+        spread = spread_vectors(placed(table, self.pictures, self.folder))
         self._check_lengths(table, spread)
         found = {name: spread.column(name, "an input of the model") for name in self.kinds}
         kinds = {found[name]: kind for name, kind in self.kinds.items()}
@@ -91,14 +98,14 @@ class Schema:
         }
 
     @classmethod
-    def from_fields(cls, fields: Fields) -> "Schema":
+    def from_fields(cls, fields: Fields, pictures: tuple[str, ...]) -> "Schema":
         conventions = Conventions(
             fields.choice("decimal", {".": ".", ",": ","}) if fields.has("decimal") else None,
             fields.flag("day_first") if fields.has("day_first") else None,
             encoding_name(fields.text("encoding")) if fields.has("encoding") else None,
         )
         id_column = fields.text("id") if fields.has("id") else None
-        return cls(kinds_from_fields(fields), conventions, id_column)
+        return cls(kinds_from_fields(fields), conventions, id_column, pictures)
 
     def _check_lengths(self, table: Table, spread: Table) -> None:
         """Refuse vectors of another length than the pool's, which another encoder has made."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -50,9 +51,15 @@ class Model:
         )
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """The model in a file that `save` or `export` wrote. No code from the file is run."""
-        return cls(Contents.read(Path(path)))
+    def load(
+        cls, path: str | os.PathLike[str], *, encoder: Any = None, picture_encoder: Any = None
+    ) -> Self:
+        """The model in a file that `save` or `export` wrote. No code from the file is run.
+
+        The encoders that the study used are loaded too. Name one only if it has moved, or was a
+        function.
+        """
+        return cls(Contents.read(Path(path), {"text": encoder, "picture": picture_encoder}))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model whole or not at all. No file is replaced but an earlier model.
@@ -176,7 +183,8 @@ class Model:
 
 
 def _decide_part(model: Model, part: Any) -> pd.DataFrame:
-    return model.decide(part.read())
+    """The paths of a part's pictures start from beside the folder of parts."""
+    return model.decide(replace(part.read(), folder=part.folder.parent))
 
 
 def _place(row: int) -> str:

@@ -1,9 +1,7 @@
 """The pool of a study: its rows' ids, their typed inputs, and numbers worked out from them."""
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
@@ -19,7 +17,7 @@ from worthwhile.io.cells import key, plain, text
 from worthwhile.io.columns import Conventions, Kind, spread_lists, spread_vectors, type_columns
 from worthwhile.io.expressions import Expression, expression
 from worthwhile.io.inputs import MAX_AMOUNT, Inputs
-from worthwhile.io.pictures import picture_path, status_of
+from worthwhile.io.pictures import picture_path, placed, status_of
 from worthwhile.io.tables import Table
 from worthwhile.storage.cache import Cache
 from worthwhile.tasks.matching import Matcher, RowIndex
@@ -112,28 +110,8 @@ class Pool:
         return Path(picture_path(cell, self.table.folder))
 
     def placed(self, table: Table) -> Table:
-        """Another table, with its pictures' paths made relative to the pool.
-
-        A picture is looked for beside the table's own file, and then beside the pool's. For a
-        DataFrame it is looked for beside the pool's file, and then in the current folder.
-        """
-        columns = [own for own in map(table.find, self.pictures) if own]
-        home, other = self.table.folder or Path.cwd(), table.folder or Path.cwd()
-        if not columns or home == other:
-            return table
-
-        def moved(cell: Any) -> Any:
-            if not (name := text(cell)) or os.path.isabs(os.path.expanduser(name)):
-                return cell
-            is_home = table.folder is None and os.path.isfile(home / name)
-            if is_home or not os.path.isfile(other / name):
-                return cell
-            with suppress(ValueError):  # no relative path leads to another drive
-                return Path(os.path.relpath(other / name, home)).as_posix()
-            return str(other / name)
-
-        cells = {name: table.cells[name].astype(object).map(moved) for name in columns}
-        return replace(table, cells=table.cells.assign(**cells), folder=home)
+        """Another table, with its pictures' paths made relative to the pool."""
+        return placed(table, self.pictures, self.table.folder)
 
     def check_pictures(self, table: Table) -> None:
         """Refuse a table that names a picture whose file is not there."""

@@ -27,7 +27,8 @@ class Effort:
 
     A sweep values at most `queries` on at most `pairs` of a query and a target. Then `runs` are
     simulated for `horizon` steps among a `shortlist` of them. If it `narrows`, a large pool is
-    first cut to `queries` and as many targets, which are previewed once.
+    first cut to `queries` and as many targets, which are previewed once. A forecast's shortlist is
+    `forecast_factor` times as long.
     """
 
     pairs: int
@@ -36,6 +37,7 @@ class Effort:
     runs: int
     horizon: int
     narrows: bool = False
+    forecast_factor: int = 3
 
 
 class Estimator(ABC):

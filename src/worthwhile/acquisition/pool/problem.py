@@ -41,7 +41,7 @@ class PoolProblem(Problem):
 
     @property
     def horizons(self) -> Horizons:
-        longest = 3 * self._effort.shortlist
+        longest = self._effort.forecast_factor * self._effort.shortlist
         is_whole = longest >= len(self._state.queries)
         return Horizons(self._effort.horizon, forecast=np.inf if is_whole else longest)
 
@@ -62,7 +62,9 @@ class PoolProblem(Problem):
         effort, is_forecast = self._effort, horizon > self._effort.horizon
         rng, runs = self._rng(4 if is_forecast else 2), effort.runs * (2 if is_forecast else 1)
         short = self._shortlist(
-            effort.shortlist * (3 if is_forecast else 1), LOOK_AHEAD_TARGETS, rng
+            effort.shortlist * (effort.forecast_factor if is_forecast else 1),
+            LOOK_AHEAD_TARGETS,
+            rng,
         )
         return PoolRollout(short, self._screening.estimator(short, runs, rng), runs, self._policy)
 

@@ -30,7 +30,15 @@ class SharedCovarianceEstimator(Estimator):
 
     @staticmethod
     def effort(state: PoolState) -> Effort:
-        return Effort(pairs=2**20, queries=1024, shortlist=192, runs=1, horizon=10, narrows=True)
+        return Effort(
+            pairs=2**20,
+            queries=1024,
+            shortlist=192,
+            runs=1,
+            horizon=10,
+            narrows=True,
+            forecast_factor=6,
+        )
 
     def values(self) -> Floats:
         state, first, count = self._state, self._first, self._count

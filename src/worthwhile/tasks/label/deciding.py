@@ -56,10 +56,11 @@ def decision_table(
         columns |= dict(zip(names, forecasts.T, strict=True)) | acted | {"labelled": labelled}
         return pd.DataFrame(columns, index=index)
     # The same frame. For one row and many outcomes, a column at a time costs more than all else.
-    numbers, last = np.vstack([payoffs, forecasts.T]), len(names) + 2
+    last = len(names) + 2
     parts = [
         (_action_block(actions), np.array([0])),
-        (numbers, np.arange(1, last)),
+        (np.asarray(payoffs, float)[None], np.array([1])),
+        (forecasts.T, np.arange(2, last)),  # not copied, since it can take most of the memory
         (labelled[None], np.array([last])),
     ]
     return create_dataframe_from_blocks(parts, index.view(), _header(names).view())

@@ -29,6 +29,7 @@ from worthwhile.tasks.label.subsample import LazyRows
 from worthwhile.tasks.pool import Pool
 
 FOLDS = 4
+KEPT_SAMPLES = 4  # a large pool keeps so many times as many encoded rows as a whole one can have
 BLOCK_ROWS, BLOCK_CELLS = 30_000, 2**22
 
 
@@ -40,7 +41,7 @@ class BeliefFitter:
     ) -> None:
         self._make_prior, self._pool, self._targets = prior, pool, targets
         self.rows = len(pool) + (0 if targets is None else len(targets))
-        self.is_lazy = self.rows > most_whole
+        self.is_lazy, self._most_whole = self.rows > most_whole, most_whole
         self._latest: tuple[Any, Belief] | None = None
 
     @cached_property
@@ -52,7 +53,7 @@ class BeliefFitter:
         """The pool's rows and after them any locked targets, as the belief takes them."""
         inputs = pd.concat([self._pool.inputs, self._targets], ignore_index=True)
         if self.is_lazy and isinstance(self.encode(inputs[:1]), Stackable):
-            return LazyRows(inputs, self.encode)
+            return LazyRows(inputs, self.encode, KEPT_SAMPLES * self._most_whole)
         return self.encode(inputs)
 
     def encode(self, inputs: pd.DataFrame) -> Any:

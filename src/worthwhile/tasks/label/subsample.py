@@ -10,7 +10,7 @@ from worthwhile.arrays import Floats, Ints, priority_sample
 
 WHOLE_ROWS, CANDIDATES, TARGETS = 30_000, 16_000, 16_000
 MOST_FOCUS, FOCUSED_FROM = 2.0, 300  # answers
-SLIDE, MOST_KEPT = 25, 120_000  # fresh candidates for each answer; encoded rows
+SLIDE = 25  # fresh candidates for each answer
 LEAST_SAMPLED, MOST_CELLS = 4096, 2**23  # rows; and rows × outcomes
 
 
@@ -34,12 +34,14 @@ def sizes_for(is_least_squares: bool, outcomes: int, answers_settle: bool) -> Si
 
 
 class LazyRows:
-    """Stands for `encode(inputs)`, but encodes rows when they are first taken."""
+    """Stands for `encode(inputs)`, but encodes rows when they are first taken, and keeps `most`."""
 
     _kept: Any
 
-    def __init__(self, inputs: pd.DataFrame, encode: Callable[[pd.DataFrame], Any]) -> None:
-        self._inputs, self._encode = inputs, encode
+    def __init__(
+        self, inputs: pd.DataFrame, encode: Callable[[pd.DataFrame], Any], most: int
+    ) -> None:
+        self._inputs, self._encode, self._most = inputs, encode, most
         self._forget()
 
     def __len__(self) -> int:
@@ -48,7 +50,7 @@ class LazyRows:
     def take(self, rows: Any) -> Any:
         rows = np.asarray(rows, dtype=int)
         new = np.unique(rows[self._places[rows] < 0])
-        if len(self._kept) + len(new) > MOST_KEPT:
+        if len(self._kept) + len(new) > self._most:
             self._forget()
             return self._encode(self._inputs.take(rows))
         if len(new):
