@@ -54,6 +54,7 @@ GRADES = {
     "refuse": {"sound": 0, "fair": 0, "poor": 0},
 }
 EVERY = ["income", "debt", "region", "opened", "note"]
+LEAST_SQUARES = {"belief": {"model": "least_squares"}}
 CASES = {
     "classifier": ("risk", EVERY, {"payoff": PAYOFF, "importance": "debt / 3"}, {}),
     "mixed": ("grade", EVERY[:4], {"payoff": GRADES, "strategy": "mixed"}, {}),
@@ -85,6 +86,13 @@ CASES = {
     "tiles": ("grade", ["debt"], {"payoff": GRADES}, {"belief": {"tiles": 3, "layers": 2}}),
     "sampled": ("loss", ["debt"], {"loss": "absolute"}, {"belief": {"tiles": 3, "layers": 2}}),
     "mixture": ("risk", EVERY[:3], {"payoff": PAYOFF}, {"belief": {"model": "mixture"}}),
+    "least_squares": (
+        "grade",
+        EVERY,
+        {"outcomes": ["sound", "fair", "poor"], "mistake": 5},
+        LEAST_SQUARES,
+    ),
+    "least_squares_number": ("loss", EVERY, {"loss": "squared"}, LEAST_SQUARES),
     "finite": (
         "risk",
         ["size"],
@@ -94,11 +102,15 @@ CASES = {
 }
 
 
-def study_of(truth, inputs, decision, settings, answers=24):
+def letters(texts):
+    return [[text.count(letter) for letter in "aeimost"] for text in texts]
+
+
+def study_of(truth, inputs, decision, settings, answers=24, **data):
     settings = {"sources": {"analyst": {"cost": 1}}, **settings}
     ignored = [name for name in POOL if name not in ["loan", *inputs]]
     study = ww.Study(
-        data={"pool": POOL, "id": "loan", "ignore": ignored}, decision=decision, **settings
+        data={"pool": POOL, "id": "loan", "ignore": ignored, **data}, decision=decision, **settings
     )
     told = POOL[["loan"]].assign(answer=POOL[truth], source=next(iter(settings["sources"])))
     if answers:
@@ -123,3 +135,7 @@ if __name__ == "__main__":
         if not (path := folder / f"{name}.model").exists():
             case(name)[1].save(path)
             case(name)[0].decide(rows).to_csv(path.with_suffix(".csv"))
+    if not (path := STORED / "embedded" / "function.model").exists():
+        path.parent.mkdir(exist_ok=True)
+        (study := study_of(*CASES["least_squares"], encoder=letters)).export(path)
+        study.decide(rows).to_csv(path.with_suffix(".csv"))

@@ -19,6 +19,7 @@ import worthwhile as ww
 from worthwhile.acquisition.experiments.routes import estimator_for
 from worthwhile.acquisition.pool.refit import RefitEstimator
 from worthwhile.acquisition.pool.screening import ESTIMATORS
+from worthwhile.acquisition.pool.shared_covariance import SharedCovarianceEstimator
 from worthwhile.beliefs import Observations
 from worthwhile.beliefs.linear.kalman import KalmanBank
 from worthwhile.core.belief import (
@@ -256,10 +257,13 @@ def test_each_estimator_agrees_with_refitting_and_lies_between_zero_and_evpi(
         oracle, is_exact = replace(state, belief=finite, x=pd.DataFrame({"at": range(40)})), True
     expected = RefitEstimator.sweep(oracle)
     evpi = state.decision.evpi(forecasts(own.belief, own.x.take(targets))).sum()
-    fast = [estimator.sweep(state) for estimator in ESTIMATORS[:-1] if estimator.serves(state)]
-    for values in (expected, *fast):
+    swept = {own: own.sweep(state) for own in ESTIMATORS[:-1] if own.serves(state)}
+    for values in (expected, *swept.values()):
         assert 0 <= values.min() <= values.max() <= evpi
-    for values in fast:
+    if (shared := swept.pop(SharedCovarianceEstimator, None)) is not None:
+        # A share in a long plan's gain, which test_least_squares.py holds to the real gain.
+        assert shared == pytest.approx(expected, abs=3 * EACH_VALUE * evpi)
+    for values in (fast := [*swept.values()]):
         assert values == pytest.approx(expected, abs=(1e-6 if is_exact else EACH_VALUE) * evpi)
         assert values.sum() == pytest.approx(expected.sum(), rel=ALL_VALUES, abs=1e-9)
         assert values == pytest.approx(fast[0], abs=0.06 * fast[0].max())

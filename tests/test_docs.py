@@ -8,7 +8,11 @@ import re
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from tiny_models import text_model
+
+from worthwhile.encoders import TEXT_ENCODER
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -37,7 +41,32 @@ def test_examples(page, cli):
 def test_the_readme_commands_run(cli):
     Path("loans.csv").write_text("loan,amount\n" + "".join(f"a{n},{n * n}\n" for n in range(40)))
     commands = re.findall(r"^worthwhile (.*)", PAGES[0].read_text("utf-8"), re.M)
-    assert [cli(*shlex.split(line, comments=True)).status for line in commands] == [0] * 6
+    assert [cli(*shlex.split(line, comments=True)).status for line in commands] == [0] * 7
+
+
+def tickets_to_a_model(cli):
+    """Run the five commands of the guide to text, and return the two new tickets' queues."""
+    subjects = [f"{own} {n}" for n in range(15) for own in ("my card lost", "my top up")]
+    pd.DataFrame({"subject": subjects}).to_csv("tickets.csv", index=False)
+    Path("queues.txt").write_text("lost_card\ntop_up\n")
+    Path("new.csv").write_text("subject\nmy card lost again\nmy top up failed\n")
+    commands = re.findall(r"^worthwhile (.*)", (ROOT / "docs/text.md").read_text("utf-8"), re.M)
+    assert len(commands) == 5
+    for line in commands:
+        if line.startswith("tell"):
+            sheet = pd.read_csv("todo.csv")
+            answers = (
+                sheet["subject"].str.contains("card").map({True: "lost_card", False: "top_up"})
+            )
+            sheet.assign(answer=answers).to_csv("todo.csv", index=False)
+        assert (result := cli(*shlex.split(line, comments=True))).status == 0, result.err
+    assert "\nencoder = " in Path("tickets.toml").read_text()
+    return pd.read_csv("routed.csv")["action"].tolist()
+
+
+def test_the_five_commands_with_a_folder_in_place_of_the_hub(cli):
+    text_model(TEXT_ENCODER)
+    assert tickets_to_a_model(cli) == ["lost_card", "top_up"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pytest
+from test_docs import tickets_to_a_model
 
 from worthwhile.encoders import TEXT_ENCODER
 from worthwhile.encoders.embedder import CachedEmbedder
@@ -31,3 +32,7 @@ def test_the_default_encoder_agrees_with_sentence_transformers(tmp_path):
 def test_a_revision_that_the_hub_lacks_is_named():
     with pytest.raises(InputError, match=r"@absent.*no such model"):
         CachedEmbedder("text", f"{TEXT_ENCODER}@absent")(TEXTS)
+
+
+def test_the_five_commands_with_the_default_encoder(cli):
+    assert tickets_to_a_model(cli) == ["lost_card", "top_up"]

@@ -4,6 +4,7 @@ import datetime
 import io
 import json
 import pickle
+import shutil
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,9 +13,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from model_cases import CASES, EVERY, POOL, ROWS, STORED, case, study_of
+from model_cases import CASES, EVERY, POOL, ROWS, STORED, case, letters, study_of
 from pandas.testing import assert_frame_equal
 from support import PAYOFF, loans
+from tiny_models import COLOURS, picture, picture_study, text_model
 
 import worthwhile as ww
 from worthwhile import arrays
@@ -28,7 +30,7 @@ from worthwhile.models.schema import Schema
 from worthwhile.storage import archive
 from worthwhile.tasks.label import deciding
 
-SAVED = sorted(STORED.glob("*/*.model"))
+SAVED = sorted(STORED.glob("[0-9]*/*.model"))
 
 
 def same(found, expected, rtol=1e-7):
@@ -43,11 +45,15 @@ def reloaded(model):
 @pytest.mark.parametrize("name", CASES)
 def test_a_model_decides_as_its_study_does(name):
     study, model, expected = case(name)
-    loaded = reloaded(model)
+    loaded, rtol = reloaded(model), 1e-4 if name.startswith(("drifting", "least")) else 1e-7
     for own in (model, loaded, pickle.loads(pickle.dumps(loaded))):
-        same(own.decide(ROWS), expected, rtol=1e-4 if name == "drifting" else 1e-7)
+        same(own.decide(ROWS), expected, rtol=rtol)
     if name != "drifting":
-        same(loaded.decide(ROWS.iloc[2].to_dict()), study.decide(ROWS[2:3].reset_index(drop=True)))
+        same(
+            loaded.decide(ROWS.iloc[2].to_dict()),
+            study.decide(ROWS[2:3].reset_index(drop=True)),
+            rtol,
+        )
     assert [*loaded.decide(ROWS[:0])] == [*expected]
     loaded.save("again.model")
     assert Path("again.model").read_bytes() == Path("x.model").read_bytes()
@@ -370,6 +376,40 @@ def test_export_and_decide_from_the_shell(cli, study_file):
     assert cli("decide", "latest", "new.csv", "--json").json[0]["item"] == "001"
     assert "Wrote 6 decisions" in cli("decide", "latest", "new.csv", "--out", "out.csv").out
     assert "A model holds no rows" in cli("decide", "latest").err
+
+
+def test_a_model_embeds_with_its_studys_encoders_wherever_they_are(cli):
+    with ww.Study.open(picture_study()) as study:
+        study.add(pd.DataFrame({"id": ["r0", "r1", "r2", "r3"], "answer": ["red", "blue"] * 2}))
+        photos = [picture(f"new/{name}.png", colour)[4:] for name, colour in COLOURS.items()]
+        rows = pd.DataFrame({"subject": ["my card", "top up"], "photo": photos, "score": 1})
+        rows.to_csv("new/rows.csv", index=False)
+        rows.to_parquet(Path("new/parts").mkdir() or "new/parts/0.parquet")
+        expected, pooled = study.decide("new/rows.csv"), pd.read_csv("data/pool.csv")
+        same(study.model().decide(pooled), study.decide(pooled), 1e-4)
+        study.export("x.model")
+    assert expected["action"].tolist() == ["red", "blue"]
+    shutil.rmtree("data"), shutil.rmtree("study.cache")
+    model = ww.Model.load("x.model")
+    for given in ("new/rows.csv", "new/parts"):
+        same(model.decide(given).set_axis(expected.index), expected, 1e-4)
+    assert model.predict({"subject": "", "photo": "new/blue.png", "score": 1}) == ["blue"]
+
+    Path("words").rename("moved")
+    assert "there is no such folder" in cli("decide", "x.model", "new/rows.csv").err
+    found = cli("decide", "x.model", "new/rows.csv", "--encoder", "moved", "--json").json
+    assert [row["action"] for row in found] == ["red", "blue"]
+    with pytest.raises(ww.WorthwhileError, match="Supply the model that was used"):
+        ww.Model.load("x.model", encoder=text_model("other", seed=1))
+
+
+def test_a_stored_model_with_a_function_for_an_encoder_needs_it_again():
+    path = STORED / "embedded" / "function.model"
+    with pytest.raises(ww.WorthwhileError, match=r"function 'letters'.*`encoder`"):
+        ww.Model.load(path)
+    expected = pd.read_csv(path.with_suffix(".csv"), index_col="item")
+    found = ww.Model.load(path, encoder=letters).decide(STORED / "1" / "rows.csv")
+    assert_frame_equal(found, expected, rtol=1e-4, atol=1e-6)
 
 
 def test_only_a_label_study_has_a_model():

@@ -253,7 +253,7 @@ def margins(expected: Floats) -> Floats:
 def distinct_names(names: Iterable[Any], noun: str, most: int) -> tuple[str, ...]:
     spelled = tuple(map(text, names))
     if len(spelled) > most:
-        raise InputError(f"{len(spelled):,} {noun}s is past the limit of {most}.")
+        raise InputError(f"{len(spelled):,} {noun}s is past the limit of {most:,}.")
     if "" in spelled or len({*map(key, spelled)}) < len(spelled):
         raise InputError(
             f"each {noun} needs a name that differs from the others by more than letter case: "

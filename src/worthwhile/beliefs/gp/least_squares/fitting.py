@@ -85,7 +85,9 @@ class Evidence:
         if isinstance(fit.link, NumberLink):
             return fit
         found, x = fit.posterior, self.sample.coordinates(fit.smoothing, fit.table_weight)
-        return replace(fit, link=fit.link.for_pool(found.kernel(x, found.basis) @ found.weights))
+        scores = found.kernel(x, found.basis) @ found.weights
+        counts = np.bincount(self.y.argmax(axis=1), minlength=self.y.shape[1])
+        return replace(fit, link=fit.link.for_pool(scores, counts))
 
     def _choices(self) -> list[Mapping[float, float]]:
         """Each hyperparameter's values, with their log prior weights."""

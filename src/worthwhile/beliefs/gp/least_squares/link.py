@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from worthwhile.arrays import Flags, Floats
+from worthwhile.arrays import Flags, Floats, Ints
 from worthwhile.beliefs.gp.least_squares import constants
 
 MOST_SCORED, NEWTON_STEPS = 1500, 8
+FEW_ANSWERS, RISE, MOST_RISES = 4, 1.1, 40  # for a rare class, and of its floor
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +43,23 @@ class PowerLink:
         """
         return self(mean.swapaxes(-1, -2))
 
-    def for_pool(self, scores: Floats) -> "PowerLink":
-        """The link corrected for how clear a pool's classes look, from a sample of its `scores`."""
+    def for_pool(self, scores: Floats, counts: Ints) -> "PowerLink":
+        """The link corrected for how clear a pool's classes look, from a sample of its `scores`.
+
+        The classes with the fewest answers, if those `counts` are small, keep about the share
+        that Laplace's rule gives a new class. So few answers cannot show that the others are clear.
+        """
         guess = 1 / len(self.floors)
         confidence = (self(scores).max(axis=1).mean() - guess) / (1 - guess)
         change = constants.CLARITY * (max(confidence, 0.4) - constants.USUAL_CONFIDENCE)
-        return replace(self, exponent=self.exponent * float(np.exp(change)))
+        link = replace(self, exponent=self.exponent * float(np.exp(change)))
+        fewest = counts.min()
+        is_rare, least = counts == fewest, (1.5 if fewest else 1) / (self.answers + 2)
+        for _ in range(MOST_RISES if fewest <= FEW_ANSWERS and not is_rare.all() else 0):
+            if link(scores)[:, is_rare].sum(axis=1).mean() >= least:
+                break
+            link = replace(link, floors=np.where(is_rare, RISE * link.floors, link.floors))
+        return link
 
 
 def fitted_link(

@@ -31,6 +31,7 @@ from worthwhile.storage.cache import Cache
 
 MAX_ANSWERS, MAX_CELLS = 200_000, 10**8  # and answers × outcomes
 ANSWERS_FOR_A_SCALE, SAMPLED_ROWS = 8, 400
+EARLY_ANSWERS = 40  # until which the link is too unsure for its forecasts to justify a stop
 
 
 class LeastSquaresProcess:
@@ -163,7 +164,8 @@ class LeastSquaresProcess:
         y = self._evidence.y
         if self.outcomes:
             knows_names = len(self._fit.posterior.left_out) > len(y)
-            return Diagnostics(shares_covariance=True, knows_names=knows_names)
+            early = range(EARLY_ANSWERS)
+            return Diagnostics(shares_covariance=True, knows_names=knows_names, early_answers=early)
         if len(y) >= ANSWERS_FOR_A_SCALE and np.ptp(y) > 0:
             return Diagnostics()
         warning = (
