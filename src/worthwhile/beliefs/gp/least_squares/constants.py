@@ -19,6 +19,7 @@ SMOOTHING, SMOOTHING_HALF = 1.5, 0.12
 
 # Each hyperparameter's choices, with their log prior weights. The first is the default.
 CLASS_NOISES = {0.1: 0.0, 0.02: -3.0, 0.5: -2.0, 2.0: -3.0}
+LONE_SHARE = 0.15  # of answers that are alone in their class, above which that noise is not tuned
 NUMBER_NOISES = {0.5: 0.0, 0.01: -2.0, 0.05: -1.0, 0.15: 0.0, 1.5: 0.0, 5.0: -1.0}
 EMBEDDED_DECAYS = {1.8: 0.0}
 DECAYS = {1.8: 0.0, 0.2: -1.0, 0.6: 0.0, 4.0: -1.0}

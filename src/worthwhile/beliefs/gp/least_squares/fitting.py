@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from worthwhile.arrays import Flags, Floats, last_milestone
+from worthwhile.arrays import Flags, Floats, Ints, last_milestone
 from worthwhile.beliefs.gp.least_squares import constants
 from worthwhile.beliefs.gp.least_squares.features import Points, rounded
 from worthwhile.beliefs.gp.least_squares.link import PowerLink, fitted_link
@@ -86,15 +86,26 @@ class Evidence:
             return fit
         found, x = fit.posterior, self.sample.coordinates(fit.smoothing, fit.table_weight)
         scores = found.kernel(x, found.basis) @ found.weights
-        counts = np.bincount(self.y.argmax(axis=1), minlength=self.y.shape[1])
-        return replace(fit, link=fit.link.for_pool(scores, counts))
+        return replace(fit, link=fit.link.for_pool(scores, self._counts))
+
+    @property
+    def _counts(self) -> Ints:
+        """How many answers favour each class."""
+        return np.bincount(self.y.argmax(axis=1), minlength=self.y.shape[1])
 
     def _choices(self) -> list[Mapping[float, float]]:
-        """Each hyperparameter's values, with their log prior weights."""
+        """Each hyperparameter's values, with their log prior weights.
+
+        A class's only answer cannot be forecast from the others, which looks like noise. So the
+        noise keeps its default while many answers are such.
+        """
         is_classes, is_embedded = self.y.shape[1] > 1, self.x.own.shape[1] > 0
+        noises = constants.CLASS_NOISES if is_classes else constants.NUMBER_NOISES
+        if is_classes and np.sum(self._counts == 1) > constants.LONE_SHARE * len(self.y):
+            noises = dict([*noises.items()][:1])
         return [
             self.names.noises if self.names else {np.inf: 0},
-            constants.CLASS_NOISES if is_classes else constants.NUMBER_NOISES,
+            noises,
             constants.EMBEDDED_DECAYS if is_classes and is_embedded else constants.DECAYS,
             constants.TABLE_WEIGHTS if is_embedded and self.x.table.shape[1] else {1.0: 0},
         ]
