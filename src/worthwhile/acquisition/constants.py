@@ -48,3 +48,6 @@ They were fitted to real gains on the texts that shaped the least-squares proces
 
 EXPONENT_ERROR = 0.05
 """The error in the logarithm of a power link's exponent that chosen answers cannot show."""
+
+RESIDUAL_GAIN = 2.0
+"""The same share as `FIRST_GAIN`, for the residuals of a user's model. Not fitted."""

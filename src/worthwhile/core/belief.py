@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
-from worthwhile.arrays import Flags, Floats, Ints, one_hot
+from worthwhile.arrays import Flags, Floats, Ints, blocks, one_hot
 from worthwhile.errors import InputError, listed
 from worthwhile.io.columns import Kind
 from worthwhile.io.spaces import Space
@@ -51,6 +51,41 @@ class Normal:
 
     mean: Floats
     sd: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """Forecasts in a form whose size does not grow with rows × classes.
+
+    Row r has the class `top[r]` with `chances[r]`, and else one drawn from `others[top[r]]`, which
+    is (classes + 1, classes). A `top` past the last class is none, and has the chance 0.
+    """
+
+    top: Ints
+    chances: Floats
+    others: Floats
+
+    def doubts(self) -> Floats:
+        """The chance that each row does not have its likeliest class."""
+        return 1 - np.maximum(self.chances, (1 - self.chances) * self.others.max(axis=1)[self.top])
+
+    def shares(self) -> Floats:
+        """Each class's expected share of the rows."""
+        size = len(self.others)
+        right, wrong = (
+            np.bincount(self.top, own, size) for own in (self.chances, 1 - self.chances)
+        )
+        return (right[:-1] + wrong @ self.others) / len(self.top)
+
+    def means(self, table: Floats, groups: Ints) -> Floats:
+        """Each row's mean of `table[its group]`, where the table is (groups, classes)."""
+        pairs, places = np.unique(groups * len(self.others) + self.top, return_inverse=True)
+        group, top = np.divmod(pairs, len(self.others))
+        rest = np.empty(len(pairs))
+        for part in blocks(len(pairs), table.shape[1]):
+            rest[part] = np.einsum("rc,rc->r", table[group[part]], self.others[top[part]])
+        own = table[groups, self.top % table.shape[1]]
+        return self.chances * own + (1 - self.chances) * rest[places]
 
 
 @dataclass(frozen=True)
@@ -144,6 +179,17 @@ class HoldingOut(Protocol):
         Positions count from the first answer told, and −1 is none.
         """
         ...
+
+
+@runtime_checkable
+class Sketching(Protocol):
+    """A belief about classes that can roughly forecast all of a large pool at little cost."""
+
+    def outline(self, frame: Any) -> Any:
+        """The little that it needs of the rows for that. A study calls this once."""
+        ...
+
+    def sketch(self, outline: Any) -> Sketch: ...
 
 
 @runtime_checkable

@@ -10,6 +10,8 @@ from worthwhile.beliefs.finite.predictor import FinitePredictor
 from worthwhile.beliefs.gp.classification.predictor import ProbitPredictor
 from worthwhile.beliefs.gp.least_squares.predictor import LeastSquaresPredictor
 from worthwhile.beliefs.mixture.predictor import MixturePredictor
+from worthwhile.beliefs.predictions.classes import ClassesPredictor
+from worthwhile.beliefs.predictions.numbers import NumberPredictor
 from worthwhile.core.belief import Belief, Encoding, Exporting, Predictor, forecasts
 from worthwhile.io.columns import Kind
 from worthwhile.io.typed_rows import TypedRows
@@ -18,10 +20,12 @@ from worthwhile.storage.fields import Fields
 
 # A released predictor stays here for good, even once no belief gives it.
 PREDICTORS: list[type[Predictor]] = [
+    ClassesPredictor,
     CMACPredictor,
     FinitePredictor,
     LeastSquaresPredictor,
     MixturePredictor,
+    NumberPredictor,
     ProbitPredictor,
 ]
 

@@ -30,10 +30,12 @@ class Pool:
 
     `encoders` has an embedder for each column of text or `pictures` that is to be embedded, whose
     vectors are kept in the `cache`. `vectors` has the columns of each of the user's own vectors,
-    and `show` the columns that a labeller sees.
+    and `show` the columns that a labeller sees. A column of `predicted` classes is a category.
     """
 
-    def __init__(self, data: Data, cache: Cache | None = None) -> None:
+    def __init__(
+        self, data: Data, cache: Cache | None = None, predicted: str | None = None
+    ) -> None:
         table = data.read_pool()
         if not len(table):
             raise InputError(f"{table.name}: there are no rows under the header.")
@@ -46,6 +48,7 @@ class Pool:
             **{table.column(n, "named by data.categories"): "category" for n in data.categories},
             **{table.column(n, "named by data.text"): "text" for n in data.text},
             **dict.fromkeys(self.pictures, "text"),
+            **dict.fromkeys(filter(None, [predicted and table.find(predicted)]), "category"),
         }
         apart = {self.id, self.known, *self.ignored}
         self.table, spread = spread_lists(table, keep=apart)
@@ -130,6 +133,12 @@ class Pool:
         found = {name: table.column(name, "an input of the pool") for name in names}
         kinds = {found[name]: self.kinds[name] for name in found}
         return type_columns(table, kinds, self.conventions).values.set_axis(list(found), axis=1)
+
+    def typed_as(self, kinds: Mapping[str, Kind]) -> pd.DataFrame:
+        """These inputs with these kinds. A cell that is not of its kind is refused."""
+        if kinds.items() <= self.kinds.items():
+            return self.inputs[[*kinds]]
+        return type_columns(self.table, kinds, self.conventions).values
 
     def cells_of(self, table: Table, names: Sequence[str]) -> dict[str, np.ndarray]:
         """These columns of the pool, as another table has them, typed for a formula."""

@@ -194,6 +194,9 @@ class LabelBelief(Tiles):
     half_life: Annotated[Seconds | None, BeforeValidator(_half_life)] = None
     components: Any = None
     start_from: Any = None
+    prediction: str | None = None
+    confidence: str | None = None
+    probabilities: Any = None
 
 
 class SourceKeys(Section):

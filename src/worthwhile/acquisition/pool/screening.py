@@ -12,6 +12,7 @@ from worthwhile.acquisition.pool.refit import RefitEstimator
 from worthwhile.acquisition.pool.reweighting import ReweightingEstimator
 from worthwhile.acquisition.pool.shared_covariance import SharedCovarianceEstimator
 from worthwhile.acquisition.pool.state import PoolState
+from worthwhile.acquisition.pool.trust import TrustEstimator
 from worthwhile.arrays import Floats, Ints
 from worthwhile.beliefs.shift import Approximating
 from worthwhile.core.belief import forecasts
@@ -19,6 +20,7 @@ from worthwhile.core.decision import Decision
 from worthwhile.core.policy import returns
 
 ESTIMATORS: tuple[type[Estimator], ...] = (
+    TrustEstimator,
     SharedCovarianceEstimator,
     TabularProbitEstimator,
     ProbitEstimator,

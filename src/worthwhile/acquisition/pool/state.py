@@ -69,6 +69,7 @@ class PoolState:
     `previewed` is some sorted rows and their Gaussian shift, kept to serve any of those rows.
     `evpi` is that of the whole end use, where the targets' forecasts do not give it.
     The next `early_answers` may teach the belief more than its preview shows.
+    Where answers settle rows, `asking` is the price of each row's, for a unit of its weight.
     """
 
     belief: Belief
@@ -84,6 +85,7 @@ class PoolState:
     previewed: tuple[Ints, GaussianShift] | None = None
     evpi: float | None = None
     early_answers: int = 0
+    asking: Floats | None = None
 
     def among(self, positions: Ints) -> "PoolState":
         """The same, with only the queries at `positions`."""

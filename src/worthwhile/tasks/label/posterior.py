@@ -17,6 +17,8 @@ from worthwhile.core.belief import (
     HoldingOut,
     LeaveOneOut,
     Observations,
+    Sketch,
+    Sketching,
     Stackable,
     forecasts,
     updated,
@@ -91,6 +93,16 @@ class BeliefFitter:
     def forecasts(self, labels: Labels, rows: ArrayLike, unseen: bool = False) -> Floats:
         """The forecasts of these positions in `x`. If `unseen`, their own labels are left out."""
         return forecasts_at(self.belief(labels, without=rows if unseen else ()), self.x, rows)
+
+    def sketch(self, labels: Labels) -> Sketch | None:
+        """Rough forecasts of all the rows, if the belief has quick ones."""
+        belief = self.belief(labels)
+        return belief.sketch(self._outline) if isinstance(belief, Sketching) else None
+
+    @cached_property
+    def _outline(self) -> Any:
+        inputs = pd.concat([self._pool.inputs, self._targets], ignore_index=True)
+        return cast(Sketching, self.prior).outline(inputs)
 
     def prior_forecasts(self, rows: Ints) -> Floats:
         """The forecasts of these positions in `x` before any label."""

@@ -1,7 +1,7 @@
 """A label study's [belief] section, and the belief before any answer that it names."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,11 +11,15 @@ from worthwhile.arrays import Floats
 from worthwhile.beliefs import BCMAC, Belief, LeastSquaresProcess, Mixture
 from worthwhile.beliefs.cmac.options import Options
 from worthwhile.beliefs.gp.classification.process import cached_probit_process
+from worthwhile.beliefs.predictions.classes import RecalibratedClasses
+from worthwhile.beliefs.predictions.numbers import RecalibratedNumber
 from worthwhile.core.belief import Drifting
 from worthwhile.errors import InputError, listed, quoted
 from worthwhile.io.cells import key
 from worthwhile.io.expressions import Expression, expression
 from worthwhile.storage.cache import Cache
+from worthwhile.tasks.label.model_columns import KEYS as MODEL_KEYS
+from worthwhile.tasks.label.model_columns import model_columns
 from worthwhile.tasks.pool import Pool
 from worthwhile.tasks.settings import LabelBelief, checked, model_name
 
@@ -25,7 +29,7 @@ MOST_PROBIT_OUTCOMES, MOST_SEPARATE_OUTCOMES = 20, 100  # by default; and where 
 
 class Prior:
     """What the user `declared`: a section, a belief, or nothing. Calling this makes the belief,
-    which can take seconds.
+    which can take seconds. `model_columns` are those of a model that it starts from.
     """
 
     def __init__(
@@ -37,10 +41,12 @@ class Prior:
         origin: str,
         cache: Cache,
         descriptions: Mapping[str, str],
+        renamed: Mapping[str, str],
     ) -> None:
         self._place, self.outcomes = f"{origin}: belief", tuple(outcomes)
         self._make: Callable[[], Belief] = lambda: declared
         self.range = declared.get("range") if isinstance(declared, Mapping) else None
+        self.model_columns: Collection[str] = ()
         if declared is not None and not isinstance(declared, Mapping):
             self._check(declared, origin)
             self.outcomes = tuple(declared.outcomes)
@@ -49,6 +55,9 @@ class Prior:
             return
         keys = checked(LabelBelief, declared or {}, origin, "belief")
         given = {name: value for name, value in keys if value not in (None, math.inf)}
+        if not given.keys().isdisjoint(MODEL_KEYS):
+            self._start_from_model(keys, [*given], pool, renamed, cache)
+            return
         given.pop("model", None)
         self.half_life = given.get("half_life")
         model = self._model(keys.model, given, pool)
@@ -78,6 +87,30 @@ class Prior:
 
     def __call__(self) -> Belief:
         return self._make() if self.is_least_squares else self._named(self._make)
+
+    def _start_from_model(
+        self,
+        keys: LabelBelief,
+        given: list[str],
+        pool: Pool,
+        renamed: Mapping[str, str],
+        cache: Cache,
+    ) -> None:
+        if others := [name for name in given if name not in MODEL_KEYS]:
+            raise InputError(
+                f"{self._place}: a model's predictions do not go with {listed(others)}."
+            )
+        model = model_columns(keys, pool, self.outcomes, renamed, self._place)
+        self.model_columns, self.half_life, self.is_least_squares = model.kinds, None, True
+        self._make = partial(
+            RecalibratedClasses if self.outcomes else RecalibratedNumber,
+            pool.inputs,
+            model,
+            kinds=pool.kinds,
+            encoders=pool.encoders,
+            vectors=[own for own in pool.vectors.values() if model.kinds.keys().isdisjoint(own)],
+            cache=cache,
+        )
 
     def _model(self, name: str | None, given: Mapping[str, Any], pool: Pool) -> str:
         """By default, the first that suits the outcome, the pool and the other keys."""

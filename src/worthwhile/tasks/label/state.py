@@ -12,7 +12,7 @@ from worthwhile.acquisition.pool.fallible import FallibleQueries
 from worthwhile.acquisition.pool.problem import PoolProblem
 from worthwhile.acquisition.pool.state import PoolState, Queries
 from worthwhile.acquisition.ranked import RankedProblem
-from worthwhile.arrays import Floats, Ints
+from worthwhile.arrays import Flags, Floats, Ints
 from worthwhile.beliefs.annotators.items import Items
 from worthwhile.core.belief import Belief, Diagnostics, diagnostics_of
 from worthwhile.core.problem import Override, PlannedQuery, Problem
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from worthwhile.tasks.label.task import LabelTask
 
 WARM_UP_LABELS = 10
+DOUBTED_ROWS, DENSE_CELLS = 1000, 2**18  # a whole batch; and further rows × classes that are valued
 SCALING = "The first few labels show how far the outcome varies. Until then none can be valued."
 CHECKING = "The first few labels check that the classes follow the clusters of rows."
 
@@ -72,7 +73,7 @@ class LabelState:
         is_open = np.isfinite(prices.min(axis=0))
         is_unlabelled = is_open.copy()
         is_unlabelled[[*self.labels.of_row]] = False
-        rows = task.subsample.candidates(is_unlabelled, self.labels.count)
+        rows = self._candidates(is_unlabelled, prices.min(axis=0))
         queries = Queries.cheapest(rows, prices[:, rows])
         problem: Problem
         if items is not None and is_open.any():
@@ -112,7 +113,7 @@ class LabelState:
         weights = weights[subsample.targets] * subsample.factors
         pending = dict.fromkeys(row for row, _ in self.located("pending"))
         seen, early = labels.count + len(pending), self.diagnostics.early_answers
-        return PoolState(
+        state = PoolState(
             belief=self.belief,
             decision=task.decision,
             x=self.x,
@@ -124,7 +125,12 @@ class LabelState:
             budget=self.budget,
             focus=subsample.focus(labels.count),
             early_answers=early.stop - seen if seen in early else 0,
+            asking=task.asking,
         )
+        if self._doubts is None:
+            return state
+        rng, most = np.random.default_rng([*self.seed, 9]), max(DOUBTED_ROWS // 2, self._dense_rows)
+        return state.thinned(self._doubts[state.targets], most, rng)
 
     def pool_problem(self, state: PoolState, fallible: FallibleQueries | None = None) -> Problem:
         """The choice among the state's right answers, or among `fallible` ones about its rows."""
@@ -212,6 +218,32 @@ class LabelState:
     def located(self, state: QueryState) -> list[tuple[int, Record]]:
         """The pool's rows that have a query in this state. A stream's rows are not among them."""
         return self.task.reader.locator.split(self.history, self.history.having(state))[0]
+
+    def _candidates(self, is_open: Flags, prices: Floats) -> Ints:
+        """The subsample's rows and, where the belief can name them, the most doubtful of all."""
+        task = self.task
+        rows = task.subsample.candidates(is_open, self.labels.count)
+        if (
+            is_open.sum() <= max(DOUBTED_ROWS, min(len(rows), self._dense_rows))
+            or self._doubts is None
+        ):
+            return rows
+        open_ = np.flatnonzero(is_open)
+        stakes = self._doubts[open_] / (prices[open_] + 1e-300)
+        if task.end_use.answers_settle:
+            stakes *= task.end_use.weights[open_]
+        doubted = open_[np.argpartition(-stakes, DOUBTED_ROWS)[:DOUBTED_ROWS]]
+        others = np.random.default_rng([*self.seed, 10]).permutation(rows)[: self._dense_rows]
+        return np.union1d(doubted, others)
+
+    @cached_property
+    def _doubts(self) -> Floats | None:
+        sketch = self.task.fitter.sketch(self.labels) if self.task.has_belief else None
+        return None if sketch is None else sketch.doubts()
+
+    @property
+    def _dense_rows(self) -> int:
+        return DENSE_CELLS // max(1, len(self.task.answers.outcomes))
 
     def _fallible_problem(
         self, items: Items, queries: Queries, rows: Ints, prices: Floats

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from worthwhile.tasks.label.state import LabelState
 
 LITTLE_EXPLAINED, ANSWERS_TO_JUDGE_INPUTS = 0.05, 15
+MOST_SETTLED_CELLS = 2**21  # rows × outcomes
 
 
 def summarise(state: "LabelState") -> Summary:
@@ -56,14 +57,16 @@ def summarise(state: "LabelState") -> Summary:
 def _end_use(state: "LabelState") -> tuple[Ints, Floats, Flags]:
     """Targets that stand for the whole end use, how many each stands for, and which are settled.
 
-    A settled row stands for itself.
+    A settled row stands for itself, unless there are too many to hold each one's forecast.
     """
     rows, factors = state.task.subsample.targets, state.task.subsample.factors
     if not state.task.end_use.answers_settle:
         return rows, factors, np.zeros(len(rows), bool)
     is_open = ~np.isin(rows, state.answered)
-    rows = np.append(rows[is_open], state.answered)
-    factors = np.append(factors[is_open], np.ones(len(state.answered)))
+    cells = len(state.answered) * len(state.task.answers.outcomes)
+    settled = state.answered[:: 1 + cells // MOST_SETTLED_CELLS]
+    rows, each = np.append(rows[is_open], settled), len(state.answered) / max(1, len(settled))
+    factors = np.append(factors[is_open], np.full(len(settled), each))
     return rows, factors, np.arange(len(rows)) >= is_open.sum()
 
 

@@ -56,11 +56,12 @@ class LabelTask:
         self.settings, self._origin = settings, origin
         self.policy = policy_name(settings.policy, NAMES, origin)
         self.conventions = Conventions(settings.data.decimal, encoding=settings.data.encoding)
-        self.pool = pool = Pool(settings.data, cache)
+        self.pool = pool = Pool(settings.data, cache, _predicted_classes(settings))
 
         listed, place = settings.decision.outcomes, f"{origin}: decision.outcomes"
         self.descriptions = {} if listed is None else listed_outcomes(listed, place)
         decision = decision_of(settings.decision, self.descriptions, pool, origin)
+        renamed = final_names(settings.decision.renamed, decision.outcomes, origin)
         prior = Prior(
             settings.belief,
             pool,
@@ -69,9 +70,11 @@ class LabelTask:
             origin,
             cache or Cache(),
             self.descriptions,
+            renamed,
         )
+        if settings.data.show is None:  # a labeller who sees the model's answer leans toward it
+            pool.show = [name for name in pool.show if name not in prior.model_columns]
         decision, self._plausible = decision.ordered(prior.outcomes), prior.range
-        renamed = final_names(settings.decision.renamed, decision.outcomes, origin)
         self.answers: Answers = (
             Classes(decision.outcomes, renamed) if decision.outcomes else Numbers(self.conventions)
         )
@@ -133,6 +136,14 @@ class LabelTask:
         is_whole = not (self.fitter.is_lazy and self.has_belief)
         return Subsample(use.weights, promise, self.settings.seed, is_whole, self._sizes)
 
+    @cached_property
+    def asking(self) -> Floats | None:
+        """See `PoolState`."""
+        if not self.end_use.answers_settle:
+            return None
+        prices = self.prices[self.sources.are_right].min(axis=0, initial=np.inf)
+        return prices / np.maximum(self.end_use.weights, 1e-100)
+
     def decision_on(self, table: Table) -> Decision:
         return on_rows(self.decision, self.pool, table)
 
@@ -177,3 +188,13 @@ class LabelTask:
         locator = self.reader.locator
         pairs = zip(locator.rows(history, records), records, strict=True)
         return [locator.id_of(own) if row is None else self.pool.items[row] for row, own in pairs]
+
+
+def _predicted_classes(settings: LabelSettings) -> str | None:
+    """The column of a model's predictions, if the study is plainly about classes."""
+    keys, belief = settings.decision, settings.belief
+    column = belief.get("prediction") if isinstance(belief, Mapping) else None
+    rows = keys.payoff.values() if isinstance(keys.payoff, Mapping) else ()
+    is_table = any(isinstance(own, Mapping) for own in rows) or getattr(keys.payoff, "outcomes", ())
+    is_classes = is_table or keys.scenarios or keys.outcomes is not None
+    return column if is_classes and isinstance(column, str) else None

@@ -32,5 +32,5 @@ def _disagreement(belief: Any, x: Any, rng: np.random.Generator) -> Floats:
         members = shift.mean + noise * np.sqrt(shift.variance)
         votes = shift.link.probabilities(members, np.zeros_like(members)).argmax(axis=2)
     else:
-        raise WorthwhileError('The policy "committee" needs a built-in belief, to draw members.')
+        raise WorthwhileError('The policy "committee" cannot draw members from this belief.')
     return entr((votes[..., None] == np.arange(votes.max() + 1)).mean(axis=0)).sum(axis=1)

@@ -13,24 +13,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Floats, Ints, blocks
-from worthwhile.beliefs.columns import Columns
-from worthwhile.beliefs.gp.least_squares import constants
-from worthwhile.beliefs.gp.least_squares.features import Features, Layout, Points
+from worthwhile.arrays import Floats, Ints
+from worthwhile.beliefs.gp.least_squares.features import Points
 from worthwhile.beliefs.gp.least_squares.fitting import Evidence, Fit
 from worthwhile.beliefs.gp.least_squares.link import PowerLink
 from worthwhile.beliefs.gp.least_squares.names import names_of
 from worthwhile.beliefs.gp.least_squares.predictor import LeastSquaresPredictor
+from worthwhile.beliefs.gp.least_squares.rows import PointReader
 from worthwhile.beliefs.shift import GaussianShift, NormalLink
 from worthwhile.core.belief import Categorical, Diagnostics, Normal, Observations, likelihoods_of
-from worthwhile.core.embedding import Embedder, embedded
+from worthwhile.core.embedding import Embedder
 from worthwhile.errors import InputError
 from worthwhile.io.columns import Kind
-from worthwhile.io.typed_rows import TypedRows
 from worthwhile.storage.cache import Cache
 
 MAX_ANSWERS, MAX_CELLS = 200_000, 10**8  # and answers × outcomes
-ANSWERS_FOR_A_SCALE, SAMPLED_ROWS = 8, 400
+ANSWERS_FOR_A_SCALE = 8
+NO_SCALE_YET = (
+    "Too few answers have differed, so the forecasts and the expected payoff rest on a guess at "
+    "the outcome's scale."
+)
 EARLY_ANSWERS = 40  # until which the link is too unsure for its forecasts to justify a stop
 
 
@@ -59,35 +61,23 @@ class LeastSquaresProcess:
         self.encoders, self._cache = dict(encoders or {}), cache or Cache()
         if len(self.outcomes) == 1 or not len(rows):
             raise InputError("A belief needs at least one row, and two outcomes or none.")
-        classes, chance = len(self.outcomes), np.random.default_rng(0).permutation(len(rows))
-        count = np.clip(
-            constants.CLASS_ANCHORS * classes, constants.LEAST_ANCHORS, constants.MOST_ANCHORS
+        classes = len(self.outcomes)
+        self._read = read = PointReader(
+            rows, classes, kinds or {}, self.encoders, vectors, self._cache
         )
-        kinds = {**(kinds or {}), **dict.fromkeys(self.encoders, "text")}
-        self._columns, typed = Columns.of(rows.take(np.sort(chance[:count])), kinds)
-        pictures = {name for name, own in self.encoders.items() if own.kind == "picture"}
-        texts = [n for n, kind in typed.kinds.items() if kind == "text" and n not in pictures]
-        layout = Layout(tuple(self.encoders), tuple(map(tuple, vectors)), tuple(texts))
-        anchors = self._typed(typed.values)
-        self._features = features = Features.of(anchors, layout, classes, self._cache)
         names = None
         if classes:
-            names = names_of(outcomes, descriptions or {}, features, self.encoders, self._cache)
-        sample = features(anchors.take(slice(None, None, 1 + len(anchors) // SAMPLED_ROWS)))
-        x, none = sample.take(slice(0)), np.empty(0)
+            names = names_of(
+                outcomes, descriptions or {}, read.features, self.encoders, self._cache
+            )
+        x, none = read.sample.take(slice(0)), np.empty(0)
         y = np.empty((0, classes or 1), np.float32)
-        self._evidence = Evidence(x, y, none > 0, none, None, names, len(anchors), sample)
+        self._evidence = Evidence(x, y, none > 0, none, None, names, read.anchors, read.sample)
         self._times, self._now = none, -np.inf
 
     def encode(self, frame: pd.DataFrame) -> Any:
         """Rows in the form that the other methods work on. They also take the frame itself."""
-        if isinstance(frame, Points):
-            return frame
-        if not len(frame):
-            return self._evidence.x.take(slice(0))
-        rows = self._typed(self._columns(frame))
-        parts = [self._features(rows.take(part)).arrays() for part in blocks(len(rows), 256)]
-        return Points(*map(np.concatenate, zip(*parts, strict=True)))
+        return frame if isinstance(frame, Points) else self._read(frame)
 
     def update(self, observations: Observations) -> "LeastSquaresProcess":
         """The belief after these further answers. The fit waits until it is needed."""
@@ -168,18 +158,11 @@ class LeastSquaresProcess:
             return Diagnostics(shares_covariance=True, knows_names=knows_names, early_answers=early)
         if len(y) >= ANSWERS_FOR_A_SCALE and np.ptp(y) > 0:
             return Diagnostics()
-        warning = (
-            "Too few answers have differed, so the forecasts and the expected payoff rest on a "
-            "guess at the outcome's scale."
-        )
-        return Diagnostics(has_scale=False, warnings=[warning])
+        return Diagnostics(has_scale=False, warnings=[NO_SCALE_YET])
 
     def predictor(self) -> LeastSquaresPredictor:
         """What a saved model keeps of it."""
         return self._predictor.lean()
-
-    def _typed(self, values: pd.DataFrame) -> TypedRows:
-        return embedded(TypedRows.of(values, self._columns.kinds), self.encoders)
 
     def _left_out(self, answers: Ints) -> Floats:
         posterior, link, ends = self._fit.posterior, self._fit.link, answers - len(self._times)
@@ -206,8 +189,8 @@ class LeastSquaresProcess:
     def _predictor(self) -> LeastSquaresPredictor:
         fit, posterior = self._fit, self._fit.posterior
         return LeastSquaresPredictor(
-            self._columns.kinds,
-            self._features,
+            self._read.columns.kinds,
+            self._read.features,
             fit.smoothing,
             fit.table_weight,
             posterior.kernel,
