@@ -61,7 +61,8 @@ class Futures:
 
     If `is_cut`, the runs ended for want of time and not of queries. `evpi` is the value of perfect
     information, if that is known. No gain is forecast above that, or above the `ceiling`. The first
-    `ordered` queries are bought whatever their value.
+    `ordered` queries are bought whatever their value, and that count's logarithm may be off by
+    `ordered_spread`.
     """
 
     gains: Floats
@@ -71,6 +72,7 @@ class Futures:
     evpi: float = 0.0
     ceiling: float = np.inf
     ordered: float = 0
+    ordered_spread: float = 0.0
 
     @classmethod
     def none(cls) -> "Futures":
@@ -103,7 +105,8 @@ class Futures:
         else:
             least = min(self.plan.steps, last)
             ends = np.maximum((gains - costs).argmax(axis=1), least) * self.plan.pays
-            ends = np.maximum(ends, int(min(self.ordered, last)))
+            factors = np.exp(self.ordered_spread * _SCORES).repeat(len(self.gains))
+            ends = np.maximum(ends, np.minimum(self.ordered * factors, last).round().astype(int))
             reached = ends < last - PATIENCE // 2 if self.is_cut else np.ones(len(ends), bool)
         promised = np.tile(gains[: len(self.gains)] / _FACTORS[0], (len(_FACTORS), 1))
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from worthwhile.arrays import Floats, Ints
 from worthwhile.core.forecast import Futures, are_over
-from worthwhile.core.problem import Budget, PlannedQuery, Problem, Rollout
+from worthwhile.core.problem import Budget, Override, PlannedQuery, Problem, Rollout
 from worthwhile.core.stop import Plan, StopCheck, best_near_plan
 
 CHECKED_STEPS = 100  # of a forecast, after which its end is looked for less and less often
@@ -102,6 +102,9 @@ class Planner:
         if not self._can_ask:
             return Futures.none()
         horizon, steps, check_at = self._problem.horizons.forecast, list[Step](), 1
+        order = self._problem.override or Override(0, "")
+        if order.spread:
+            check_at += int(order.queries * np.exp(2 * order.spread))
         for step in self._look_ahead(horizon):
             steps.append(step)
             if len(steps) == check_at:
@@ -109,8 +112,8 @@ class Planner:
                     break
                 check_at += 1 + max(0, check_at - CHECKED_STEPS) // 10
         is_cut = len(steps) == horizon
-        ordered = self._problem.override.queries if self._problem.override else 0
-        return Futures(*_values_and_costs(steps), self._plan, is_cut, *self._limits, ordered)
+        ordered = order.queries, order.spread
+        return Futures(*_values_and_costs(steps), self._plan, is_cut, *self._limits, *ordered)
 
     @property
     def _can_ask(self) -> bool:

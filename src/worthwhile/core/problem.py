@@ -31,11 +31,13 @@ class Budget:
 class Override:
     """An order to buy this many more `queries` whatever their value, and then none, and why.
 
-    It holds where values cannot decide: in a belief's warm-up, or when the trials are fixed.
+    It holds where values cannot decide: in a belief's warm-up, when the trials are fixed, or where
+    an estimate must reach a precision. If the count is a forecast, its logarithm has a `spread`.
     """
 
     queries: float
     reason: str
+    spread: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -166,6 +166,16 @@ class Engine:
         self.require("label", what)
         return cast("LabelTask", self.task)
 
+    def row_task(self, what: str) -> "LabelTask":
+        """The task, for the call `what`, which needs a decision for each row."""
+        (task := self.label_task(what)).require_rows(what)
+        return task
+
+    @property
+    def is_about_the_pool(self) -> bool:
+        """Whether it is a label study with one decision for its whole pool."""
+        return self.settings.kind == "label" and self.label_task("").goal is not None
+
     def belief(self) -> "Belief":
         with self.state_of("label", "belief") as state:
             return state.belief

@@ -57,6 +57,9 @@ class Status:
     `classes` is each declared function class's probability, where there are several. In an on-line
     one, `earned` is the part of `expected_payoff` that its trials have already brought in. In an
     annotate study, `accuracy` is the share of the corpus's words that are expected to be right.
+
+    Where one decision is made for the whole pool, `conclusion` is the row that `decide` gives, with
+    an estimate's `level`. For a choice, `classes` is each option's chance of being best.
     """
 
     verdict: Verdict
@@ -79,6 +82,7 @@ class Status:
     payoff_low: float = math.nan
     payoff_high: float = math.nan
     baseline_payoff: float = math.nan
+    conclusion: dict[str, Any] | None = field(default=None, hash=False)
 
     @property
     def gain(self) -> float:

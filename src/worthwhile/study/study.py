@@ -84,7 +84,7 @@ class Study:
         if among is not None and audit:
             raise InputError("An audit draws from the pool, so it does not go with `among`.")
         if among is not None:
-            choose = partial(parts.ask_among, engine.label_task("among"), Path(among), client)
+            choose = partial(parts.ask_among, engine.row_task("among"), Path(among), client)
         elif client is not None:
             raise InputError("A cluster scores a folder of Parquet parts. Name one with `among`.")
         elif audit:
@@ -110,9 +110,7 @@ class Study:
 
         engine, source = self._engine, self._engine.source(source)
         with engine.locked():
-            offered = OfferedRow(
-                engine.label_task("offer"), row, amount_of(remaining, "`remaining`")
-            )
+            offered = OfferedRow(engine.row_task("offer"), row, amount_of(remaining, "`remaining`"))
             engine.ask(offered.respond, source=source)
             found = offered.response
             query = engine.queries([found.record])[0] if found.record else None
@@ -237,6 +235,7 @@ class Study:
             payoff_low=found.payoff_low,
             payoff_high=found.payoff_high,
             baseline_payoff=found.baseline_payoff,
+            conclusion=found.conclusion,
             sources=abilities(settings.sources, history, found),
         )
 
@@ -268,6 +267,7 @@ class Study:
         In a label study `frame` can be a folder of Parquet parts, decided by a Dask `client`.
         """
         if client is not None or parts.is_folder(frame):
+            self._engine.row_task("client")
             with self._engine.state_of("label", "client", is_bulk=True) as state:
                 return parts.decide(state, frame, client)
         with self._engine.state(is_bulk=self.kind != "optimize") as state:
@@ -326,13 +326,17 @@ class Study:
         from worthwhile.models.contents import Contents
         from worthwhile.study.model import Model
 
+        self._engine.row_task("model")
         with self._engine.state_of("label", "model", is_bulk=True) as state:
             return Model(Contents.of(state))
 
     def optimum(self) -> pd.DataFrame:
-        """Where the best setting may be: settings in contention, each with its `chance_best`."""
-        with self._engine.state_of("optimize", "optimum") as state:
-            return state.optimum()
+        """The settings in contention, or the options to `choose` from, each with its `chance_best`."""
+        engine = self._engine
+        if not (engine.is_about_the_pool and cast(Any, engine.settings).decision.choose):
+            engine.require("optimize", "optimum")
+        with self._engine.state() as state:
+            return cast(Any, state).optimum()
 
     def experiments(self) -> pd.DataFrame:
         """An optimize study's trials: each query's `state`, setting, result and money."""

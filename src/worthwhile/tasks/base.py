@@ -67,6 +67,7 @@ class Summary:
     accuracy: float | None = None
     abilities: dict[str, list[float]] = field(default_factory=dict)
     no_forecast: str | None = None
+    conclusion: dict[str, Any] | None = None
     payoff_low: float = field(kw_only=True)
     payoff_high: float = field(kw_only=True)
     baseline_payoff: float = field(kw_only=True)

@@ -170,6 +170,11 @@ class DecisionKeys(Renames):
     loss: Any = None
     outcomes: Any = None
     mistake: Amount | None = None
+    estimate: Any = None
+    within: Annotated[Amount, Field(gt=0)] | None = None
+    level: Annotated[Finite, Field(ge=0.5, le=0.9999)] = 0.95
+    among: Any = None
+    choose: Any = None
     uses: Amount | None = None
     importance: PerRow = 1.0
     strategy: Annotated[Literal["pure", "mixed"] | None, BeforeValidator(_lower)] = None

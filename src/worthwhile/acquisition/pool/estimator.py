@@ -67,6 +67,11 @@ class Estimator(ABC):
     def effort(state: PoolState) -> Effort: ...
 
     @classmethod
+    def prepared(cls, state: PoolState) -> PoolState:
+        """The state, with any work done that all the states among its rows would share."""
+        return state
+
+    @classmethod
     def sweep(cls, state: PoolState) -> Floats:
         """Each query's EVSI today for a right answer, with pending queries ignored: (queries,)."""
         return cls(state.without_pending(), 1, np.random.default_rng(0)).values()[0]

@@ -86,7 +86,7 @@ class PoolProblem(Problem):
             yield Plan(early, gain, float(bills[early - 1]))
 
     def gain_limits(self) -> tuple[float, float]:
-        evpi = self._state.evpi
+        evpi = self._screening.state.evpi
         return self._screening.total_evpi() if evpi is None else evpi, np.inf
 
     @cached_property

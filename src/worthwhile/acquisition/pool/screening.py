@@ -40,9 +40,9 @@ class Screening:
     """The forecasts and the values of a state's queries, as things stand today."""
 
     def __init__(self, state: PoolState, rng: np.random.Generator) -> None:
-        self.state, self.rng = state, rng
-        self._targets, self._weights = state.targets, state.weights  # before any are left out
         self.estimator = estimator_for(state)
+        self.state, self.rng = self.estimator.prepared(state), rng
+        self._targets, self._weights = state.targets, state.weights  # before any are left out
         self.effort = self.estimator.effort(state)
         self._previews = issubclass(self.estimator, ProbitEstimator | SharedCovarianceEstimator)
 

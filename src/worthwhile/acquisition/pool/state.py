@@ -70,6 +70,7 @@ class PoolState:
     `evpi` is that of the whole end use, where the targets' forecasts do not give it.
     The next `early_answers` may teach the belief more than its preview shows.
     Where answers settle rows, `asking` is the price of each row's, for a unit of its weight.
+    `prepared` is whatever an estimator keeps for all of its rollouts.
     """
 
     belief: Belief
@@ -86,6 +87,7 @@ class PoolState:
     evpi: float | None = None
     early_answers: int = 0
     asking: Floats | None = None
+    prepared: Any = None
 
     def among(self, positions: Ints) -> "PoolState":
         """The same, with only the queries at `positions`."""

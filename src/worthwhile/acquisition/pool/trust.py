@@ -6,11 +6,11 @@ to gain that share of the value of knowing the chance exactly:
     value(q) = own EVPI(q) + Σ_t weight(t) × EVPPI(t) × ρ²(q, t)
 
 Where the pool itself is decided, knowing the chance seldom changes a row's action, but it changes
-whether the row is worth asking about. So asking counts as one of its actions. If the rows have other
-columns, a like term values what the answer shows of the residuals.
+whether the row is worth asking about. So asking counts as one of its actions. If the rows have
+other columns, a like term values what the answer shows of the residuals.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -65,7 +65,7 @@ class TrustEstimator(Estimator):
     @staticmethod
     def effort(state: PoolState) -> Effort:
         return Effort(
-            pairs=2**19, queries=1024, shortlist=128, runs=1, horizon=10, forecast_factor=8
+            pairs=2**20, queries=2048, shortlist=64, runs=1, horizon=10, forecast_factor=16
         )
 
     def values(self) -> Floats:
@@ -74,30 +74,42 @@ class TrustEstimator(Estimator):
         values = values + sum(latent.values(self._weights[0], own) for latent in self._latents)
         return np.broadcast_to(values, (len(self._weights), self._count))
 
+    @classmethod
+    def prepared(cls, state: PoolState) -> PoolState:
+        """Forecasts are worked out once, since among many classes they cost more than all else."""
+        rows = np.unique(np.concatenate([state.targets, state.queries.rows, state.pending]))
+        belief, x = cast(RecalibratedClasses, state.belief), state.x.take(rows)
+        chances, targets = forecasts(belief, x), np.searchsorted(rows, state.targets)
+        evpi, gini = state.decision.evpi(chances), 1 - np.einsum("rc,rc->r", chances, chances)
+        prices = np.full(len(rows), np.inf) if state.asking is None else state.asking[rows]
+        odds, partial = belief.uncertainty(x.take(targets))[0], np.zeros(len(rows))
+        table = cast(PayoffTable, state.decision)
+        partial[targets] = _partial_evpi(table, chances[targets], odds, prices[targets])
+        each = np.array([evpi, partial, np.minimum(evpi, prices), np.maximum(gini, 0)])
+        total = float(state.weights @ evpi[targets]) if state.evpi is None else state.evpi
+        return replace(state, prepared=(rows, each), evpi=total)
+
     def _start(self, runs: int) -> None:
-        state, first = self._state, self._first
-        x, asked = state.x.take(np.append(state.targets, self._asked)), slice(first, None)
-        chances = forecasts(state.belief, x)
+        state, first, asked = self._state, self._first, slice(self._first, None)
+        known, each = state.prepared or self.prepared(state).prepared
+        rows = np.append(state.targets, self._asked)
+        evpi, partial, losses, gini = each[:, np.searchsorted(known, rows)]
+        x, self._own_evpi = state.x.take(rows), evpi[asked]
         odds, residuals = cast(RecalibratedClasses, state.belief).uncertainty(x)
-        evpi, self._own_evpi = np.split(state.decision.evpi(chances), [first])
-        prices = np.full(first, np.inf) if state.asking is None else state.asking[state.targets]
         variance, information = odds.variance, odds.chances()[1][asked]
-        gains = _partial_evpi(cast(PayoffTable, state.decision), chances[:first], odds, prices)
         self._latents = [
             _Latent(
-                odds.covariance(asked).astype(np.float32),
+                odds.covariance(asked),
                 variance[asked] + 1 / np.maximum(information, 1e-12),
-                gains / variance[:first],
+                partial[:first] / variance[:first],
                 np.ones(len(information)),
             )
         ]
         if residuals is not None:
             variance, between = residuals.covariance(x.points)
-            total = variance + residuals.noise
-            gini = 1 - np.einsum("rc,rc->r", chances[asked], chances[asked])
-            stakes = constants.RESIDUAL_GAIN * np.minimum(evpi, prices) / total[:first]
-            covariance = between(asked, slice(None))
-            self._latents.append(_Latent(covariance, total[asked], stakes, np.maximum(gini, 0)))
+            total, covariance = variance + residuals.noise, between(asked, slice(None))
+            stakes = constants.RESIDUAL_GAIN * losses[:first] / total[:first]
+            self._latents.append(_Latent(covariance, total[asked], stakes, gini[asked]))
 
     def _condition(self, picks: Ints) -> None:
         for latent in self._latents:

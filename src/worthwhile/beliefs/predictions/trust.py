@@ -1,6 +1,6 @@
 """The chance that a predicted class is right: a Bayesian logistic regression.
 
-    log odds = stated log odds × (1 + slope) + shift + a spline of the confidence + the class's shift
+    log odds = stated log odds × (1 + slope) + shift + spline(confidence) + the class's shift
 
 The prior is centred on what the model states. The posterior is a Gaussian variational one (Opper
 and Archambeau 2009), which unlike Laplace's learns from right answers that were all but certain.
@@ -37,12 +37,15 @@ class LogOdds:
         return np.einsum("rd,rd->r", self.loadings, self.loadings) + self.own
 
     def covariance(self, rows: slice) -> Floats:
-        """That of some of the rows with all of them."""
-        is_alike = self.top[rows, None] == self.top
-        return self.loadings[rows] @ self.loadings.T + is_alike * self.own
+        """That of some of the rows with all of them, in single precision."""
+        loadings = self.loadings.astype(np.float32)
+        found = loadings[rows] @ loadings.T
+        return np.add(
+            found, self.own.astype("f4"), out=found, where=self.top[rows, None] == self.top
+        )
 
     def chances(self, moderation: float = 1.0) -> tuple[Floats, Floats]:
-        """Each row's chance of being right (MacKay 1992), and the precision that its answer adds."""
+        """Each row's chance of being right (MacKay 1992), and its answer's precision."""
         factors = (1 + moderation * np.pi / 8 * self.variance) ** -0.5
         found = expit(factors * self.mean)
         return found, factors * found * (1 - found)

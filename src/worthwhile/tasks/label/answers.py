@@ -17,7 +17,7 @@ from worthwhile.io.sheets import restored
 from worthwhile.io.tables import Table
 from worthwhile.storage.history import Event, Record
 
-MOST_NOTED = 100
+MOST_WHOLE, MOST_NOTED = 100, 16  # outcomes whose forecast is stored whole; and else the likeliest
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,8 @@ class Classes:
         return self.outcomes[label]
 
     def stored(self, record: Record) -> int:
-        found = self._positions.get(key(record.answer))
+        found = self._spellings.get(record.answer) if isinstance(record.answer, str) else None
+        found = self._positions.get(key(record.answer)) if found is None else found
         if found is None:
             raise WorthwhileError(
                 f"Query {record.id} was answered {quoted(record.answer)}, which is no longer an "
@@ -90,16 +91,22 @@ class Classes:
 
     def note(self, forecast: Floats) -> dict[str, Any]:
         """A forecast as the ledger holds it. Of very many outcomes, it has only the likeliest."""
-        kept = np.sort(np.argsort(-forecast, kind="stable")[:MOST_NOTED])
+        kept = np.arange(len(forecast))
+        if len(forecast) > MOST_WHOLE:
+            kept = np.sort(np.argpartition(-forecast, MOST_NOTED)[:MOST_NOTED])
         return {"probabilities": {self.outcomes[n]: float(forecast[n]) for n in kept}}
 
     def recall(self, note: Mapping[str, Any]) -> list[float] | None:
         """None if it was made when labels had the other form."""
         chances = {key(name): p for name, p in note.get("probabilities", {}).items()}
         rest = 0.0
-        if len(chances) == MOST_NOTED < len(self.outcomes):
+        if len(chances) == MOST_NOTED and len(self.outcomes) > MOST_WHOLE:
             rest = max(0, 1 - sum(chances.values())) / (len(self.outcomes) - MOST_NOTED)
         return [chances.get(name, rest) for name in self._keys] if chances else None
+
+    @cached_property
+    def _spellings(self) -> dict[str, int]:
+        return {name: n for n, name in enumerate(self.outcomes)}
 
     @cached_property
     def _keys(self) -> list[str]:

@@ -92,7 +92,7 @@ class LabelReader:
             if self.half_life:
                 inside[record.id] = label
             elif row not in self.known:
-                inside[row] = label._replace(chosen=row in asked)
+                inside[row] = label if label.chosen else label._replace(chosen=row in asked)
             else:
                 inside[row] = inside[row]._replace(chosen=row in asked)
                 if label.answer != self.known[row]:

@@ -73,15 +73,15 @@ def _probabilities(
     lacking = [own for own in outcomes if _plain(own) not in named]
     if len(lacking) > (len(outcomes) == 2):
         raise InputError(
-            f"{place}: there is no column for the outcome {listed(lacking)}. In a pattern, * stands "
-            'for an outcome\'s name. Or give a table such as { good = "p0", bad = "p1" }.'
+            f"{place}: there is no column for the outcome {listed(lacking)}. In a pattern, * "
+            'stands for the name of an outcome. Or give a table: { good = "p0", bad = "p1" }.'
         )
     columns = (named.get(_plain(own)) for own in outcomes)
     return tuple(own and _input(pool, own, place) for own in columns)
 
 
 def _matching(pattern: str, pool: Pool, place: str) -> dict[str, str]:
-    """The columns that fit a pattern, by what its * stands for. One with no * is a column of lists."""
+    """The columns that fit a pattern, by what its * stands for. With no *, it names lists."""
     before, _, after = key(pattern if "*" in pattern else f"{pattern}.*").partition("*")
     form = re.compile(f"{re.escape(before)}(.+){re.escape(after)}")
     found = {

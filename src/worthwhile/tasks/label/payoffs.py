@@ -85,7 +85,7 @@ def _declared(keys: DecisionKeys, pool: Pool, origin: str) -> Decision:
     if keys.strategy == "mixed":
         raise InputError(f"{origin}: decision.strategy: a mixed strategy needs a payoff table.")
     if keys.loss is not None:
-        return _estimate(keys.loss, f"{origin}: decision.loss")
+        return estimate_of(keys.loss, f"{origin}: decision.loss")
     return _formulas(cast(Any, keys.payoff), pool, f"{origin}: decision.payoff")
 
 
@@ -171,7 +171,7 @@ def _formulas(payoff: Mapping[Any, Any], pool: Pool, place: str) -> Formulas:
     return Formulas(actions, tuple(formulas), tuple(own))
 
 
-def _estimate(loss: Any, place: str) -> Estimate:
+def estimate_of(loss: Any, place: str) -> Estimate:
     given = loss if isinstance(loss, Mapping) else {str(loss): 1.0}
     rates = {key(name): rate for name, rate in given.items()}
     if rates.keys() == {"absolute"}:

@@ -18,7 +18,7 @@ from worthwhile.core.belief import Belief, Diagnostics, diagnostics_of
 from worthwhile.core.problem import Override, PlannedQuery, Problem
 from worthwhile.decisions.numeric import Estimate
 from worthwhile.storage.history import History, QueryState, Record
-from worthwhile.tasks.base import Summary
+from worthwhile.tasks.base import NO_SCALE, Summary
 from worthwhile.tasks.label import warnings
 from worthwhile.tasks.label.deciding import decision_table, row_draws, row_index
 from worthwhile.tasks.label.posterior import forecasts_at
@@ -65,8 +65,13 @@ class LabelState:
         reason = CHECKING if self.task.answers.outcomes else SCALING
         return Override(max(0, left - len(self.history.having("pending"))), reason)
 
+    @property
+    def no_forecast(self) -> str | None:
+        """Why the rest of the study cannot be forecast, if it cannot."""
+        return None if self.task.answers.outcomes or self.diagnostics.has_scale else NO_SCALE
+
     def problem(self, source: str | None) -> Problem:
-        task, items = self.task, self.labels.items
+        items = self.labels.items
         prices = self.open_prices(source, [row for row, _ in self.located("pending")])
         is_exhausted = not np.isfinite(prices).any()
         prices[prices > self.budget.money] = np.inf

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from worthwhile.acquisition.pool.interval import DecidedRows, belief_variance
 from worthwhile.arrays import Flags, Floats, Ints
 from worthwhile.core.decision import CHANCES, SCORES
-from worthwhile.tasks.base import NO_SCALE, Summary
+from worthwhile.tasks.base import Summary
 from worthwhile.tasks.label import warnings
 from worthwhile.tasks.label.audit import audit_result
 
@@ -47,7 +47,7 @@ def summarise(state: "LabelState") -> Summary:
         found,
         audit_result(state),
         abilities=dict(zip(labels.sources, abilities, strict=True)),
-        no_forecast=None if state.diagnostics.has_scale else NO_SCALE,
+        no_forecast=state.no_forecast,
         payoff_low=low,
         payoff_high=high,
         baseline_payoff=_baseline(state, decided, positions),

@@ -1,8 +1,9 @@
 """A label study's settings, assembled into its pool, its belief, its decision and its sources."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -22,8 +23,12 @@ from worthwhile.tasks.base import FAILED, NOUNS, Entry
 from worthwhile.tasks.label.additions import additions
 from worthwhile.tasks.label.answers import Answers, Classes, Numbers
 from worthwhile.tasks.label.audit import audit_events
+from worthwhile.tasks.label.choosing import ChoiceState, OptionPayoffs
 from worthwhile.tasks.label.end_use import end_use
+from worthwhile.tasks.label.estimating import EstimateState
+from worthwhile.tasks.label.goals import Choice, Mean, goal_of, row_decision
 from worthwhile.tasks.label.labels import LabelReader, Labels
+from worthwhile.tasks.label.moments import MomentForecaster
 from worthwhile.tasks.label.outcomes import listed_outcomes
 from worthwhile.tasks.label.payoffs import decision_of, on_rows
 from worthwhile.tasks.label.posterior import BeliefFitter
@@ -60,7 +65,11 @@ class LabelTask:
 
         listed, place = settings.decision.outcomes, f"{origin}: decision.outcomes"
         self.descriptions = {} if listed is None else listed_outcomes(listed, place)
-        decision = decision_of(settings.decision, self.descriptions, pool, origin)
+        names = [*self.descriptions]
+        if _is_about_the_pool(settings):
+            decision = row_decision(names, origin)
+        else:
+            decision = decision_of(settings.decision, names, pool, origin)
         renamed = final_names(settings.decision.renamed, decision.outcomes, origin)
         prior = Prior(
             settings.belief,
@@ -75,6 +84,8 @@ class LabelTask:
         if settings.data.show is None:  # a labeller who sees the model's answer leans toward it
             pool.show = [name for name in pool.show if name not in prior.model_columns]
         decision, self._plausible = decision.ordered(prior.outcomes), prior.range
+        self.goal = goal_of(settings, decision.outcomes, pool, origin)
+        self.has_prediction = bool(prior.model_columns)
         self.answers: Answers = (
             Classes(decision.outcomes, renamed) if decision.outcomes else Numbers(self.conventions)
         )
@@ -98,8 +109,13 @@ class LabelTask:
                 f"{origin}: with {len(decision.outcomes):,} outcomes and a source that can be "
                 f"wrong, the limit is {MOST_CONFUSIONS // len(decision.outcomes) ** 2:,} sources."
             )
+        if self.goal and (prior.half_life or not self.sources.are_right.any()):
+            raise InputError(
+                f"{origin}: a decision for the whole pool needs a source that is always right, and a "
+                "belief with no `half_life`."
+            )
         is_crowd = decision.outcomes and use.answers_settle and not self.sources.are_right.all()
-        self.has_belief = bool(pool.kinds or settings.belief or not is_crowd)
+        self.has_belief = bool(pool.kinds or settings.belief or self.goal or not is_crowd)
         if self.policy == "committee" and not self.has_belief:
             raise InputError(f'{origin}: the policy "committee" needs a pool that has inputs.')
         right = {name for name, source in self.sources.items() if source.is_right}
@@ -107,9 +123,21 @@ class LabelTask:
         self._votes = VoteReader(self.reader, settings.sources, right, fitter, origin)
 
     def state(self, history: History, now: float, money: float) -> LabelState:
-        return LabelState(self, history, now, money)
+        states = {Mean: EstimateState, Choice: ChoiceState, type(None): LabelState}
+        return states[type(self.goal)](self, history, now, money)
+
+    def require_rows(self, what: str) -> None:
+        """Refuse the call or argument `what`, unless each row has a decision of its own."""
+        if self.goal:
+            raise WorthwhileError(
+                f"`{what}` is for a study that decides each row, and this one makes one decision "
+                "for its whole pool."
+            )
 
     def audit(self, request: Request) -> list[Event]:
+        if isinstance(self.goal, Mean):  # its rows are drawn at random anyway
+            return replace(request, force=True).plan()
+        self.require_rows("audit")
         state = self.state(request.history, request.now, request.money)
         with threads_for(state.size):
             return audit_events(state, request)
@@ -135,6 +163,15 @@ class LabelTask:
         promise = (sizes / (prices / (prices.mean() or 1) + 0.01)) ** 2
         is_whole = not (self.fitter.is_lazy and self.has_belief)
         return Subsample(use.weights, promise, self.settings.seed, is_whole, self._sizes)
+
+    @cached_property
+    def moments(self) -> MomentForecaster:
+        weights, classes = self.importance(self.pool.table), len(self.answers.outcomes)
+        return MomentForecaster(cast(Mean, self.goal), weights, self.fitter, classes)
+
+    @cached_property
+    def option_payoffs(self) -> OptionPayoffs:
+        return OptionPayoffs(self)
 
     @cached_property
     def asking(self) -> Floats | None:
@@ -188,6 +225,10 @@ class LabelTask:
         locator = self.reader.locator
         pairs = zip(locator.rows(history, records), records, strict=True)
         return [locator.id_of(own) if row is None else self.pool.items[row] for row, own in pairs]
+
+
+def _is_about_the_pool(settings: LabelSettings) -> bool:
+    return settings.decision.estimate is not None or settings.decision.choose is not None
 
 
 def _predicted_classes(settings: LabelSettings) -> str | None:

@@ -1,0 +1,182 @@
+"""Which of several options pays most on a whole pool, and what answers would show of that.
+
+    p(outcome | row) ∝ forecast × exp(Σ_options weight × the option's payoff for that outcome)
+
+This conditional logit has the options' total payoffs as its sufficient statistics. So it starts from
+their consensus, yet the answers can show that any one of them is better than the rest say. The
+weights have a normal prior and a Laplace posterior, and the totals are taken to be jointly normal.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy.special import softmax
+
+from worthwhile.acquisition import constants
+from worthwhile.arrays import Floats, Ints, blocks
+
+NEWTON_STEPS, MOST_INTERCEPTS, CONTENDERS, DRAWS = 20, 30, 24, 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Each row's possible outcomes, with their `logs` before any answer, (rows, cases), and each
+    option's `payoffs`, (rows, cases, options). `are_classes` if all rows have the same cases.
+    """
+
+    logs: Floats
+    payoffs: Floats
+    are_classes: bool
+
+    @cached_property
+    def scale(self) -> float:
+        """How far an outcome usually moves a payoff."""
+        return float(np.sqrt(np.mean(np.ptp(self.payoffs, axis=1) ** 2, dtype=float))) or 1.0
+
+    @property
+    def intercepts(self) -> int:
+        return self.logs.shape[1] * (self.are_classes and self.logs.shape[1] <= MOST_INTERCEPTS)
+
+    def regressors(self, rows: Ints | slice) -> Floats:
+        """The payoffs in units of `scale`, and then any intercepts: (rows, cases, weights)."""
+        own, count = self.payoffs[rows] / self.scale, self.intercepts
+        ones = np.broadcast_to(np.eye(own.shape[1], count), (*own.shape[:2], count))
+        return np.concatenate([own, ones], axis=2)
+
+    def moments(self, rows: Ints, weights: Floats) -> tuple[Floats, Floats]:
+        """The mean of each row's regressors, and deviations whose squares add up to their
+        covariance: (rows, weights) and (rows, cases, weights).
+        """
+        x = self.regressors(rows)
+        chances = softmax(self.logs[rows] + x @ weights, axis=1)
+        means = np.einsum("rc,rcw->rw", chances, x)
+        x -= means[:, None]
+        return means, x * np.sqrt(chances)[..., None]
+
+    def summed(self, rows: Ints, weights: Floats) -> tuple[Floats, Floats]:
+        """The mean and the covariance of the total of these rows' regressors."""
+        mean, covariance = np.zeros(len(weights)), np.zeros((len(weights), len(weights)))
+        for part in blocks(len(rows), self.logs.shape[1] * len(weights)):
+            means, deviations = self.moments(rows[part], weights)
+            flat = deviations.reshape(-1, len(weights))
+            mean, covariance = mean + means.sum(axis=0), covariance + flat.T @ flat
+        return mean, covariance
+
+
+class Totals:
+    """The options' total payoffs, once the rows `answered` have paid `paid`, (rows, options).
+
+    Those rows' outcomes were the `seen` cases, if they are classes.
+    """
+
+    def __init__(self, cases: Cases, answered: Ints, paid: Floats, seen: Ints) -> None:
+        self._cases, self._count = cases, cases.payoffs.shape[2]
+        self.open = np.setdiff1d(np.arange(len(cases.logs)), answered)
+        counts = np.bincount(seen, minlength=cases.intercepts) if cases.intercepts else []
+        statistics = np.append(paid.sum(axis=0) / cases.scale, counts)
+        self._weights, self._precision = self._fitted(answered, statistics)
+        mean, self._luck = cases.summed(self.open, self._weights)
+        self.mean = cases.scale * (statistics + mean)[: self._count]
+        self.covariance = self._covariance(self._luck, self._precision)
+
+    @cached_property
+    def chances(self) -> Floats:
+        """Each option's chance of paying most. Options that always pay the same share theirs."""
+        drawn = self.mean + _normal_draws(self.covariance)
+        spread = np.sqrt(self.covariance.diagonal().max(initial=0))
+        slack = 1e-5 * spread + 1e-9 * np.abs(self.mean).max()
+        is_best = drawn >= drawn.max(axis=1, keepdims=True) - slack
+        return (is_best / is_best.sum(axis=1, keepdims=True)).mean(axis=0)
+
+    @property
+    def evpi(self) -> float:
+        return self._gain(self.covariance)
+
+    def scores(self) -> Floats:
+        """What each open row's answer adds to a plan of many: the variance that it explains of each
+        difference between two contenders, by how likely those two are to be tied for the lead.
+        """
+        some = self._contenders
+        chances, own = self.chances[some] + 1 / DRAWS, self.covariance[np.ix_(some, some)]
+        gaps = np.sqrt(np.maximum(own.diagonal() + own.diagonal()[:, None] - 2 * own, 0))
+        ties = np.outer(chances, chances) / np.where(gaps > 1e-6 * gaps.max(), gaps, np.inf)
+        rates, modes = np.linalg.eigh(np.diag(ties.sum(axis=1)) - ties)
+        moves = np.eye(len(self._weights)) + np.linalg.solve(self._precision, self._luck)
+        directions = moves[:, some] @ (modes * np.sqrt(np.maximum(rates, 0)))
+        found = np.empty(len(self.open))
+        for part in blocks(len(found), self._cases.logs.shape[1] * len(self._weights)):
+            deviations = self._cases.moments(self.open[part], self._weights)[1]
+            moved = deviations.reshape(-1, len(self._weights)) @ directions
+            found[part] = np.sum(moved.reshape(len(deviations), -1) ** 2, axis=1)
+        return found
+
+    def values(self, rows: Ints) -> Floats:
+        """What each answer gains when these open rows are asked in order.
+
+        The first few seldom change the choice, so each is given an equal part in the gain of the
+        plan that it starts: these are the slopes of the gains' concave envelope.
+        """
+        counts = np.unique(np.geomspace(1, len(rows), 2 + int(2 * np.log2(len(rows)))).round())
+        counts, gains, taken = np.append(0, counts).astype(int), [0.0], 0 * self._luck
+        for start, end in zip(counts, counts[1:], strict=False):
+            taken = taken + self._cases.summed(rows[start:end], self._weights)[1]
+            left = self._covariance(self._luck - taken, self._precision + taken)
+            gains.append(self._gain(self.covariance - left))
+        found, at = np.zeros(len(rows)), 0
+        while at < len(counts) - 1:
+            slopes = (np.array(gains[at + 1 :]) - gains[at]) / (counts[at + 1 :] - counts[at])
+            end = at + 1 + int(slopes.argmax())
+            found[counts[at] : counts[end]], at = max(slopes.max(), 0), end
+        return found
+
+    @cached_property
+    def _contenders(self) -> Ints:
+        """The leader, and the options that are fewest standard deviations behind it."""
+        best, own = self.mean.argmax(), self.covariance
+        gaps = np.sqrt(np.maximum(own.diagonal() + own[best, best] - 2 * own[best], 1e-300))
+        return np.argsort((self.mean[best] - self.mean) / gaps, kind="stable")[:CONTENDERS]
+
+    def _gain(self, covariance: Floats) -> float:
+        """The expected gain from choosing after the means have moved with this covariance."""
+        some = self._contenders
+        drawn = self.mean[some] - self.mean.max() + _normal_draws(covariance[np.ix_(some, some)])
+        return max(0.0, float(drawn.max(axis=1).mean()))
+
+    def _covariance(self, luck: Floats, precision: Floats) -> Floats:
+        """That of the totals: from the open rows' own `luck`, and from the unknown weights."""
+        own = luck[:, : self._count]
+        return self._cases.scale**2 * (own[: self._count] + own.T @ np.linalg.solve(precision, own))
+
+    def _fitted(self, answered: Ints, statistics: Floats) -> tuple[Floats, Floats]:
+        """The weights' posterior mode and precision, by Newton's method."""
+        cases, count = self._cases, self._count
+        is_option = np.arange(len(statistics)) < count
+        sds = np.where(is_option, constants.OPTION_SD * (2 / count) ** 0.25, constants.OUTCOME_SD)
+        shared = constants.CONSENSUS_SD * is_option / count
+        # The options' own says cancel where they all agree.
+        own = np.diag(sds) - np.outer(is_option, sds * is_option) / count
+        prior = np.linalg.inv(own @ own.T + np.outer(shared, shared))
+        weights = usual = constants.CONSENSUS * cases.are_classes * is_option / count
+        for _ in range(NEWTON_STEPS):
+            mean, covariance = cases.summed(answered, weights)
+            pull = statistics - mean - prior @ (weights - usual)
+            step = np.linalg.solve(precision := prior + covariance, pull)
+            longest = np.ptp(cases.regressors(answered[-500:]) @ step, axis=1).max(initial=0)
+            weights = weights + step / max(1, longest / 2)
+            if pull @ step < 1e-3:
+                break
+        return weights, precision
+
+
+def _normal_draws(covariance: Floats) -> Floats:
+    """Draws of mean 0, in antithetic pairs, from the same numbers each time: (DRAWS, options)."""
+    rates, modes = np.linalg.eigh(covariance)
+    root = (modes * np.sqrt(np.maximum(rates, 0))) @ modes.T
+    drawn = _standard_draws(len(root)) @ root
+    return np.vstack([drawn, -drawn])
+
+
+@lru_cache(4)
+def _standard_draws(options: int) -> Floats:
+    return np.random.default_rng(0).standard_normal((DRAWS // 2, options))

@@ -1,0 +1,321 @@
+"""Where a study that estimates its pool's mean stands: its draws, its interval and its next rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from worthwhile.acquisition import active_inference as inference
+from worthwhile.acquisition.active_inference import Draws
+from worthwhile.acquisition.constants import MISSED_TERMS, PROJECTION_DRAWS
+from worthwhile.acquisition.pool.interval import DecidedRows
+from worthwhile.acquisition.pool.state import Queries
+from worthwhile.acquisition.ranked import RankedProblem
+from worthwhile.arrays import Flags, Floats, Ints
+from worthwhile.core.problem import Override, PlannedQuery, Problem
+from worthwhile.tasks.base import Summary
+from worthwhile.tasks.label.goals import Mean
+from worthwhile.tasks.label.moments import Moments
+from worthwhile.tasks.label.whole_pool import WholePoolState
+
+LEAST_DRAWS, LEAST_LISTED = 20, 1000
+DRIFT = 0.005  # the share by which the rows left may differ from those that a draw was made among
+FORECAST_SPREAD = 0.3  # of the logarithm of the labels needed, before any is drawn
+
+
+class _Drawn(NamedTuple):
+    """The draws that count, in order: their `rows`, and what the ledger says of each.
+
+    `earlier` is the total of the terms of the rows taken before each, and `left` is how many others
+    there were. `scales` makes up for a small difference between that and the recorded count. So
+    many draws were `dropped` for a greater one.
+    """
+
+    rows: Ints
+    chances: Floats
+    controls: Floats
+    earlier: Floats
+    left: Ints
+    scales: Floats
+    dropped: int
+
+
+class EstimateState(WholePoolState):
+    """A query's note in the ledger holds its `draw`: the row's `chance` among so many `rows`, and
+    its `controls`. A drawn row stays drawn, and is asked again until it is answered or has failed.
+    """
+
+    @cached_property
+    def conclusion(self) -> dict[str, Any]:
+        centre, reach = self._estimate, self._half_width
+        least, most = self.task.moments.bounds
+        found = {
+            "estimate": centre,
+            "low": max(centre - reach, least),
+            "high": min(centre + reach, most),
+        }
+        if loss := self._goal.loss:
+            action = loss.decide(self._decided.forecasts)[0]
+            found |= {"action": float(action), "expected_payoff": self._decided.expected_payoff}
+        return found
+
+    def problem(self, source: str | None) -> Problem:
+        prices, drawn = self.right_prices(source), self._drawn
+        cheapest, is_waiting = prices.min(axis=0), ~self._is_closed[drawn.rows]
+        again = drawn.rows[is_waiting & np.isfinite(cheapest[drawn.rows])]
+        rows, chances = self._order
+        sds, pending = self._projected(rows, chances), int(is_waiting.sum()) - len(again)
+        needed = max(0, self._needed(sds) - pending)
+        rows = np.append(again, rows)[: max(LEAST_LISTED, 2 * needed)]
+        queries = Queries.cheapest(rows, prices[:, rows])
+        # To go on to a cheaper row, or to another source's, would change the rows' chances.
+        count = int(np.sum(queries.costs.cumsum() <= min(self.budget.money, 1e300)))
+        losses = self._losses(np.append(self._draws.sd, sds))[pending:]
+        queries = replace(queries, bonuses=np.maximum(-np.diff(losses), 0)[: len(rows)])
+        problem = RankedProblem(queries.take(np.arange(count)), self.budget, float(losses[0]))
+        problem.is_exhausted, problem.candidates = not len(rows), len(rows)
+        problem.override = self._override(needed)
+        return problem
+
+    def describe(self, queries: Sequence[PlannedQuery]) -> list[dict[str, Any]]:
+        (order, chances), found = self._order, []
+        expected = np.column_stack([self._residuals[0][order], self._moments.means[order, 1]])
+        controls = inference.left_to_draw(expected) - expected / chances[:, None]
+        places = dict(zip(order[:LEAST_LISTED].tolist(), range(LEAST_LISTED), strict=False))
+        for query in queries:
+            note = {}
+            if (n := places.get(query.x)) is not None:
+                draw = {"chance": float(chances[n]), "rows": len(order) - n}
+                note = {"draw": {**draw, "controls": controls[n].tolist()}}
+            found.append({"forecast": note, **self.task.reader.locator.describe(query.x)})
+        return found
+
+    def summary(self) -> Summary:
+        payoff = low = high = baseline = 0.0
+        if self._goal.loss:
+            decided, means = self._decided, self.task.moments.prior.means.sum(axis=0)
+            first = np.array([[means[0] / (means[1] or 1), self._prior_sd]])
+            payoff, (low, high) = decided.expected_payoff, decided.interval(0)
+            baseline = decided.payoff_on(first) if self.labels.count else payoff
+        return Summary(
+            self.labels.count,
+            payoff,
+            self.warnings(),
+            conclusion={**self.conclusion, "level": self._goal.level},
+            no_forecast=None if self.task.has_prediction else self.no_forecast,
+            payoff_low=low,
+            payoff_high=high,
+            baseline_payoff=baseline,
+        )
+
+    def warnings(self) -> list[str]:
+        found = self.task.reader.locator.warnings(self.history)
+        if failed := int(self._has_failed.sum()):
+            found.append(
+                f"No source could answer for {failed:,} of the rows, so the estimate is about those "
+                "that can be answered."
+            )
+        if dropped := self._drawn.dropped:
+            found.append(
+                f"The pool, its known answers or `among` have changed since {dropped:,} of the rows "
+                "were drawn. Their answers still count for themselves, but no longer stand for others."
+            )
+        return found
+
+    @property
+    def _goal(self) -> Mean:
+        return cast(Mean, self.task.goal)
+
+    @cached_property
+    def _moments(self) -> Moments:
+        return self.task.moments(self.labels)
+
+    @cached_property
+    def _has_failed(self) -> Flags:
+        """The rows with no answer on which every source that is right has failed."""
+        sources, found = self.task.sources, np.zeros(self.task.prices.shape, bool)
+        for row, record in self.located("failed"):
+            if record.opening.source in sources and row not in self.labels.of_row:
+                found[sources.names.index(record.opening.source), row] = True
+        return found[sources.are_right].all(axis=0)
+
+    @cached_property
+    def _is_closed(self) -> Flags:
+        """The rows whose terms are known."""
+        found = self._has_failed | ~self.task.moments.counts
+        found[self.labelled[0]] = True
+        return found
+
+    @cached_property
+    def _terms(self) -> Floats:
+        """Each row's numerator and denominator or, where those are not known, their forecasts."""
+        (rows, answers), found = self.labelled, self._moments.means.copy()
+        found[self._has_failed] = 0
+        found[rows] = self.task.moments.terms(rows, answers[:, None])[:, 0]
+        return found
+
+    @cached_property
+    def _drawn(self) -> _Drawn:
+        """A row has left the draw once it is known, drawn, or answered without being drawn."""
+        records, counts = [*self.history.records.values()], self.task.moments.counts
+        wanted = [own for own in records if _draw(own) or own.state == "answered"]
+        located = self.task.reader.locator.rows(self.history, wanted)
+        taken: dict[int, Any] = dict.fromkeys(self.task.reader.known)
+        for row, record in zip(located, wanted, strict=True):
+            if row is not None and (_draw(record) or row in self.labels.of_row):
+                taken.setdefault(row, _draw(record))
+        rows, places = np.array([*taken], int), np.flatnonzero([*map(bool, taken.values())])
+        draws = [own for own in taken.values() if own]
+        recorded = np.array([own["rows"] for own in draws], int)
+        # A draw among all the rows serves as well as one among those that count today.
+        lefts = len(counts) - places, (counts.sum() - counts[rows].cumsum() + counts[rows])[places]
+        left = np.where(np.abs(lefts[0] - recorded) <= np.abs(lefts[1] - recorded), *lefts)
+        kept = np.abs(left - recorded) <= DRIFT * len(counts)
+        return _Drawn(
+            rows[places][kept],
+            np.array([own["chance"] for own in draws])[kept],
+            np.array([own["controls"] for own in draws]).reshape(-1, 2)[kept],
+            (self._terms[rows].cumsum(axis=0) - self._terms[rows])[places][kept],
+            left[kept],
+            (left / np.maximum(recorded, 1))[kept],
+            int(np.sum(~kept)),
+        )
+
+    @cached_property
+    def _draws(self) -> Draws:
+        """Those that have been answered."""
+        drawn, kept = self._drawn, self._is_closed[self._drawn.rows]
+        totals = drawn.earlier + self._terms[drawn.rows] * (drawn.scales / drawn.chances)[:, None]
+        weights, controls = inference.draw_weights(drawn.chances, drawn.left), drawn.controls
+        usual = np.mean((weights * drawn.left)[kept]) if kept.any() else 0.0
+        controls = controls * drawn.scales[:, None]
+        return Draws(totals[kept], controls[kept], weights[kept], self._missed * float(usual))
+
+    @cached_property
+    def _forecast(self) -> float:
+        """The belief's own forecast of the mean."""
+        numerator, denominator = self._terms.sum(axis=0)
+        return float(numerator / denominator) if denominator > 0 else np.nan
+
+    @cached_property
+    def _residuals(self) -> tuple[Floats, Floats]:
+        return self._moments.residuals(np.nan_to_num(self._forecast))
+
+    @cached_property
+    def _missed(self) -> float:
+        """The size of a term that the interval allows for, though none like it has been drawn."""
+        spans = self._moments.spans[self.task.moments.counts]
+        ratio = np.nan_to_num(self._forecast)
+        moved = np.maximum(np.abs(spans[:, 0] - abs(ratio) * spans[:, 1]), abs(ratio) * spans[:, 1])
+        return MISSED_TERMS * float(np.sqrt(np.mean(moved**2)))
+
+    @cached_property
+    def _estimate(self) -> float:
+        is_drawn = not self._is_closed.all() and np.isfinite(self._draws.sd)
+        found = self._draws.estimate if is_drawn else self._forecast
+        return float(np.clip(found, *self.task.moments.bounds))
+
+    @property
+    def _half_width(self) -> float:
+        return 0.0 if self._is_closed.all() else self._draws.half_width(self._goal.level)
+
+    @cached_property
+    def _order(self) -> tuple[Ints, Floats]:
+        """All the rows that are left, in the order of their draws, with each draw's chance."""
+        is_left, task = ~self._is_closed, self.task
+        is_left[self._drawn.rows] = is_left[self.pending_rows] = False
+        if not len(rows := np.flatnonzero(is_left)):
+            return rows, np.empty(0)
+        prices = task.prices[task.sources.are_right][:, rows].min(axis=0)
+        sizes = inference.draw_sizes(np.sqrt(self._residuals[1][rows]), prices)
+        # The seed moves on only with a draw, so that a row which is not affordable is not avoided.
+        rng = np.random.default_rng(
+            [task.settings.seed, len(self._drawn.rows) + self._drawn.dropped]
+        )
+        order, chances = inference.drawn_in_turn(sizes, rng)
+        return rows[order], chances
+
+    def _projected(self, rows: Ints, chances: Floats) -> Floats:
+        """The standard error after each further answer: of the rows drawn, and then of these."""
+        drawn, is_waiting = self._drawn, ~self._is_closed[self._drawn.rows]
+        left = np.append(drawn.left, len(rows) - np.arange(len(rows)))
+        weights = inference.draw_weights(np.append(drawn.chances, chances), left)
+        is_new = np.append(is_waiting, np.ones(len(rows), bool))
+        if not is_new.any():
+            return np.empty(0)
+        unit = 0.0
+        if len(rows):
+            first = chances * np.cumprod(
+                np.append(1, 1 - chances[:-1])
+            )  # their chances in the next draw
+            unit = float(np.sum(self._residuals[1][rows] / first)) * weights[len(drawn.rows)]
+        sizes, counts = weights * left, len(self._draws) + np.arange(1, is_new.sum() + 1)
+        missed = self._missed * (sizes[~is_new].sum() + sizes[is_new].cumsum()) / counts
+        total = max(float(self._terms[:, 1].sum()), 1e-300)
+        found = inference.projected_sds(self._draws, weights[is_new], unit, total, missed)
+        return np.append(found[:-1], 0)
+
+    def _needed(self, sds: Floats) -> int:
+        """How many more answers it will take to reach the half-width, or to know the variance."""
+        goal, count = self._goal, len(self._draws)
+        least = min(LEAST_DRAWS - count, len(sds))
+        if goal.within is None:
+            return 0 if self.task.answers.outcomes else max(0, least)
+        if self._half_width <= goal.within:
+            return max(0, least)
+        early = sds[: 1 + int(np.argmax(sds * inference.quantile(goal.level, 30) <= goal.within))]
+        reaches = early * inference.quantile(goal.level, count + 1 + np.arange(len(early)))
+        return max(least, 1 + int(np.argmax(np.append(reaches[:-1], 0) <= goal.within)))
+
+    def _override(self, needed: int) -> Override | None:
+        within, count = self._goal.within, len(self._draws)
+        if within is None:
+            reason = "The first few labels show how far the answers vary."
+            return Override(needed, reason) if needed else None
+        reach, more = f"±{self._half_width:.2g}", f"{needed:,} more label{'s' * (needed != 1)}"
+        if self._half_width <= within and not needed:
+            return Override(0, f"The estimate is within {reach}, and ±{within:g} was asked for.")
+        today = f"The estimate is within {reach}. " if np.isfinite(self._half_width) else ""
+        plan = f"About {more}" if needed else "The labels that have been asked for"
+        spread = FORECAST_SPREAD * (count + needed) / max(needed, 1)
+        spread *= (PROJECTION_DRAWS / (PROJECTION_DRAWS + count)) ** 0.5
+        return Override(needed, f"{today}{plan} should make it ±{within:g}.", min(spread, 1))
+
+    @cached_property
+    def _prior_sd(self) -> float:
+        """The standard deviation of one row's term, which stands for the mean's before any draw."""
+        means, variances = self._residuals
+        spread = np.sqrt(np.mean(means**2 + variances)) / (self._terms[:, 1].mean() or 1)
+        least, most = self.task.moments.bounds
+        return float(min(max(spread, self._missed / MISSED_TERMS / 4), (most - least) / 12**0.5))
+
+    def _posterior_sds(self, sds: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return (np.float64(self._prior_sd) ** -2 + sds**-2.0) ** -0.5
+
+    def _losses(self, sds: Floats) -> Floats:
+        """What the estimate's error is expected to cost, at each of these standard errors."""
+        if (loss := self._goal.loss) is None:
+            return np.zeros(len(sds))
+        forecasts = np.column_stack([np.zeros(len(sds)), self._posterior_sds(sds)])
+        return -self._uses * loss.payoff(forecasts)
+
+    @property
+    def _uses(self) -> float:
+        return 1.0 if (uses := self.task.settings.decision.uses) is None else uses
+
+    @cached_property
+    def _decided(self) -> DecidedRows:
+        sd = self._posterior_sds(np.array([0.0 if self._is_closed.all() else self._draws.sd]))
+        forecasts, weights = (
+            np.array([[np.nan_to_num(self._estimate), sd[0]]]),
+            np.array([self._uses]),
+        )
+        assert self._goal.loss is not None
+        return DecidedRows(self._goal.loss, forecasts, weights, np.ones(1), None)
+
+
+def _draw(record: Any) -> dict[str, Any] | None:
+    return (record.opening.forecast or {}).get("draw")
