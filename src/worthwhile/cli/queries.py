@@ -131,6 +131,9 @@ def tell(
     cost: Cost = None,
     at: At = None,
     seconds: Annotated[float | None, typer.Option(help="How long the answer took.")] = None,
+    confidence: Annotated[
+        float | None, typer.Option(help="The source's own confidence, from 0 to 1.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Record one answer, or all of a filled sheet's. A sheet with a mistake records nothing."""
@@ -138,7 +141,7 @@ def tell(
     from worthwhile.study.wording import counted
     from worthwhile.tasks.base import Entry
 
-    if file and query_id is None and cost is None and seconds is None and not at:
+    if file and query_id is None and (cost, seconds, confidence) == (None,) * 3 and not at:
         with ww.Study.open(study) as opened:
             told = opened.tell_sheet(file)
         sentences = {
@@ -160,7 +163,7 @@ def tell(
             _pairs(label)
         typed, moved = " ".join(label), _pairs(at or []) or None
         found = slips(opened, query_id, Entry(typed, moved))
-        opened.tell(query_id, typed, cost=cost, at=moved, seconds=seconds)
+        opened.tell(query_id, typed, cost=cost, at=moved, seconds=seconds, confidence=confidence)
     warn(*(f"{slip} If that is a slip, `undo` {query_id}." for slip in found))
     answer(as_json, {"id": query_id, "answer": typed}, [f"Recorded {query_id}: {typed}"])
 

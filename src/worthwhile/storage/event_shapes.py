@@ -41,6 +41,8 @@ def _checks(event: dict[str, Any], kind: str, lengths: dict[int, int]) -> Iterat
     if kind == "annotate" and what == "asked":
         yield from (("inputs.tags", are_tags), ("forecast.corrections", is_finite))
         yield "forecast.pace", lambda pace: _is_list(pace, 3, is_finite)
+    if "confidence" in note:
+        yield "forecast.confidence", lambda own: is_finite(own) and 0 <= own <= 1
     if "probabilities" in note:
         yield "forecast.probabilities", lambda own: isinstance(own, dict) and _are_numbers(own)
     if "mean" in note or "sd" in note:

@@ -26,7 +26,7 @@ class Event:
     `cost` is the quoted price on "asked", and on any other event the money that it charges.
     `inputs`, `answer` and `forecast` hold JSON values, so an answer can be a class, a number or a
     mapping of several outcomes. `fingerprint` tells apart rows whose inputs are the same.
-    `seconds` is how long an answer took.
+    `seconds` is how long an answer took. An answer's `forecast` can hold its `confidence`.
     """
 
     kind: Kind
@@ -48,6 +48,7 @@ class Record:
 
     `moved` holds the inputs in which the answer's setting differs from the one asked. `is_skipped`
     says that the source passed it over at no charge, and has not answered it since.
+    `confidence` is the source's own confidence in the answer, from 0 to 1, if it stated one.
     """
 
     opening: Event
@@ -59,6 +60,7 @@ class Record:
     moved: dict[str, Any] | None = None
     seconds: float | None = None
     is_skipped: bool = False
+    confidence: float | None = None
 
     @property
     def id(self) -> str:
@@ -131,10 +133,10 @@ class History:
 def _advance(record: Record | None, event: Event) -> Record:
     if event.kind == "asked":
         return Record(event, "pending")
+    confidence = (event.forecast or {}).get("confidence")
     if event.kind == "added":
-        return Record(
-            event, "answered", event.answer, event.time, event.cost, seconds=event.seconds
-        )
+        added = Record(event, "answered", event.answer, event.time, event.cost)
+        return replace(added, seconds=event.seconds, confidence=confidence)
     if record is None or event.kind not in (*_STATE_AFTER, "audited"):
         raise WorthwhileError(
             f"The ledger is damaged: it has q{event.query} {event.kind}, which cannot have "
@@ -153,4 +155,5 @@ def _advance(record: Record | None, event: Event) -> Record:
         moved=record.moved if event.kind == "undone" else event.inputs,
         charged=record.charged + event.cost,
         seconds=record.seconds if event.seconds is None else event.seconds,
+        confidence=confidence if event.kind == "told" else None,
     )

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import pandas as pd
@@ -20,6 +21,14 @@ def amount_of(amount: Any, what: str = "A cost") -> float | None:
     if amount is not None and not (pd.api.types.is_number(amount) and 0 <= amount <= MAX_AMOUNT):
         raise InputError(f"{what} must be a finite number of 0 or more, not {amount!r}.")
     return None if amount is None else float(amount)
+
+
+def confidence_of(stated: Any) -> float | None:
+    if stated is None:
+        return None
+    if not isinstance(stated, Real) or isinstance(stated, bool) or not 0 <= float(stated) <= 1:
+        raise InputError(f"A confidence must be a number from 0 to 1, not {stated!r}.")
+    return float(stated)
 
 
 def inputs_of(at: Any) -> Mapping[str, Any] | None:

@@ -56,7 +56,9 @@ def _telling(record: Record, task: Task, reply: Reply, prefix: str, now: float) 
         told = Event(
             "told", record.opening.query, now, cost=cost, inputs=moved, answer=entry.answer
         )
-        return [replace(told, seconds=reply.entry.seconds)]
+        stated = reply.entry.confidence
+        note = None if stated is None else {"confidence": stated}
+        return [replace(told, seconds=reply.entry.seconds, forecast=note)]
     if key(record.answer) != key(entry.answer) or (moved and moved != record.moved):
         where = " at other inputs" if key(record.answer) == key(entry.answer) else ""
         raise WorthwhileError(

@@ -19,7 +19,7 @@ from worthwhile.io.sheets import ENDINGS
 from worthwhile.storage import archive, transfer
 from worthwhile.storage.history import Event, History, Record
 from worthwhile.study import parts, rules
-from worthwhile.study.arguments import amount_of, count_of, inputs_of
+from worthwhile.study.arguments import amount_of, confidence_of, count_of, inputs_of
 from worthwhile.study.calibration import track_record
 from worthwhile.study.engine import Engine
 from worthwhile.study.file import read_study_file
@@ -126,13 +126,17 @@ class Study:
         cost: float | None = None,
         at: Mapping[str, Any] | None = None,
         seconds: float | None = None,
+        confidence: float | None = None,
     ) -> None:
         """Record an answer durably. `cost` is what it really cost, if not the quoted price.
 
         `at` gives the inputs in which an experiment differed from the one asked, and `seconds` is
-        how long the answer took.
+        how long the answer took. `confidence` is the source's own in a label, from 0 to 1.
         """
-        entry = Entry(answer, inputs_of(at), amount_of(seconds, "`seconds`"))
+        if confidence is not None:
+            self._engine.require("label", "confidence")
+        seconds, confidence = amount_of(seconds, "`seconds`"), confidence_of(confidence)
+        entry = Entry(answer, inputs_of(at), seconds, confidence=confidence)
         self._engine.tell([rules.Reply(query_id, entry, amount_of(cost))])
 
     def write_sheet(self, path: str | os.PathLike[str], queries: Sequence[Query]) -> None:
@@ -198,7 +202,8 @@ class Study:
 
     def answers(self, *, inputs: bool = False) -> pd.DataFrame:
         """A row for each answer: its query's `id`, its row's `item` today, the `answer`, its
-        `source`, what it has `cost`, its `time` in UTC, and the `seconds` that it took.
+        `source`, what it has `cost`, its `time` in UTC, and the `seconds` that it took. If any
+        answer came with a `confidence`, that column is next.
 
         Tags, and several outcomes, are one text as `tell` takes it. With `inputs`, those follow.
         """

@@ -23,12 +23,14 @@ FAILED = object()
 class Entry:
     """An answer, and the inputs `at` which it was really measured, and the `seconds` that it
     took, if the user said. A task whose prices depend on the answer works out its `cost`.
+    `confidence` is the source's own confidence in the answer, from 0 to 1.
     """
 
     answer: Any
     at: Mapping[str, Any] | None = None
     seconds: float | None = None
     cost: float | None = None
+    confidence: float | None = None
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,7 @@ class Telling(Changing):
     )
     seconds: Amount | None = None
     cost: Amount | None = Field(default=None, description="For the owner.")
+    confidence: Amount | None = Field(default=None, description="The source's own, from 0 to 1.")
 
 
 class Deciding(Body):
@@ -145,7 +146,8 @@ async def ask(caller: Anyone, wish: Asking = Asking()) -> Any:  # noqa: B008
 @api.post("/tell")
 async def tell(caller: Anyone, told: Telling) -> About:
     """Record an answer. It is on disk when this returns, and sending it again is harmless."""
-    service, entry = caller.service, Entry(told.answer, told.at, told.seconds)
+    service = caller.service
+    entry = Entry(told.answer, told.at, told.seconds, confidence=told.confidence)
     await service.on_ledger(service.tell, caller.source, told.id, entry, told.cost, told.confirmed)
     return About(id=told.id)
 

@@ -90,7 +90,9 @@ class Service:
             seconds = min(seconds, max(0.0, time.time() - record.opening.time))
         if not is_confirmed:
             self._check(id_, entry)
-        self.study.tell(id_, entry.answer, cost=cost, at=entry.at, seconds=seconds)
+        self.study.tell(
+            id_, entry.answer, cost=cost, at=entry.at, seconds=seconds, confidence=entry.confidence
+        )
 
     def skip(self, holder: str | None, id_: str) -> None:
         """At no charge. A row or a sentence does not come back to that source, nor a setting."""

@@ -2,11 +2,12 @@
 
 An item's forecast is
 
-    (1 − ρ) softmax(prior + t ((1 − λ) weighed + λ counted) + b) + ρ softmax(prior).
+    (1 − ρ) softmax(prior + t ((1 − λ) weighed + λ counted) + b + k · stated) + ρ softmax(prior).
 
 With the chance ρ the votes say nothing about the item, however well they agree. The inverse
 temperature t scales their evidence, λ moves from Dawid–Skene toward a majority vote, and b is the
-crowd's bias against each class.
+crowd's bias against each class. The slopes k are the trust in the confidences that sources state
+(`confidence.py`), and are there only if some source states them.
 
 The likelihood is that of each known answer given its item's votes. Items are often checked because
 their votes look doubtful. Such checks are weighted down, and do not stand for items that look sure.
@@ -34,6 +35,8 @@ from worthwhile.beliefs.annotators.constants import (
     SHARED_MEDIAN,
     SHARED_SD,
     SURE_SHARE,
+    TRUST_MEAN,
+    TRUST_SD,
     UNCHECKED_CHANCE,
     UNCHECKED_COUNTING,
     UNCHECKED_SD,
@@ -51,6 +54,7 @@ class Evidence(NamedTuple):
     The `prior` owes nothing to the crowd. The crowd's votes are `weighed` by each source's
     confusion matrix, or `counted` alike. `independent` is the likelihood of the answers that do not
     share the crowd's errors, such as known ones. `exposure`, from 0 to 1, scales the crowd's bias.
+    `stated` is (items, classes, slopes): the scores of the confidences in the votes for each class.
     """
 
     prior: Floats
@@ -58,15 +62,17 @@ class Evidence(NamedTuple):
     counted: Floats
     independent: Floats
     exposure: float
+    stated: Floats | None = None
 
     def take(self, items: Ints | slice) -> "Evidence":
         prior, weighed, counted, independent = (own[items] for own in self[:4])
-        return Evidence(prior, weighed, counted, independent, self.exposure)
+        stated = None if self.stated is None else self.stated[items]
+        return Evidence(prior, weighed, counted, independent, self.exposure, stated)
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """The `terms` are logit ρ, log t, logit λ and then b, on their last axis.
+    """The `terms` are logit ρ, log t, logit λ, then b and then any k, on their last axis.
 
     With a first axis they are many calibrations, and the results gain that axis.
     """
@@ -88,7 +94,11 @@ class Calibration:
     def consensus(self, evidence: Evidence) -> Floats:
         """The log odds of each item's classes, if its votes do say something."""
         votes = evidence.weighed + self.counting * (evidence.counted - evidence.weighed)
-        return evidence.prior + self.power * votes + evidence.exposure * self.terms[..., None, 3:]
+        biases, trust = np.split(self.terms[..., 3:], [votes.shape[-1]], axis=-1)
+        found = evidence.prior + self.power * votes + evidence.exposure * biases[..., None, :]
+        if evidence.stated is None:
+            return found
+        return found + np.tensordot(trust, evidence.stated, (-1, -1))
 
     def forecasts(self, evidence: Evidence) -> Floats:
         """The chances of each item's classes, before its independent answers."""
@@ -109,7 +119,10 @@ class Calibration:
             inner * self.power * (evidence.weighed + counting * gap),
             inner * self.power * counting * (1 - counting) * gap,
         ]
-        return np.column_stack([*(own.sum(axis=1) for own in parts), evidence.exposure * inner])
+        columns = [*(own.sum(axis=1) for own in parts), evidence.exposure * inner]
+        if evidence.stated is not None:
+            columns.append(np.einsum("ic,ick->ik", inner, evidence.stated))
+        return np.column_stack(columns)
 
     def _term(self, position: int) -> Any:
         return self.terms[position] if self.terms.ndim == 1 else self.terms[:, position, None, None]
@@ -134,13 +147,15 @@ class CalibrationPosterior:
         # Votes that say nothing are still right by chance, and more often among fewer classes.
         scale = classes / (2 * classes - 2)
         medians = [logit(max(SHARED_MEDIAN * scale, implied)), 0, logit(COUNTING_MEDIAN)]
-        self._mean = np.append(medians, np.zeros(classes))
+        slopes = 0 if voted.stated is None else voted.stated.shape[2]
+        others = np.append(np.zeros(classes), [TRUST_MEAN] * slopes)
+        self._mean = np.append(medians, others)
         self._unchecked_sd = learned * UNCHECKED_SD + (1 - learned) * DECLARED_SD
-        self._sds = np.array([SHARED_SD, POWER_SD, COUNTING_SD, *[CLASS_BIAS_SD] * classes])
-        shared = logit(max(UNCHECKED_SHARED * scale * learned, implied, TINY))
-        self._unchecked = Calibration(
-            np.append([shared, 0, logit(UNCHECKED_COUNTING)], np.zeros(classes))
+        self._sds = np.array(
+            [SHARED_SD, POWER_SD, COUNTING_SD, *[CLASS_BIAS_SD] * classes, *[TRUST_SD] * slopes]
         )
+        shared = logit(max(UNCHECKED_SHARED * scale * learned, implied, TINY))
+        self._unchecked = Calibration(np.append([shared, 0, logit(UNCHECKED_COUNTING)], others))
         is_checked = voted.independent.min(axis=1) < voted.independent.max(axis=1)
         self._checked = voted.take(_some(np.flatnonzero(is_checked), MAX_CHECKS))
         size = max(LEAST_SAMPLE, SAMPLE_CELLS // classes)

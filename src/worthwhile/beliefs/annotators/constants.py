@@ -51,6 +51,11 @@ MOST_IMPLIED = 0.5  # the most items on which declared accuracies can imply that
 LONE_ERROR = 0.06  # the least error rate assumed of a learned source's votes with no second opinion
 INDEPENDENT_RATIO = 3  # a source declared to err so many times less than the worst shares no errors
 
+# The normal prior on the log odds that a vote gains for each standard deviation of its stated
+# confidence. Set by judgement, and then tried on stance and misinfo.
+TRUST_MEAN = 0.8
+TRUST_SD = 0.6
+
 # The seconds that a word, a correction and a sentence take. Not fitted here: they are those of
 # the dissertation's §9.6.
 PRIOR_SECONDS = np.array([3.795, 5.387, 12.57])

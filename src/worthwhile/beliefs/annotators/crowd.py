@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from worthwhile.arrays import Flags, Floats, Ints
 from worthwhile.beliefs.annotators.calibration import CalibrationPosterior, Evidence
+from worthwhile.beliefs.annotators.confidence import stated_evidence
 from worthwhile.beliefs.annotators.confusion import (
     FLOOR,
     PRIOR_INFORMATION,
@@ -57,9 +58,9 @@ class VoteEvidence:
         believed = np.maximum(model.log_priors(priors), np.log(FLOOR))
         taught = self.exposure * (believed - base)
         independent = np.where(priors == 0, -np.inf, votes.by_item @ (own * is_independent))
-        return Evidence(
-            believed - taught, weighed + taught, counted + taught, independent, self.exposure
-        )
+        stated = stated_evidence(votes, self.is_learned, weights[:, 0], len(base))
+        weighed, counted = weighed + taught, counted + taught
+        return Evidence(believed - taught, weighed, counted, independent, self.exposure, stated)
 
     def is_voted(self) -> Flags:
         """Whether each item has a vote from the crowd."""

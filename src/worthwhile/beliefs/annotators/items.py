@@ -15,13 +15,15 @@ from worthwhile.arrays import Floats, Ints
 class Votes:
     """Each answer's item, source and `label`, (votes,) each, among so many `items`.
 
-    A label is a position among the outcomes, or a number.
+    A label is a position among the outcomes, or a number. `confidence` is what each source stated,
+    or NaN, and is None if none did.
     """
 
     item: Ints
     source: Ints
     label: Any
     items: int
+    confidence: Floats | None = None
 
     @classmethod
     def none(cls, items: int) -> "Votes":

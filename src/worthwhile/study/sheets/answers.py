@@ -33,20 +33,20 @@ def answer_table(history: History, task: Task, inputs: bool) -> pd.DataFrame:
         pd.Series([record.seconds for record in records], dtype=float),
     )
     table = pd.DataFrame(dict(zip(ANSWER_COLUMNS, columns, strict=True)))
+    if any(record.confidence is not None for record in records):
+        table["confidence"] = pd.Series([record.confidence for record in records], dtype=float)
     if not inputs:
         return table
     rows = [{**x, **(own.moved or {})} for x, own in zip(cells, records, strict=True)]
     given = pd.DataFrame(rows).map(lambda own: " ".join(own) if isinstance(own, list) else own)
-    return table.join(
-        given.rename(columns=lambda n: f"{n} (input)" if key(n) in ANSWER_COLUMNS else n)
-    )
+    return table.join(given.rename(columns=lambda n: f"{n} (input)" if key(n) in table else n))
 
 
 def write_answers(path: Path, answers: pd.DataFrame) -> None:
     """Write them over nothing but an earlier export. Times are in UTC, to the second."""
-    check_replaceable(
-        path, lambda names: names in ([*answers], [*ANSWER_COLUMNS]), "is not an export of answers"
-    )
+    earlier = [name for name in answers if name != "confidence"]
+    forms = [*answers], earlier, [*ANSWER_COLUMNS], [*ANSWER_COLUMNS, "confidence"]
+    check_replaceable(path, lambda names: names in forms, "is not an export of answers")
     with replacing(path) as draft:
         write_table(answers.assign(time=answers["time"].dt.strftime("%Y-%m-%d %H:%M:%SZ")), draft)
 

@@ -15,6 +15,7 @@ from worthwhile.io.tables import Table
 from worthwhile.storage.history import History, Record
 from worthwhile.study.showing import shown
 from worthwhile.tasks.base import Entry, Task
+from worthwhile.tasks.confidences import confidence_column
 from worthwhile.tasks.matching import Matcher, RowIndex
 
 _ID_NAMES = ("id", "query", "query_id", "query id")
@@ -56,8 +57,9 @@ class SheetRows:
         names = {n: None for own in self._versions for _, cells in own.values() for n in cells}
         found = {name: table.find(heading(name)) for name in names}
         self.inputs = {n: own for n, own in found.items() if own and (own == n or own not in names)}
+        self.confidences = confidence_column(table, names) if task.noun == "label" else None
         known = {*map(key, (*_OWN_NAMES, *task.answer_columns, *self.inputs.values()))}
-        self._others = [name for name in table.cells if key(name) not in known]
+        self._others = [n for n in table.cells if key(n) not in known and n != self.confidences]
         for name in (self._ids, *task.answer_columns):
             alike = [
                 n
@@ -112,6 +114,8 @@ class SheetRows:
         """What has been written in other columns, or over the cells of the `blank` rows."""
         cells, source = self._table.cells, self._table.find("source")
         found = [f"the column {quoted(n)}" for n in self._others if any(map(text, cells[n]))]
+        if self.confidences and self._has_untold_confidences(self.confidences):
+            found.append(f"the column {quoted(self.confidences)}")
         for row in blank:
             record, written = self.records.get(row), self._written(row)
             versions = [own[record.id][1] for own in self._versions] if record else []
@@ -126,6 +130,12 @@ class SheetRows:
             if not is_as_asked:
                 return [*found, f"changes on {self._table.unit} {self._table.lines[row]}"]
         return found
+
+    def _has_untold_confidences(self, column: str) -> bool:
+        return any(
+            text(cell) and (row not in self.records or self.records[row].confidence is None)
+            for row, cell in enumerate(self._table.cells[column])
+        )
 
     def _check_item(self, row: int) -> None:
         record = self.records[row]

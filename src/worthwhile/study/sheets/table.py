@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -17,6 +18,7 @@ from worthwhile.study.rules import Reply, tellings
 from worthwhile.study.sheets.rows import SheetRows, heading
 from worthwhile.study.showing import shown
 from worthwhile.tasks.base import Task
+from worthwhile.tasks.confidences import read_confidences
 from worthwhile.tasks.pool import read_costs
 
 
@@ -57,8 +59,10 @@ def _replies(table: Table, rows: SheetRows, task: Task) -> dict[int, Reply]:
     entries = {n: own for n, own in enumerate(task.entries(table, rows.inputs)) if own is not None}
     rows.check(entries)
     costs = read_costs(table, rows.costs, task.conventions) if rows.costs else [None] * len(table)
+    stated = read_confidences(table, rows.confidences, task.conventions)
     return {
-        n: Reply(rows.records[n].id, own, costs[n], table.place(n)) for n, own in entries.items()
+        n: Reply(rows.records[n].id, replace(own, confidence=stated[n]), costs[n], table.place(n))
+        for n, own in entries.items()
     }
 
 

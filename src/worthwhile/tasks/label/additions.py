@@ -14,6 +14,7 @@ from worthwhile.io.columns import type_columns
 from worthwhile.io.tables import Table
 from worthwhile.sources.prices import Sources
 from worthwhile.storage.history import Event, History, Record
+from worthwhile.tasks.confidences import confidence_column, read_confidences
 from worthwhile.tasks.consensus import HEADINGS
 from worthwhile.tasks.label.labels import LabelReader
 from worthwhile.tasks.label.subjects import Subjects, as_added
@@ -43,13 +44,14 @@ def additions(
         others = table.cells[voters].drop(table.cells.index[[*exported]])
         _warn_of_undeclared({*map(text, others)} - {""}, declared, table.name)
     voters = voters if sources else None
-    answers = reader.answers.column(table, column := _answer_column(pool, table, voters))
+    stated = confidence_column(table, [*pool.table.cells])
+    answers = reader.answers.column(table, column := _answer_column(pool, table, voters, stated))
     strays = [
         n
         for n in table.cells
         if not pool.table.find(n) and key(n) not in ("item", "cost", *MEASURED)
     ]
-    if sources and not voters and (strays := [name for name in strays if name != column]):
+    if sources and not voters and (strays := [name for name in strays if name not in (column, stated)]):
         raise InputError(
             f"{table.name}: if {listed(strays)} says who answered, name it 'source'. Otherwise "
             "leave it out: an answer with no source is taken as right."
@@ -59,6 +61,7 @@ def additions(
     spellings |= {"": None, **{key(name): name for name in sources}}
     priced = None if pool.table.find("cost") or cost is not None else table.find("cost")
     costs = read_costs(table, priced, pool.conventions) if priced else [cost] * len(table)
+    confidences = read_confidences(table, None if stated == column else stated, pool.conventions)
     times = _times(pool, table, now) if reader.half_life else {}
     standing = _standing(reader, history, now, repeating if sources else None)
     known = reader.known if reader.is_fresh(reader.known_since(history, now), now) else {}
@@ -76,6 +79,8 @@ def additions(
             subject, fields = (subject, source), {**fields, "source": source}
             if source in sources:
                 fields["forecast"] = {"right": sources[source].is_right}
+        if (confidence := confidences[position]) is not None:
+            fields = {**fields, "forecast": fields.get("forecast", {}) | {"confidence": confidence}}
         if source in repeating:  # its like votes on a row are told apart by their number
             turns[subject, answer] += 1
             subject = subject, answer, turns[subject, answer]
@@ -164,9 +169,9 @@ def _times(pool: Pool, table: Table, now: float) -> dict[int, float]:
     return times.to_dict()
 
 
-def _answer_column(pool: Pool, table: Table, voters: str | None) -> str:
+def _answer_column(pool: Pool, table: Table, voters: str | None, stated: str | None) -> str:
     spare = [n for n in table.cells if not pool.table.find(n) and key(n) not in ("item", "cost")]
-    spare = [name for name in spare if key(name) not in MEASURED and name != voters] or spare
+    spare = [n for n in spare if key(n) not in MEASURED and n not in (voters, stated)] or spare
     named = next((name for name in spare if key(name) in ("answer", "y")), None)
     found = named or (pool.known and table.find(pool.known)) or (len(spare) == 1 and spare[0])
     if not found:

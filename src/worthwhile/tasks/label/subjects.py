@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from worthwhile.errors import InputError, listed, quoted, warn
-from worthwhile.io.cells import plain, text
+from worthwhile.io.cells import key, plain, text
 from worthwhile.io.columns import spread_vectors
 from worthwhile.io.tables import Table
 from worthwhile.storage.history import History, Record
+from worthwhile.tasks.confidences import HEADING, LONG_HEADING
 from worthwhile.tasks.label.locator import Locator
 from worthwhile.tasks.matching import Matcher, RowIndex
 from worthwhile.tasks.matching.exports import check_numbered_export, is_export
@@ -25,7 +26,7 @@ def as_added(table: Table, history: History, pool: Pool) -> tuple[Table, dict[in
     """
     if not is_export(table):
         return table, {}
-    ids, _, _, _, _, times, seconds, *_ = table.cells
+    ids, _, _, _, _, times, seconds, *rest = table.cells
     moments = pd.to_datetime(
         table.cells[times].map(text), errors="coerce", utc=True, format="ISO8601"
     )
@@ -34,9 +35,23 @@ def as_added(table: Table, history: History, pool: Pool) -> tuple[Table, dict[in
         record = answered.get(text(id_))
         if record and pd.notna(moment) and abs(moment.timestamp() - record.answered_at) < 1.5:
             own[row] = record
+    renamed = _confidence_headings(rest, pool)
     if len(own) < len(table) and not pool.id:
-        check_numbered_export(table)
-    return replace(table, cells=table.cells.drop(columns=[ids, seconds])), own
+        check_numbered_export(table, has_confidences=bool(renamed))
+    cells = table.cells.drop(columns=[ids, seconds]).rename(columns=renamed)
+    return replace(table, cells=cells), own
+
+
+def _confidence_headings(rest: list[str], pool: Pool) -> dict[str, str]:
+    """New names for an export's last columns, which keep the sources' confidence apart from any
+    column `confidence` of the pool. There are none if the export has no such confidences.
+    """
+    if not rest or key(rest[0]) != HEADING:
+        return {}
+    if (moved := f"{rest[0]} (input)") in rest:
+        return {rest[0]: LONG_HEADING, moved: rest[0]}
+    is_input = HEADING in map(key, pool.kinds) and len(rest) == len(pool.kinds)
+    return {} if is_input else {rest[0]: LONG_HEADING}
 
 
 class Subjects:

@@ -80,7 +80,8 @@ class VoteReader:
         position = {name: n for n, name in enumerate(names)}
         sources = np.array([position[str(record.opening.source)] for record in cast], int)
         given = np.array([*map(answers.stored, cast)], int if answers.outcomes else float)
-        votes = Votes(voted, sources, given, len(items))
+        stated = np.array([record.confidence for record in cast], float)
+        votes = Votes(voted, sources, given, len(items), None if np.isnan(stated).all() else stated)
 
         # A prior is certain for an item with a right label. Else it is the belief's forecast.
         truths = np.full((len(items), len(answers.outcomes) or 2), np.nan)

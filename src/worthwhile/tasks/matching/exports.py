@@ -11,9 +11,9 @@ def is_export(table: Table) -> bool:
     return [*map(key, table.cells)][: len(ANSWER_COLUMNS)] == [*ANSWER_COLUMNS]
 
 
-def check_numbered_export(table: Table) -> None:
+def check_numbered_export(table: Table, has_confidences: bool = False) -> None:
     """For a pool with no ids, refuse an export that has no inputs to check its items by."""
-    if is_export(table) and len(table.cells.columns) == len(ANSWER_COLUMNS):
+    if is_export(table) and len(table.cells.columns) == len(ANSWER_COLUMNS) + has_confidences:
         raise InputError(
             f"{table.name}: these exported answers name their rows only by number, and the pool "
             "may have been sorted since. Export them with --inputs or, if the numbers are right, "
