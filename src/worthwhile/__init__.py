@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from worthwhile.core.source import Query
     from worthwhile.report.figures import plot
     from worthwhile.study.model import Model
+    from worthwhile.study.optimizing import Optimized, optimize
     from worthwhile.study.results import Ability, Offer, Status, Told
-    from worthwhile.study.running import Optimized, optimize
     from worthwhile.study.study import Study
     from worthwhile.tasks.base import Audit
     from worthwhile.tasks.consensus import Consensus, aggregate
@@ -49,12 +49,12 @@ _HOMES = {
     "Forecast": "core.forecast",
     "Model": "study.model",
     "Offer": "study.results",
-    "Optimized": "study.running",
+    "Optimized": "study.optimizing",
     "Query": "core.source",
     "Status": "study.results",
     "Study": "study.study",
     "Told": "study.results",
-    "optimize": "study.running",
+    "optimize": "study.optimizing",
     "plot": "report.figures",
 }
 

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from worthwhile.core.source import Query
 from worthwhile.demos.folder import new_folder
 from worthwhile.io.expressions import expression
+from worthwhile.sources.replies import Answer
 from worthwhile.study.file import read_study_file
 from worthwhile.study.running import run
 from worthwhile.study.study import Study
@@ -93,7 +94,8 @@ def _trial(keys: dict[str, Any], true: dict[str, Any], step: Callable[[], None])
         return round(rng.normal(mean, noise), 3)
 
     with Study(**keys) as study:
-        steps, status = list(run(study, measure)), study.status()
+        steps = [(query, cast(Answer, reply).value) for query, reply in run(study, measure)]
+        status = study.status()
     spent, before = 0.0, {"x1": 0, "x2": 0}
     for query, _ in steps:
         previous = {f"prev_{name}": amount for name, amount in before.items()}

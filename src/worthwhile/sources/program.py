@@ -9,20 +9,15 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import IO
 
 from worthwhile.core.source import Query
 from worthwhile.errors import InputError, WorthwhileError, listed, quoted
 from worthwhile.io.cells import key
+from worthwhile.sources.replies import Failure
 
 TAIL_BYTES = 2**16
 _SHELL_MARKS = re.compile(r'[&|<>^%!"()\r\n]')
-
-
-@dataclass(frozen=True)
-class Failure:
-    reason: str
 
 
 class Program:
@@ -30,9 +25,19 @@ class Program:
 
     `{name}` in an argument stands for that input. With no such mark, each input is appended as
     `--name=value`. Each run has a process group of its own, which ends with it if it is stopped.
+
+    A label study gives its `outcomes`, which are none for a number. A command need then not mark
+    every input, and "failed" can be an outcome.
     """
 
-    def __init__(self, command: Sequence[str], inputs: Sequence[str], timeout: float | None):
+    def __init__(
+        self,
+        command: Sequence[str],
+        inputs: Sequence[str],
+        timeout: float | None,
+        outcomes: Sequence[str] | None = None,
+    ) -> None:
+        self._can_say_failed = "failed" not in map(key, outcomes or ())
         if not command:
             raise InputError("Give the program after --, as in: run study.toml -- python lab.py")
         if not (found := shutil.which(command[0])):
@@ -46,7 +51,7 @@ class Program:
         self._marks = re.compile(r"\{(" + "|".join(map(re.escape, [*inputs, "item"])) + r")\}")
         self._marked = {name for word in command[1:] for name in self._marks.findall(word)}
         left_out = [name for name in inputs if name not in self._marked]
-        if self._marked and left_out and "item" not in self._marked:
+        if self._marked and left_out and "item" not in self._marked and outcomes is None:
             raise InputError(
                 f"The command marks some inputs in braces, but not {listed(left_out)}. Mark all, "
                 "or none to have them passed as --name=value."
@@ -62,19 +67,20 @@ class Program:
             raise WorthwhileError(
                 f"{query.id}: the program printed nothing. Its last line must be the result."
             )
-        if not trouble and key(lines[-1]) == "failed":
+        if not trouble and self._can_say_failed and key(lines[-1]) == "failed":
             trouble = "it said so"
         return Failure(trouble) if trouble else lines[-1].strip()
 
-    def stop(self) -> None:
+    def close(self) -> None:
         """End the runs that other threads are waiting for, with all that they have started."""
         for group in [*self._running]:
             _end_group(group)
 
     def _arguments(self, query: Query) -> list[str]:
+        x = {name: "" if value is None else value for name, value in query.x.items()}
         if not self._marked:
-            return [*self._command, *(f"--{name}={value}" for name, value in query.x.items())]
-        values = {"item": query.item or query.id, **query.x}
+            return [*self._command, *(f"--{name}={value}" for name, value in x.items())]
+        values = {"item": query.item or query.id, **x}
         filled = (self._marks.sub(lambda m: str(values[m[1]]), w) for w in self._command[1:])
         return [self._command[0], *filled]
 

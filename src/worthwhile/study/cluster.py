@@ -5,8 +5,7 @@ worker dies, so no answer is lost with a worker.
 """
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent import futures
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -34,7 +33,7 @@ def connected(address: str | None) -> Iterator[Any]:
         ) from None
     # Dask logs a traceback for each failed reconnection, and the error below says it all.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
-    with client, _explained(client):
+    with client, explained(client):
         yield client
 
 
@@ -43,36 +42,15 @@ def mapped(work: Callable[[Task], Any], tasks: Iterable[Task], client: Any) -> I
     if client is None:
         yield from map(work, tasks)
         return
-    with _explained(client):
+    with explained(client):
         shared = client.submit(_same, work, pure=False)
         for result in [client.submit(_apply, shared, task, pure=False) for task in tasks]:
             yield result.result()
 
 
-def as_done(
-    work: Callable[[Task], Any], tasks: Sequence[Task], client: Any
-) -> Iterator[tuple[Task, Any]]:
-    """Each with its result, as they finish. An error waits until the others are handed over."""
-    if client is None and len(tasks) == 1:
-        yield tasks[0], work(tasks[0])
-        return
-    executor = client.get_executor(pure=False) if client else futures.ThreadPoolExecutor(len(tasks))
-    with _explained(client):
-        started, errors = {executor.submit(work, task): task for task in tasks}, []
-        try:
-            for done in futures.as_completed(started):
-                if (error := done.exception()) is None:
-                    yield started[done], done.result()
-                else:
-                    errors.append(error)
-        finally:
-            executor.shutdown(wait=False)
-        if errors:
-            raise errors[0]
-
-
 @contextmanager
-def _explained(client: Any) -> Iterator[None]:
+def explained(client: Any) -> Iterator[None]:
+    """Turn the errors of a lost cluster or a lost task into messages."""
     try:
         yield
     except WorthwhileError:

@@ -78,6 +78,11 @@ def cancellation(record: Record, now: float) -> list[Event]:
     return [Event("cancelled", record.opening.query, now)] if record.state == "pending" else []
 
 
+def release(record: Record, now: float) -> list[Event]:
+    """Cancel the query if it is still pending, and otherwise leave it as it is."""
+    return cancellation(record, now) if record.state == "pending" else []
+
+
 def failure(
     record: Record, cost: float | None, now: float, at: dict[str, Any] | None = None
 ) -> list[Event]:

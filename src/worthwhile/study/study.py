@@ -139,6 +139,28 @@ class Study:
         entry = Entry(answer, inputs_of(at), seconds, confidence=confidence)
         self._engine.tell([rules.Reply(query_id, entry, amount_of(cost))])
 
+    def run(
+        self,
+        function: Callable[..., Any] | None = None,
+        *,
+        source: str | None = None,
+        parallel: int | None = None,
+        max_queries: int | None = None,
+        timeout: float | None = None,
+        client: Any = None,
+    ) -> Status:
+        """Let `function`, or else the source's `chat`, answer until none of its queries pays.
+
+        The function takes the inputs by name, or as one dict. It returns the answer, None if it
+        has none, or a dict with the `answer` and its `confidence` or real `cost`. So many calls run
+        in `parallel`, on a Dask `client` or else in threads: by default 1, or 8 for a `chat`,
+        whose requests have a `timeout` in seconds. After an interruption, call it again.
+        """
+        from worthwhile.study import running
+
+        running.to_the_stop(self, function, source, parallel, max_queries, timeout, client)
+        return self.status()
+
     def write_sheet(self, path: str | os.PathLike[str], queries: Sequence[Query]) -> None:
         """Write `queries` to a CSV, TSV or xlsx sheet with an empty `answer` column, or sentences
         to a CoNLL-U file.

@@ -10,15 +10,26 @@ from worthwhile.tasks.base import Entry
 
 
 def input_names(study: Study) -> list[str]:
-    (engine := engine_of(study)).require("optimize", "run")
-    return engine.task.space.names if engine.task.space else []
+    if (engine := engine_of(study)).task.space:
+        return engine.task.space.names
+    return [*engine.label_task("run").pool.kinds]
+
+
+def label_outcomes(study: Study) -> list[str] | None:
+    """A label study's outcomes, which are none for a number, or None for another kind of study."""
+    return engine_of(study).task.answer_columns["answer"] if study.kind == "label" else None
 
 
 def undone(study: Study, source: str | None) -> list[Query]:
-    """The queries that are paid for and have lost their answer."""
-    source = (engine := engine_of(study)).source(source)
-    asked = [r for r in engine.history().having("undone") if r.opening.kind == "asked"]
-    return engine.queries([r for r in asked if source in (None, r.opening.source)])
+    """The queries that are paid for and have lost their answer, unless their row has another."""
+    source, history = (engine := engine_of(study)).source(source), engine.history()
+    asked = [r for r in history.having("undone") if r.opening.kind == "asked"]
+    found = engine.queries([r for r in asked if source in (None, r.opening.source)])
+    if study.kind != "label" or not found:
+        return found
+    live = [r for r in history.having("answered", "pending") if r.opening.source == source]
+    taken = {*engine.task.items(history, live), None}
+    return [*{query.item: query for query in found if query.item not in taken}.values()]
 
 
 def shown_cells(study: Study, query: Query) -> dict[str, Any]:

@@ -30,6 +30,7 @@ from worthwhile.io.tables.separator import NAMES, ONE_COLUMN
 from worthwhile.tasks.problems import problem_of
 
 HOUR = 3600.0
+_CONNECTION = re.compile("key|url|address|endpoint|host|secret", re.IGNORECASE)
 _SEPARATORS = {name: mark for mark, name in NAMES.items()} | {"\\t": "\t", "none": ONE_COLUMN}
 
 
@@ -236,8 +237,28 @@ class FallibleSource(SourceKeys):
         return float(accuracy)
 
 
+class ChatKeys(Section):
+    """A chat model that answers for a source. Its prices are for a million tokens."""
+
+    model: str = Field(min_length=1, max_length=500)
+    prompt: str = Field(max_length=10**6)
+    input_price: Amount | None = None
+    output_price: Amount | None = None
+    max_tokens: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1, le=10**6)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_secret(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and any(_CONNECTION.search(str(name)) for name in given):
+            raise ValueError(
+                "takes no address or key. Set OPENAI_BASE_URL and OPENAI_API_KEY in the environment"
+            )
+        return given
+
+
 class LabelSource(FallibleSource):
     noise: Annotated[Finite, Field(ge=0)] | None = None
+    chat: ChatKeys | None = None
 
 
 class Settings(Section):
@@ -296,6 +317,8 @@ def checked(model: type[Model], declared: Any, origin: str, within: str = "") ->
 
 
 _EXAMPLES = {
+    "model": 'model = "gpt-4o-mini"',
+    "prompt": 'prompt = "Is this spam? {text}"',
     "data": 'a [data] section with pool = "rows.csv"',
     "decision": "a [decision.payoff] section with a line for each action",
     "sources": "a section such as [sources.analyst] with cost = 12",

@@ -13,6 +13,7 @@ from worthwhile.arrays import Flags, Floats
 from worthwhile.beliefs.annotators.items import Votes
 
 MOST_SLOPES = 4  # the busiest sources have one each, and the others share the last
+LOWEST_SCORE = -1.6  # so that, before any check, no vote counts against its own class
 
 
 def stated_evidence(
@@ -29,7 +30,7 @@ def stated_evidence(
         return None
     sources, counts = votes.source[some], np.bincount(votes.source[some])
     ranks = pd.Series(votes.confidence[some]).groupby(sources).rank().to_numpy()
-    scores = ndtri(ranks / (counts[sources] + 1))
+    scores = ndtri(ranks / (counts[sources] + 1)).clip(LOWEST_SCORE)
     slopes = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), MOST_SLOPES - 1)[sources]
     found = np.zeros((votes.items, classes, slopes.max() + 1))
     np.add.at(found, (votes.item[some], votes.label[some], slopes), weights[some] * scores)

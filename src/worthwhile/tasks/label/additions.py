@@ -51,7 +51,11 @@ def additions(
         for n in table.cells
         if not pool.table.find(n) and key(n) not in ("item", "cost", *MEASURED)
     ]
-    if sources and not voters and (strays := [name for name in strays if name not in (column, stated)]):
+    if (
+        sources
+        and not voters
+        and (strays := [name for name in strays if name not in (column, stated)])
+    ):
         raise InputError(
             f"{table.name}: if {listed(strays)} says who answered, name it 'source'. Otherwise "
             "leave it out: an answer with no source is taken as right."

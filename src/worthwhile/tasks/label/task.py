@@ -22,6 +22,7 @@ from worthwhile.tasks.base import FAILED, NOUNS, Entry
 from worthwhile.tasks.label.additions import additions
 from worthwhile.tasks.label.answers import Answers, Classes, Numbers
 from worthwhile.tasks.label.audit import audit_events
+from worthwhile.tasks.label.chats import chat_model
 from worthwhile.tasks.label.end_use import end_use
 from worthwhile.tasks.label.labels import LabelReader, Labels
 from worthwhile.tasks.label.outcomes import listed_outcomes
@@ -89,6 +90,13 @@ class LabelTask:
 
         self.sources = sources_of(settings.sources, pool.formula, origin)
         self.prices = self.sources.quotes(pool.by_name(pool.table))
+        self.chats = {
+            name: chat_model(
+                keys.chat, pool, self.answers, self.descriptions, f"{origin}: sources.{name}.chat"
+            )
+            for name, keys in settings.sources.items()
+            if keys.chat
+        }
         cells = len(self.sources) * len(decision.outcomes) ** 2
         if cells > MOST_CONFUSIONS and not self.sources.are_right.all():
             raise InputError(
