@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from chat_server import KEY, ChatServer
 from hypothesis import settings
 from serving import Server
 from support import STUDY_FILE, loans
@@ -29,6 +30,8 @@ settings.load_profile("quick")
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("WORTHWHILE_LEDGER", raising=False)
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY"):  # without both, `chat` asks no server
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture
@@ -87,6 +90,17 @@ def database(request, tmp_path, monkeypatch):
         monkeypatch.setenv("WORTHWHILE_LEDGER", url := f"{server}?options=-csearch_path%3D{schema}")
         yield url
         connection.execute(f"DROP SCHEMA {schema} CASCADE")
+
+
+@pytest.fixture
+def chat_server(monkeypatch):
+    """The server that every `chat` then asks."""
+    server = ChatServer()
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    yield server
+    server.stop()
 
 
 @pytest.fixture

@@ -30,7 +30,9 @@ SIGNATURES = {
     "Study": "(**settings)",
     "Study.open": "(path)",
     "Study.ask": "(self, n=1, *, source=None, force=False, audit=False, among=None, client=None)",
-    "Study.tell": "(self, query_id, answer, *, cost=None, at=None, seconds=None)",
+    "Study.tell": "(self, query_id, answer, *, cost=None, at=None, seconds=None, confidence=None)",
+    "Study.run": "(self, function=None, *, source=None, parallel=None, max_queries=None, "
+    "timeout=None, client=None)",
     "Study.add": "(self, frame, *, cost=None)",
     "Study.cancel": "(self, id, *more)",
     "Study.fail": "(self, id, *, cost=None, at=None)",
@@ -186,12 +188,13 @@ COMMANDS = {
     "--decimal --day-first --kind --layer --print --source --separator --header --encoding "
     "--mistake --encoder --no-encoder --picture-encoder",
     "ask": "study -n --number --source --out -o --force --audit --pending --among --scheduler",
-    "tell": "study query_id label --file --cost --at --seconds",
+    "tell": "study query_id label --file --cost --at --seconds --confidence",
     "status": "study",
     "decide": "study rows --out -o --optimum --scheduler",
     "replay": "study --truth --policies --seeds --max-labels --max-experiments --plot "
     "--accuracy --votes --scheduler",
-    "run": "study command --source --max-experiments --timeout --parallel --scheduler",
+    "run": "study command --source --max-experiments --max-queries --timeout --parallel "
+    "--scheduler",
     "experiments": "study",
     "plot": "study --out -o --input",
     "reproduce": "name --out -o --runs --abalone --corpus",

@@ -246,15 +246,6 @@ class ChatKeys(Section):
     output_price: Amount | None = None
     max_tokens: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1, le=10**6)] | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _has_no_secret(cls, given: Any) -> Any:
-        if isinstance(given, Mapping) and any(_CONNECTION.search(str(name)) for name in given):
-            raise ValueError(
-                "takes no address or key. Set OPENAI_BASE_URL and OPENAI_API_KEY in the environment"
-            )
-        return given
-
 
 class LabelSource(FallibleSource):
     noise: Annotated[Finite, Field(ge=0)] | None = None
@@ -333,6 +324,8 @@ _HOMES = {
 
 def _instead(model: type[Section], section: list[str], unknown: str) -> str:
     """What the user may have meant by the key `unknown` in `section`."""
+    if section[-1:] == ["chat"] and _CONNECTION.search(unknown):
+        return "The address and the key come from OPENAI_BASE_URL and OPENAI_API_KEY."
     if unknown in model.model_fields:
         return "It belongs at the top, above the first [section]."
     for name, home in _HOMES.items():

@@ -10,7 +10,7 @@ from worthwhile.acquisition.constants import UNFORESEEN_SHARE
 from worthwhile.acquisition.pool.estimator import Estimator
 from worthwhile.acquisition.pool.policies import load_policy
 from worthwhile.acquisition.pool.screening import Screening, best_and_varied
-from worthwhile.acquisition.pool.state import PoolState
+from worthwhile.acquisition.pool.state import PoolState, Queries
 from worthwhile.arrays import Floats, Ints
 from worthwhile.core.policy import limited_returns
 from worthwhile.core.problem import Horizons, Options, PlannedQuery, Problem
@@ -86,6 +86,16 @@ class PoolProblem(Problem):
     def gain_limits(self) -> tuple[float, float]:
         evpi = self._state.evpi
         return self._screening.total_evpi() if evpi is None else evpi, np.inf
+
+    def paying_alone(self) -> Queries:
+        """The queries that would pay if each were the only one, best first.
+
+        Each one's value is its bonus, so that no more has to be simulated.
+        """
+        queries, values = self._state.queries, self._screening.values
+        order = np.argsort(-self._scores, kind="stable")
+        valued = replace(queries, shares=0 * queries.shares, bonuses=values)
+        return valued.take(order[values[order] > queries.costs[order]])
 
     @cached_property
     def _scores(self) -> Floats:

@@ -4,16 +4,18 @@ from typing import cast
 
 import numpy as np
 
-from worthwhile.acquisition.ranked import RankedProblem
+from worthwhile.acquisition.pool.problem import PoolProblem
 from worthwhile.arrays import Floats, threads_for
 from worthwhile.core.planner import Planner
+from worthwhile.core.problem import PlannedQuery, Problem
 from worthwhile.storage.history import Event
 from worthwhile.tasks.asking import Request
 from worthwhile.tasks.label.state import LabelState
 from worthwhile.tasks.label.task import LabelTask
 
-CLEAR_RETURN = 5  # what a vote must gain on its own row, over its price, to need no look-ahead
-CLEAR_SHARE = 0.1  # of a batch, below which such votes are left to the planner
+# A batch is cheap if it takes at most these shares of the value of perfect information, and of what
+# the study's limits still allow. They are set by judgement.
+EVPI_SHARE, LIMIT_SHARE = 0.02, 0.5
 
 
 class UnattendedState(LabelState):
@@ -26,37 +28,32 @@ class UnattendedState(LabelState):
         prices[[source not in (None, name) for name in sources]] = np.inf
         return prices
 
-    def clear_votes(self, source: str) -> RankedProblem | None:
-        """The votes that pay many times over on their own rows, whatever they teach about others.
-
-        Simulating what each of a batch teaches takes far longer than a chat model's answer.
-        """
-        task, items = self.task, self.labels.items
-        is_plain = task.has_belief and task.policy == "evsi" and task.end_use.answers_settle
-        if items is None or not is_plain or task.sources[source].is_right or self.warm_up:
-            return None
-        prices = self.open_prices(source, [row for row, _ in self.located("pending")])
-        is_open = prices.min(axis=0) <= self.budget.money
-        is_open &= np.isfinite(prices.min(axis=0))
-        is_open[self.answered] = False
-        # Where the limits allow only some of the rows, what they teach decides among them.
-        is_affordable = prices.min(axis=0)[is_open].sum() <= self.budget.money
-        if not (is_affordable and 0 < is_open.sum() <= self.budget.queries):
-            return None
-        rows = task.subsample.candidates(is_open, self.labels.count)
-        fallible = self.fallible(items, rows, self._priors(rows), prices[:, rows])
-        votes = fallible.without_belief(task.decision, task.end_use.weights, self.budget)
-        is_clear = votes.bonuses - votes.deferred > CLEAR_RETURN * votes.costs
-        return RankedProblem(votes.take(np.flatnonzero(is_clear)), self.budget)
-
 
 def unattended_queries(request: Request) -> list[Event]:
     """The events that open the next batch for the request's source, or none if none pays."""
     task = cast(LabelTask, request.task)
     state = UnattendedState(task, request.history, request.now, request.money)
     with threads_for(state.size):
-        clear = state.clear_votes(request.source or "")
-        if clear and len(clear.queries) >= CLEAR_SHARE * request.count:
-            queries = Planner(clear).batch(min(request.count, len(clear.queries)), force=True)
-            return request.events(queries, state.describe(queries))
-    return request.plan(state)
+        problem = state.problem(request.source)
+        count = request.allowed(min(problem.candidates, problem.budget.queries))
+        is_fallible = not task.sources[request.source or ""].is_right
+        queries = _cheap_votes(problem, count) if is_fallible and task.policy == "evsi" else []
+        queries = queries or Planner(problem).batch(count)
+        return request.events(queries, state.describe(queries)) if queries else []
+
+
+def _cheap_votes(problem: Problem, count: int) -> list[PlannedQuery]:
+    """The votes that pay alone, if together they cost too little to be worth choosing well.
+
+    The planner simulates each answer of a batch before it chooses the next, which takes far longer
+    than a chat model does to answer. Without that, at worst the batch's price is wasted.
+    """
+    if not isinstance(problem, PoolProblem) or problem.override or not (problem.is_open and count):
+        return []
+    votes, budget = problem.paying_alone(), problem.budget
+    count = min(count, len(votes))
+    price = votes.costs[:count].sum()
+    is_limited = price > LIMIT_SHARE * budget.money or count > LIMIT_SHARE * budget.queries
+    if is_limited or price > EVPI_SHARE * problem.gain_limits()[0]:
+        return []
+    return [votes.planned(n, votes.bonuses[n]) for n in range(count)]
