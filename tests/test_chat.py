@@ -89,6 +89,8 @@ def test_a_cell_stays_data(mail, chat_server):
     run(mail)
     system, user = (own["content"] for own in chat_server.requests[0]["messages"])
     assert system.endswith("- spam: unwanted mail\n- ham")
+    schema = chat_server.requests[0]["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["answer"]["enum"] == ["spam", "ham"]
     assert json.loads(user.removeprefix("{Spam}? ")) == cell
     assert not any(mark in user for mark in ("\n", "<|", "[INST]"))
 
@@ -215,6 +217,7 @@ def test_a_row_that_the_server_cannot_take_does_not_hold_up_the_others(mail, cha
 def test_options_that_a_model_lacks_are_dropped(mail, chat_server):
     complaints = {
         "max_tokens": refusal(400, "Unsupported parameter. Use 'max_completion_tokens' instead."),
+        "response_format": refusal(400, "This response_format type is unavailable now."),
         "temperature": refusal(400, "Unsupported value: 'temperature' does not support 0."),
         "logprobs": refusal(403, "You are not allowed to request logprobs from this model"),
     }
@@ -229,6 +232,7 @@ def test_the_confidence_is_that_of_the_answers_own_tokens():
     def choice(*pairs):
         return {"logprobs": {"content": [{"token": t, "logprob": p} for t, p in pairs]}}
 
+    assert confidence_in("ham", choice(('{"answer', -5), ('":"', -1), ("ham", 0), ('"}', -1))) == 1
     assert confidence_in("spam", choice(("**", -3), ("sp", -0.1), ("am", -0.2), (".", -2))) == (
         pytest.approx(0.7408, abs=1e-4)
     )
@@ -247,7 +251,9 @@ def test_tokens_are_charged_and_the_budget_holds_above_the_quote(mail, chat_serv
 
 
 def test_a_number(chat_server):
-    chat_server.respond = lambda request: completion(["12.5.", "a dozen"][request["number"]])
+    chat_server.respond = lambda request: completion(
+        ['{"answer": 12.5}', "a dozen"][request["number"]]
+    )
     study = ww.Study(
         data={"pool": pd.DataFrame({"size": range(9)})},
         decision={"loss": {"squared": 1}},

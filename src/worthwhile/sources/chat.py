@@ -40,6 +40,7 @@ class Chat:
 
     def __init__(self, model: ChatModel, timeout: float | None = None) -> None:
         options: dict[str, Any] = {"temperature": 0, "max_tokens": model.max_tokens}
+        options["response_format"] = model.prompt.response_format()
         if model.prompt.outcomes:
             options["logprobs"] = True
         self._model, self._endpoint = model, Endpoint(model.name, options, timeout or TIMEOUT)

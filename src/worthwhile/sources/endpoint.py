@@ -23,6 +23,7 @@ ATTEMPTS, TIMEOUTS = 6, 2  # of one request. One that timed out may have been bi
 FIRST_WAIT, LONGEST_WAIT = 0.5, 120.0  # seconds
 MAX_BYTES = 2**24
 KEY_PIECE = 8  # so many of the key's characters in a row are hidden wherever they appear
+_ABOUT_THE_FORMAT = re.compile(r"response.?format|schema|grammar|structured|json mode")
 _ABOUT_THE_ROW = re.compile(
     r"context.(length|size|window)|too long|above_max_length|content.(filter|policy)|invalid_prompt"
 )
@@ -135,10 +136,10 @@ class Endpoint:
         """A failure of this row, or None to ask again with other options. The rest is raised."""
         said = self.without_key(str(body.get("message", body) if isinstance(body, dict) else body))
         whole, reason = str(body).lower(), f"status {status}, {quoted(said, 200)}"
-        if status in (400, 413, 422) and (status == 413 or _ABOUT_THE_ROW.search(whole)):
-            return Failure(f"the server refused the row ({reason})", cost=0.0)
         if status in (400, 403, 422) and self._adapt(whole, sent):
             return None
+        if status in (400, 413, 422) and (status == 413 or _ABOUT_THE_ROW.search(whole)):
+            return Failure(f"the server refused the row ({reason})", cost=0.0)
         if status in (401, 403):  # such a message often quotes a part of the key
             raise WorthwhileError(
                 f"The chat server refused the key (status {status}). Check OPENAI_API_KEY, and "
@@ -166,6 +167,8 @@ class Endpoint:
             elif "logprobs" in sent and "logprobs" in complaint:
                 if options.pop("logprobs", None):
                     warn("The chat model gives no log probabilities, so it states no confidence.")
+            elif "response_format" in sent and _ABOUT_THE_FORMAT.search(complaint):
+                options.pop("response_format", None)
             elif "temperature" in sent and "temperature" in complaint:
                 options.pop("temperature", None)
             else:

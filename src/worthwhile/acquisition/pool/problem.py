@@ -87,15 +87,15 @@ class PoolProblem(Problem):
         evpi = self._state.evpi
         return self._screening.total_evpi() if evpi is None else evpi, np.inf
 
-    def paying_alone(self) -> Queries:
-        """The queries that would pay if each were the only one, best first.
+    def valued_alone(self) -> Queries:
+        """The queries that would gain anything if each were the only one, best first.
 
         Each one's value is its bonus, so that no more has to be simulated.
         """
         queries, values = self._state.queries, self._screening.values
         order = np.argsort(-self._scores, kind="stable")
         valued = replace(queries, shares=0 * queries.shares, bonuses=values)
-        return valued.take(order[values[order] > queries.costs[order]])
+        return valued.take(order[values[order] > 0])
 
     @cached_property
     def _scores(self) -> Floats:

@@ -11,7 +11,7 @@ from worthwhile.tasks.label.answers import Answers
 from worthwhile.tasks.pool import Pool
 from worthwhile.tasks.settings import ChatKeys
 
-SPARE_TOKENS = 24  # for a number, or beyond the longest outcome's name
+SPARE_TOKENS = 32  # for a number, and for the JSON around an answer
 
 
 def chat_model(

@@ -16,6 +16,7 @@ from worthwhile.tasks.label.task import LabelTask
 # A batch is cheap if it takes at most these shares of the value of perfect information, and of what
 # the study's limits still allow. They are set by judgement.
 EVPI_SHARE, LIMIT_SHARE = 0.02, 0.5
+LEAST_SHARE = 0.25  # of the count that was asked for, to which a cheap batch is filled
 
 
 class UnattendedState(LabelState):
@@ -46,14 +47,16 @@ def _cheap_votes(problem: Problem, count: int) -> list[PlannedQuery]:
     """The votes that pay alone, if together they cost too little to be worth choosing well.
 
     The planner simulates each answer of a batch before it chooses the next, which takes far longer
-    than a chat model does to answer. Without that, at worst the batch's price is wasted.
+    than a chat model does to answer. Without that, at worst the batch's price is wasted. If only a few
+    pay, the next best join them, since the belief is fitted again for each batch.
     """
     if not isinstance(problem, PoolProblem) or problem.override or not (problem.is_open and count):
         return []
-    votes, budget = problem.paying_alone(), problem.budget
-    count = min(count, len(votes))
-    price = votes.costs[:count].sum()
-    is_limited = price > LIMIT_SHARE * budget.money or count > LIMIT_SHARE * budget.queries
-    if is_limited or price > EVPI_SHARE * problem.gain_limits()[0]:
+    votes, budget = problem.valued_alone(), problem.budget
+    paying = min(count, int(np.sum(votes.bonuses > votes.costs)))
+    most = min(EVPI_SHARE * problem.gain_limits()[0], LIMIT_SHARE * budget.money)
+    cheap = int(min(np.sum(votes.costs.cumsum() <= most), LIMIT_SHARE * budget.queries))
+    if not 0 < paying <= cheap:
         return []
-    return [votes.planned(n, votes.bonuses[n]) for n in range(count)]
+    size = max(paying, min(cheap, int(LEAST_SHARE * count)))
+    return [votes.planned(n, votes.bonuses[n]) for n in range(size)]
