@@ -62,10 +62,12 @@ class Prompt:
         return {"type": "json_schema", "json_schema": named}
 
     def _instruction(self) -> str:
+        """It names the JSON form too, or the answer's tokens would be unlikely in that form."""
         if not self.outcomes:
-            return "Reply with one number in digits, with no unit and nothing else."
+            return 'Reply only with JSON of the form {"answer": NUMBER}, with no unit.'
+        form = 'Reply only with JSON of the form {"answer": "LABEL"}, where LABEL is one of these:'
         lines = (f"- {name}: {own}" if own else f"- {name}" for name, own in self.outcomes.items())
-        return "\n".join(["Reply with exactly one of these labels, and nothing else:", *lines])
+        return "\n".join([form, *lines])
 
 
 def as_data(cell: str) -> str:

@@ -11,7 +11,7 @@ from worthwhile.tasks.label.answers import Answers
 from worthwhile.tasks.pool import Pool
 from worthwhile.tasks.settings import ChatKeys
 
-SPARE_TOKENS = 32  # for a number, and for the JSON around an answer
+SPARE_TOKENS = 48  # for a number, and for the JSON around an answer
 
 
 def chat_model(
