@@ -59,6 +59,7 @@ PARTS = {
         "crowd": "crowd",
         "crowd_known": "crowd",
         "crowd_checks": ".",
+        "crowd_confidence": "predictions",
         "tagger": "corpora",
         "annotate_hours": "corpora",
         "annotate_panel": "corpora",

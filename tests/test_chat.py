@@ -245,7 +245,7 @@ def test_tokens_are_charged_and_the_budget_holds_above_the_quote(mail, chat_serv
     edit(mail, 'kind = "label"', 'kind = "label"\nbudget = 0.15')
     status, answers = run(mail)
     assert answers["cost"].tolist() == pytest.approx([0.011] * len(chat_server.requests))
-    assert (0.08 < status.spent <= 0.15, status.pending) == (True, 0)
+    assert (0.05 < status.spent <= 0.15, status.pending) == (True, 0)
     assert "pass the budget" in caplog.text
     assert "correct the source's `cost`" in caplog.text
 

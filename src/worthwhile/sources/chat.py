@@ -1,5 +1,6 @@
 """A chat model as a source: its reply is the answer, and its tokens give a confidence and cost."""
 
+import json
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -44,6 +45,7 @@ class Chat:
         if model.prompt.outcomes:
             options["logprobs"] = True
         self._model, self._endpoint = model, Endpoint(model.name, options, timeout or TIMEOUT)
+        self._overhead = TEMPLATE_TOKENS + len(json.dumps(options["response_format"]))
 
     def __call__(self, query: Query) -> Answer | Failure:
         model = self._model
@@ -64,7 +66,7 @@ class Chat:
     def ceiling(self, query: Query) -> float | None:
         """The most that the query can cost, if it is priced by token. A token is a byte or more."""
         size = sum(len(own["content"].encode(errors="replace")) for own in self._messages(query))
-        return self._model.price(size + TEMPLATE_TOKENS, self._model.max_tokens)
+        return self._model.price(size + self._overhead, self._model.max_tokens)
 
     def stop(self) -> None:
         self._endpoint.stop()

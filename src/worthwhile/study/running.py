@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from worthwhile.core.source import Query
-from worthwhile.errors import InputError, WorthwhileError, listed, quoted
+from worthwhile.errors import InputError, WorthwhileError, listed, quoted, warn
 from worthwhile.io.expressions import by_name
 from worthwhile.sources.chat import Chat
 from worthwhile.sources.program import Program
@@ -113,6 +113,8 @@ class _Loop:
     def drain(self) -> None:
         """Record what is in flight as it comes in. Experiments take too long to be waited for."""
         self._stop_requests()
+        if self._is_label and not all(future.done() for future in self.workers.in_flight):
+            warn("Waiting for the answers in flight. Press Ctrl-C to do without them.")
         deadline = time.monotonic() + DRAIN_SECONDS * self._is_label
         while self.workers.in_flight and (done := self.workers.done(deadline - time.monotonic())):
             for future in done:
@@ -247,8 +249,10 @@ def to_the_stop(
     chat = chat_of(study, source, timeout, client) if function is None else None
     with closing(chat) if chat else nullcontext():
         measure = chat or partial(_call, function)
-        for _ in run(study, measure, source, FUNCTION_PATIENCE, parallel, client, limit):
-            pass
+        steps = run(study, measure, source, FUNCTION_PATIENCE, parallel, client, limit)
+        with closing(steps):
+            for _ in steps:
+                pass
 
 
 def _call(function: Any, query: Query) -> Any:
