@@ -94,6 +94,17 @@ def test_only_cheap_votes_are_asked_without_simulating_their_batch(monkeypatch):
         assert (len(study.answers()), bool(planned)) == (4, is_planned)
 
 
+def test_a_fallible_function_gives_numbers_until_none_pays():
+    study = ww.Study(
+        data={"pool": pd.DataFrame({"size": range(24)})},
+        decision={"loss": {"squared": 1}},
+        sources={"llm": {"cost": 0.001, "accuracy": "learn"}},
+    )
+    status = study.run(lambda size: {"answer": 3 * size + size % 2, "confidence": 0.5})
+    assert (status.verdict, status.pending) == ("stop", 0)
+    assert study.decide()["mean"].tolist() == pytest.approx(3 * np.arange(24), abs=4)
+
+
 def test_a_function_runs_an_optimize_study():
     def measure(heat, solvent):
         return {"answer": reaction(heat, solvent), "cost": 7}

@@ -128,6 +128,6 @@ def _next_step(study: Path, status: "ww.Status", source: str | None, is_paused: 
         return f"To go on, raise the budget, or else: worthwhile decide {study}"
     name = others[0] if len(others) == 1 else "NAME"
     return (
-        f"No more of its answers pay now, but those of {listed(others, 5)} may. "
+        f"No more of its answers pay within the budget, but those of {listed(others, 5)} may. "
         f"Next: worthwhile ask {study} --source {name} -n 20 --out sheet.csv"
     )

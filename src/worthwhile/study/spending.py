@@ -34,8 +34,7 @@ class Spending:
             return True
         if in_flight and not self._has_seen and self._known_most(query) is None:
             return False
-        with self._engine.locked() as ledger:
-            history = ledger.read()
+        history = self._engine.ledger.latest  # as of the last answer, which read others' writes too
         others = (r for r in history.having("pending") if r.opening.source != self._source)
         left = budget * (1 + 1e-12) - history.spent - sum(r.opening.cost for r in others)
         # What was undone is run again for nothing, unless the source has real costs.
