@@ -47,7 +47,9 @@ def test_tokens_and_guards(serve, study_file, cli):
     ).status_code in (400, 422)
     assert "not an outcome" in analyst.post("tell", json=told | {"answer": ["x"]}).json()["detail"]
 
-    assert analyst.post("tell", json=told | {"seconds": 1e6}).status_code == 200
+    assert "from 0 to 1" in analyst.post("tell", json=told | {"confidence": 2}).json()["detail"]
+    assert analyst.post("tell", json=told | {"seconds": 1e6, "confidence": 0.5}).status_code == 200
+    assert "confidence" in owner.get("download/answers.csv").text
     status = owner.get("status").json()
     assert (status["observations"], status["spent"]) == (1, 12)
     assert status["sources"]["analyst"]["seconds"] < 600

@@ -47,15 +47,15 @@ def _cheap_votes(problem: Problem, count: int) -> list[PlannedQuery]:
     """The votes that pay alone, if together they cost too little to be worth choosing well.
 
     The planner simulates each answer of a batch before it chooses the next, which takes far longer
-    than a chat model does to answer. Without that, at worst the batch's price is wasted. If only a few
-    pay, the next best join them, since the belief is fitted again for each batch.
+    than a chat model does to answer. Without that, at worst the batch's price is wasted. If only
+    a few pay, the next best join them, since the belief is fitted again for each batch.
     """
     if not isinstance(problem, PoolProblem) or problem.override or not (problem.is_open and count):
         return []
     votes, budget = problem.valued_alone(), problem.budget
     paying = min(count, int(np.sum(votes.bonuses > votes.costs)))
     most = min(EVPI_SHARE * problem.gain_limits()[0], LIMIT_SHARE * budget.money)
-    cheap = int(min(np.sum(votes.costs.cumsum() <= most), LIMIT_SHARE * budget.queries))
+    cheap = int(min(float(np.sum(votes.costs.cumsum() <= most)), LIMIT_SHARE * budget.queries))
     if not 0 < paying <= cheap:
         return []
     size = max(paying, min(cheap, int(LEAST_SHARE * count)))
