@@ -77,7 +77,7 @@ def as_data(cell: str) -> str:
 
 
 def readings(reply: str) -> list[str]:
-    """What a reply may mean: after any reasoning, a JSON `answer`, or its text and that undecorated.
+    """What a reply may mean, after any reasoning: a JSON `answer`, or its text, bare or as it is.
 
     An outcome is never picked out of a sentence, since "not spam" holds "spam".
     """
