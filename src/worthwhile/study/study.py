@@ -19,7 +19,7 @@ from worthwhile.io.sheets import ENDINGS
 from worthwhile.storage import archive, transfer
 from worthwhile.storage.history import Event, History, Record
 from worthwhile.study import parts, rules
-from worthwhile.study.arguments import amount_of, count_of, inputs_of
+from worthwhile.study.arguments import amount_of, confidence_of, count_of, inputs_of
 from worthwhile.study.calibration import track_record
 from worthwhile.study.engine import Engine
 from worthwhile.study.file import read_study_file
@@ -124,14 +124,40 @@ class Study:
         cost: float | None = None,
         at: Mapping[str, Any] | None = None,
         seconds: float | None = None,
+        confidence: float | None = None,
     ) -> None:
         """Record an answer durably. `cost` is what it really cost, if not the quoted price.
 
         `at` gives the inputs in which an experiment differed from the one asked, and `seconds` is
-        how long the answer took.
+        how long the answer took. `confidence` is the source's own in a label, from 0 to 1.
         """
-        entry = Entry(answer, inputs_of(at), amount_of(seconds, "`seconds`"))
+        if confidence is not None:
+            self._engine.require("label", "confidence")
+        seconds, confidence = amount_of(seconds, "`seconds`"), confidence_of(confidence)
+        entry = Entry(answer, inputs_of(at), seconds, confidence=confidence)
         self._engine.tell([rules.Reply(query_id, entry, amount_of(cost))])
+
+    def run(
+        self,
+        function: Callable[..., Any] | None = None,
+        *,
+        source: str | None = None,
+        parallel: int | None = None,
+        max_queries: int | None = None,
+        timeout: float | None = None,
+        client: Any = None,
+    ) -> Status:
+        """Let `function`, or else the source's `chat`, answer until none of its queries pays.
+
+        The function takes the inputs by name, or as one dict. It returns the answer, None if it
+        has none, or a dict with the `answer` and its `confidence` or real `cost`. So many calls run
+        in `parallel`, on a Dask `client` or else in threads: by default 1, or 8 for a `chat`,
+        whose requests have a `timeout` in seconds. After an interruption, call it again.
+        """
+        from worthwhile.study import running
+
+        running.to_the_stop(self, function, source, parallel, max_queries, timeout, client)
+        return self.status()
 
     def write_sheet(self, path: str | os.PathLike[str], queries: Sequence[Query]) -> None:
         """Write `queries` to a CSV, TSV or xlsx sheet with an empty `answer` column, or sentences
@@ -196,7 +222,8 @@ class Study:
 
     def answers(self, *, inputs: bool = False) -> pd.DataFrame:
         """A row for each answer: its query's `id`, its row's `item` today, the `answer`, its
-        `source`, what it has `cost`, its `time` in UTC, and the `seconds` that it took.
+        `source`, what it has `cost`, its `time` in UTC, and the `seconds` that it took. If any
+        answer came with a `confidence`, that column is next.
 
         Tags, and several outcomes, are one text as `tell` takes it. With `inputs`, those follow.
         """

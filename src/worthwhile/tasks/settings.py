@@ -30,6 +30,7 @@ from worthwhile.io.tables.separator import NAMES, ONE_COLUMN
 from worthwhile.tasks.problems import problem_of
 
 HOUR = 3600.0
+_CONNECTION = re.compile("key|url|address|endpoint|host|secret", re.IGNORECASE)
 _SEPARATORS = {name: mark for mark, name in NAMES.items()} | {"\\t": "\t", "none": ONE_COLUMN}
 
 
@@ -244,8 +245,19 @@ class FallibleSource(SourceKeys):
         return float(accuracy)
 
 
+class ChatKeys(Section):
+    """A chat model that answers for a source. Its prices are for a million tokens."""
+
+    model: str = Field(min_length=1, max_length=500)
+    prompt: str = Field(max_length=10**6)
+    input_price: Amount | None = None
+    output_price: Amount | None = None
+    max_tokens: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1, le=10**6)] | None = None
+
+
 class LabelSource(FallibleSource):
     noise: Annotated[Finite, Field(ge=0)] | None = None
+    chat: ChatKeys | None = None
 
 
 class Settings(Section):
@@ -304,6 +316,8 @@ def checked(model: type[Model], declared: Any, origin: str, within: str = "") ->
 
 
 _EXAMPLES = {
+    "model": 'model = "gpt-4o-mini"',
+    "prompt": 'prompt = "Is this spam? {text}"',
     "data": 'a [data] section with pool = "rows.csv"',
     "decision": "a [decision.payoff] section with a line for each action",
     "sources": "a section such as [sources.analyst] with cost = 12",
@@ -318,6 +332,8 @@ _HOMES = {
 
 def _instead(model: type[Section], section: list[str], unknown: str) -> str:
     """What the user may have meant by the key `unknown` in `section`."""
+    if section[-1:] == ["chat"] and _CONNECTION.search(unknown):
+        return "The address and the key come from OPENAI_BASE_URL and OPENAI_API_KEY."
     if unknown in model.model_fields:
         return "It belongs at the top, above the first [section]."
     for name, home in _HOMES.items():
