@@ -80,8 +80,8 @@ def main() -> None:
             peers = [np.min(own + price * np.arange(len(own))) for own in curves]
             ratios.append(totals.mean() / peers)
             print(
-                f"| {name} | {price} | {labels.mean():.0f} | {mean_and_error(totals, 0)} | {peers[0]:.0f} "
-                f"| {peers[1]:.0f} | {ratios[-1][0]:.2f}, {ratios[-1][1]:.2f} "
+                f"| {name} | {price} | {labels.mean():.0f} | {mean_and_error(totals, 0)} "
+                f"| {peers[0]:.0f} | {peers[1]:.0f} | {ratios[-1][0]:.2f}, {ratios[-1][1]:.2f} "
                 f"| {hits.mean():.0%} ({chances.mean():.0%}) |"
             )
     first, second = np.exp(np.log(ratios).mean(axis=0))

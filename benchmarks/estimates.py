@@ -3,14 +3,14 @@
 Five quantities, each to ±0.03 at 95%, or ±0.015 on ImageNet. The study has the model's prediction
 and confidence, asks in batches of 50, or of 200 on ImageNet, and stops by itself. Its labels are
 given as a share of those that a random sample needs for the classical interval, with the
-finite-population correction and the true variance. Coverage is of the pool's true value, at the stop.
-Shuffled, the predictions and confidences that the belief reads are those of other rows. The
-forecast is the median before any label, over the labels that were needed.
+finite-population correction and the true variance. Coverage is of the pool's true value, at the
+stop. Shuffled, the predictions and confidences that the belief reads are those of other rows. The
+last column is the median that `forecast` gives before any label, over the labels that were needed.
 
-PPI++ is `ppi-python`'s, on random rows, with the model's prediction or confidence as its forecast
-of the term, and stops at the same width on the same batches. It has no finite-population correction,
-and takes the pool's unlabelled rows for a sample. So that this does not count against it, it is also
-run with the correction, on the whole pool's forecasts. A run that labels every row ends there.
+PPI++ is `ppi-python`'s, on random rows, with the model's confidence as its forecast of the term. It
+is looked at every ten labels, and stops at the same width. It has no finite-population correction,
+and takes the pool's unlabelled rows for a sample. So that this does not count against it, it is
+also run with the correction, on the whole pool's forecasts.
 """
 
 from pathlib import Path

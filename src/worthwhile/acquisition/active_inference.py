@@ -83,8 +83,8 @@ def quantile(level: float, draws: Ints | int) -> Floats:
 def draw_weights(chances: Floats, rows: Ints) -> Floats:
     """Each draw's weight, from the `chances` of the rows drawn before it, among so many `rows`.
 
-    A draw leaves the share 1 − chance of what there is to be drawn, and the next one's variance falls
-    as the square of that. With equal chances, these weights give the sample's plain mean.
+    A draw leaves the share 1 − chance of what there is to be drawn, and the next one's variance
+    falls as the square of that. With equal chances, these weights give the sample's plain mean.
     """
     left = np.cumprod(np.append(1, np.maximum(1 - chances, 0.5)))[:-1]
     return 1 / (np.maximum(left, 1e-60) ** 2 * (1 - 1 / np.maximum(rows, 2)))

@@ -5,6 +5,8 @@ from collections.abc import Container
 import numpy as np
 from scipy.special import logsumexp, stdtrit
 
+from worthwhile.acquisition.active_inference import Draws
+from worthwhile.acquisition.constants import MISSED_TERMS
 from worthwhile.arrays import Floats
 
 _STAKES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95])
@@ -56,6 +58,20 @@ def mean_interval(
         low + (high - low) * _lower_bound(scaled, miss),
         high - (high - low) * _lower_bound(1 - scaled, miss),
     )
+
+
+def fixed_size_interval(
+    sample: Floats, controls: Floats, low: float, high: float, confidence: float
+) -> tuple[float, float]:
+    """A narrower interval for the same mean, if the sample's size did not depend on what it showed.
+
+    It is that of an estimate (active_inference.py), with rows drawn at equal chances.
+    """
+    ones, missed = np.ones(len(sample)), MISSED_TERMS * (high - low)
+    totals, controls = np.column_stack([sample, ones]), np.column_stack([controls, 0 * ones])
+    draws = Draws(totals, controls, ones, missed if np.isfinite(missed) else 0.0)
+    centre, reach = np.clip(draws.estimate, low, high), draws.half_width(confidence)
+    return float(max(low, centre - reach)), float(min(high, centre + reach))
 
 
 def _lower_bound(sample: Floats, miss: float) -> float:

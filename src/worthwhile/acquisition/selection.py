@@ -2,13 +2,14 @@
 
     p(outcome | row) ∝ forecast × exp(Σ_options weight × the option's payoff for that outcome)
 
-This conditional logit has the options' total payoffs as its sufficient statistics. So it starts from
-their consensus, yet the answers can show that any one of them is better than the rest say. The
+This conditional logit has the options' total payoffs as its sufficient statistics. So it starts
+from their consensus, yet the answers can show that any one of them is better than the rest say. The
 weights have a normal prior and a Laplace posterior, and the totals are taken to be jointly normal.
 """
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import softmax
@@ -73,7 +74,7 @@ class Totals:
     def __init__(self, cases: Cases, answered: Ints, paid: Floats, seen: Ints) -> None:
         self._cases, self._count = cases, cases.payoffs.shape[2]
         self.open = np.setdiff1d(np.arange(len(cases.logs)), answered)
-        counts = np.bincount(seen, minlength=cases.intercepts) if cases.intercepts else []
+        counts = np.bincount(seen, minlength=cases.intercepts) if cases.intercepts else np.empty(0)
         statistics = np.append(paid.sum(axis=0) / cases.scale, counts)
         self._weights, self._precision = self._fitted(answered, statistics)
         mean, self._luck = cases.summed(self.open, self._weights)
@@ -117,9 +118,10 @@ class Totals:
         The first few seldom change the choice, so each is given an equal part in the gain of the
         plan that it starts: these are the slopes of the gains' concave envelope.
         """
-        counts = np.unique(np.geomspace(1, len(rows), 2 + int(2 * np.log2(len(rows)))).round())
-        counts, gains, taken = np.append(0, counts).astype(int), [0.0], 0 * self._luck
-        for start, end in zip(counts, counts[1:], strict=False):
+        grid = np.unique(np.geomspace(1, len(rows), 2 + int(2 * np.log2(len(rows)))).round())
+        counts: Ints = np.append(0, grid).astype(int)
+        gains, taken = [0.0], 0 * self._luck
+        for start, end in pairwise(counts.tolist()):
             taken = taken + self._cases.summed(rows[start:end], self._weights)[1]
             left = self._covariance(self._luck - taken, self._precision + taken)
             gains.append(self._gain(self.covariance - left))

@@ -20,6 +20,7 @@ from worthwhile.cli import (
     reproduce,
     run,
     status,
+    suspects,
     team,
     value,
 )
@@ -40,6 +41,7 @@ app.command(context_settings={"ignore_unknown_options": True})(queries.tell)
 app.command()(run.run)
 app.command()(status.status)
 app.command()(decide.decide)
+app.command()(suspects.suspects)
 app.command()(export.export)
 app.command()(team.serve)
 app.command()(team.report)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SHOWN_ROWS, TALLIED = 20, 10
+POOL = "pool"  # in place of the kind, where one decision is made for the whole pool
 
 
 def decide(
@@ -24,7 +25,8 @@ def decide(
         Path | None, typer.Option("--out", "-o", help="A CSV, xlsx or CoNLL-U to write.")
     ] = None,
     optimum: Annotated[
-        bool, typer.Option("--optimum", help="List where the best setting may be, with chances.")
+        bool,
+        typer.Option("--optimum", help="List the likely best settings or options, with chances."),
     ] = False,
     encoder: Annotated[
         str | None, typer.Option(help="Where a saved model's text encoder is, if it has moved.")
@@ -70,6 +72,8 @@ def decide(
         if decided["action"].dtype.kind == "f" or not len(decided):
             tally = ""  # estimates are all different
         counts, written = counts + tally, f"{len(decided):,} decisions to {out}{tally}"
+    elif kind == POOL:
+        written = f"the {'options' if optimum else 'decision'} to {out}"
     elif kind == "annotate":
         decided, counts = decided.reset_index(), counted(len(decided), "word")
         written = f"{counts} to {out}"
@@ -85,7 +89,7 @@ def decide(
         say(*adoption_lines(decided.to_dict("records")[0], unit))
     else:
         show_table(decided, as_json, SHOWN_ROWS)
-        if is_watched:
+        if is_watched and kind != POOL:
             say(f"{counts}. Write them all with --out decisions.csv.")
 
 
@@ -94,13 +98,14 @@ def _by_study(
 ) -> tuple["pd.DataFrame", str, str]:
     """The decisions, with the study's kind and its unit."""
     from worthwhile.study.cluster import connected
+    from worthwhile.study.study import engine_of
     from worthwhile.study.views import decision_warnings
 
     with ww.Study.open(path) as study, connected(scheduler) as client:
         decided = study.optimum() if optimum else study.decide(rows, client=client)
         for caution in decision_warnings(study):
             say(f"Warning: {caution}", to=sys.stderr)
-    return decided, study.kind, study.unit
+    return decided, POOL if engine_of(study).is_about_the_pool else study.kind, study.unit
 
 
 def _by_model(
@@ -120,6 +125,8 @@ def _are_decisions(columns: list[str]) -> bool:
     """Whether a table has the columns that `decide` writes, and no other."""
     if columns[-2:] == ["tried", "adopt"] or columns[-1:] == ["chance_best"]:
         return True
+    if columns[:3] == ["estimate", "low", "high"]:
+        return columns[3:] in ([], ["action", "expected_payoff"])
     added = [n for n in columns[3:] if not n.startswith(("p_", "chance_")) and n != "labelled"]
     usual: tuple[list[str], ...] = [], ["mean", "sd"], ["word", "form", "probability"]
     return columns[1:3] == ["action", "expected_payoff"] and added in usual

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,17 +16,23 @@ def demo(
     name: Annotated[
         str,
         typer.Argument(
-            help="cancer: which patients to label. chemistry: what to mix. pricing: what to charge."
+            help="cancer: which patients to label. review: which of a model's answers to check. "
+            "chemistry: what to mix. pricing: what to charge."
         ),
     ] = "cancer",
     runs: Annotated[
         int | None,
-        typer.Option(min=1, max=1000, help="Runs to average. Default: 8, 5 or 4, by the demo."),
+        typer.Option(min=1, max=1000, help="Runs to average. Default: 3 to 8, by the demo."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a study until it stops by itself, in a new folder here."""
-    demos = {"cancer": (_cancer, 8), "chemistry": (_chemistry, 5), "pricing": (_pricing, 4)}
+    demos = {
+        "cancer": (_cancer, 8),
+        "review": (_review, 3),
+        "chemistry": (_chemistry, 5),
+        "pricing": (_pricing, 4),
+    }
     if name.lower() not in demos:
         raise ww.WorthwhileError(f"There is no demo {quoted(name)}. {suggestion(name, demos)}")
     show, usual = demos[name.lower()]
@@ -124,6 +130,54 @@ def _pricing(runs: int, as_json: bool) -> None:
         f"Study: {path}  (try: worthwhile experiments {path})",
     ]
     answer(as_json, {"policies": rows, "study": str(path), "plot": str(plot)}, lines)
+
+
+def _review(runs: int, as_json: bool) -> None:
+    import numpy as np
+
+    from worthwhile.demos.review import MISTAKE, PRICE, run_review
+    from worthwhile.report.review import plot_review
+    from worthwhile.study.wording import money
+
+    with progress_bar(runs) as progress:
+        path, reviews = run_review(Path(), runs, progress)
+    first, count = reviews[0], len(reviews[0].by_confidence) - 1
+    curves = [MISTAKE * own.by_confidence + PRICE * np.arange(count + 1) for own in reviews]
+    totals = MISTAKE * np.array(first.mistakes) + PRICE * np.array(first.checks)
+    plot_review(first.checks, totals, curves[0], plot := path.with_suffix(".png"))
+    ends: dict[str, list[Any]] = {
+        "Worthwhile": [(own.checks[-1], own.mistakes[-1]) for own in reviews],
+        "Best threshold, in hindsight": [
+            (best := curve.argmin(), own.by_confidence[best])
+            for own, curve in zip(reviews, curves, strict=True)
+        ],
+        "Trust the model": [(0, own.by_confidence[0]) for own in reviews],
+        "Check everything": [(count, 0)],
+    }
+    rows, table = [], [["", "Checked", "Mistakes left", "Total"]]
+    for policy, own in ends.items():
+        checks, mistakes = np.mean(own, axis=0).tolist()
+        total = PRICE * checks + MISTAKE * mistakes
+        rows.append({"policy": policy, "labels": checks, "mistakes": mistakes, "total": total})
+        table.append([policy, f"{checks:,.0f}", f"{mistakes:,.0f}", money(round(total), "$")])
+    lines = [
+        f"A weak model has read {count:,} handwritten digits. A mistake costs ${MISTAKE}, and a",
+        f"check of one digit ${PRICE}. The data are real; the prices are invented.",
+        "",
+        f"Worthwhile stopped by itself after {first.checks[-1]} checks:",
+        f"  {first.reason}",
+        f"It expects {first.expected:.0f} mistakes to remain, and {first.mistakes[-1]} do.",
+        "What it learned from the checks also corrected digits that nobody looked at.",
+        "",
+        f"{_means_over(runs, 'such model', 'such models')}:",
+        "",
+        *aligned(table),
+        "",
+        f"Plot:  {plot}",
+        f"Study: {path}  (try: worthwhile status {path})",
+    ]
+    files = {"study": str(path), "plot": str(plot)}
+    answer(as_json, {"policies": rows, "reason": first.reason, **files}, lines)
 
 
 def _cancer(runs: int, as_json: bool) -> None:

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from worthwhile.tasks.pool import Pool
 
 
+def _for_models(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="From a model that you have")
+
+
 def init(
     table: Annotated[Path, typer.Argument(help="CSV, TSV, xlsx, Parquet, JSON Lines or CoNLL-U.")],
     out: Annotated[
@@ -45,6 +49,21 @@ def init(
         bool, typer.Option("--no-encoder", help="Read text by its words, with no model.")
     ] = False,
     picture_encoder: Annotated[str | None, typer.Option(help="The model for pictures.")] = None,
+    prediction: Annotated[str | None, _for_models("A column of a model's answers.")] = None,
+    confidence: Annotated[str | None, _for_models("A column of its confidences.")] = None,
+    probabilities: Annotated[str | None, _for_models("Or its probabilities: 'p_*'.")] = None,
+    estimate: Annotated[
+        str | None, _for_models("`accuracy`, or a formula whose mean is wanted: \"y == 'spam'\".")
+    ] = None,
+    among: Annotated[str | None, _for_models("A formula for the rows to estimate over.")] = None,
+    within: Annotated[
+        float | None, _for_models("The half-width to stop at. Default: 0.02.")
+    ] = None,
+    level: Annotated[float | None, _for_models("The interval's level. Default: 0.95.")] = None,
+    choose: Annotated[
+        list[str] | None,
+        _for_models("Models' columns to choose among: a,b or 'm_*'. Or NAME=FORMULA. Repeatable."),
+    ] = None,
     decimal: Annotated[str | None, typer.Option(help="The decimal mark, if in doubt.")] = None,
     day_first: Annotated[
         bool | None, typer.Option("--day-first/--month-first", help="Date order, if in doubt.")
@@ -71,6 +90,7 @@ def init(
     from worthwhile.io.cells import key
     from worthwhile.io.corpora import is_corpus
     from worthwhile.io.files import replacing
+    from worthwhile.study.templates.predictions import ModelWishes
     from worthwhile.study.templates.table import NUMERIC, Wishes, scaffold, scaffold_experiments
     from worthwhile.tasks.kinds import kind_of
 
@@ -83,6 +103,10 @@ def init(
     is_label = not is_corpus(table) and kind_of({"kind": kind}, "--kind") == "label"
     if not is_label and (encoder or no_encoder or picture_encoder or mistake is not None):
         raise WorthwhileError("--mistake and the encoders' options are for a label study.")
+    columns = prediction, confidence, probabilities
+    (model := ModelWishes(*columns, estimate, among, within, level, choose or [])).check()
+    if not is_label and model != ModelWishes():
+        raise WorthwhileError("The options about a model are for a label study.")
     if encoder and no_encoder:
         raise WorthwhileError("Give --encoder or --no-encoder, not both.")
     if is_corpus(table) or kind_of({"kind": kind}, "--kind") == "annotate":
@@ -102,6 +126,7 @@ def init(
     if is_label:
         chosen = False if no_encoder else encoder
         wishes = replace(wishes, mistake=mistake, encoder=chosen, picture_encoder=picture_encoder)
+        wishes = replace(wishes, model=model)
         if len(names) == 1 and key(outcomes) not in NUMERIC and _is_file_name(names[0]):
             wishes = replace(wishes, outcomes=[], outcomes_file=Path(names[0]))
     content, pool, names = (scaffold if is_label else scaffold_experiments)(table, path, wishes)
@@ -113,7 +138,12 @@ def init(
     keys = tomllib.loads(content)["data"]
     if is_label:
         lines += _about_encoders(pool, keys, no_encoder)
-    if is_label and len(names) > 5 and all(name.isdecimal() for name in names):
+    if (
+        is_label
+        and len(names) > 5
+        and not (prediction or choose)
+        and all(name.isdecimal() for name in names)
+    ):
         lines.append(
             "If those are amounts rather than classes, start again with --outcomes number."
         )
@@ -122,7 +152,12 @@ def init(
             "If one of those columns holds the answers, name it under `known` or `ignore`."
         )
     ask = f"worthwhile ask {path} -n 10" if is_label else f"worthwhile ask {path}"
-    lines.append(f"Put your own payoffs and price in the file, then: {ask}")
+    if estimate:
+        lines.append(
+            f"Put your own price in the file. For what it will take: worthwhile forecast {path}"
+        )
+    else:
+        lines.append(f"Put your own payoffs and price in the file, then: {ask}")
     found = {"rows": len(pool), "id": pool.id, "columns": pool.kinds, "outcomes": names}
     found |= {"encoder": keys.get("encoder"), "pictures": pool.pictures, "vectors": [*pool.vectors]}
     answer(as_json, {"study": str(path), **found}, lines)

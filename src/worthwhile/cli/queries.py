@@ -50,7 +50,7 @@ def ask(
     """Choose the next rows, experiments or sentences, and reserve their cost."""
     from worthwhile.report.status import pre_tagged, spelled, why_nothing_asked
     from worthwhile.study.cluster import connected
-    from worthwhile.study.views import answer_form, is_unvalued, shown_cells
+    from worthwhile.study.views import answer_form, is_drawn, is_unvalued, shown_cells
     from worthwhile.study.wording import counted, money
     from worthwhile.tasks.base import NOUNS
 
@@ -76,7 +76,8 @@ def ask(
                 *(["Nothing is pending."] if pending else why_nothing_asked(opened.status()))
             )
         others = len(opened.pending()) - len(queries)
-        is_opening = not pending and is_unvalued(opened)
+        audit = audit or is_drawn(opened)
+        is_opening = not (pending or audit) and is_unvalued(opened)
     unit, noun = opened.unit, NOUNS[opened.kind]
     for query in [] if out else queries:
         worth = f"{_worth(query.value, unit, audit)}, costs {money(query.cost, unit)}"
@@ -91,6 +92,8 @@ def ask(
         say(f"{count}, {_worth(value, unit, audit)} for {money(cost, unit)}.")
     if is_opening:
         say("These first labels show how far the outcome varies. Later ones will have a value.")
+    elif len(queries) < n and is_drawn(opened) and not (pending or force):
+        say("No more are needed for now, or more would not fit the budget or the pool.")
     elif len(queries) < n and not pending:
         limits = "the budget or the pool" if noun == "label" else "the study's limits"
         say(

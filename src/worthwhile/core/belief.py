@@ -81,9 +81,11 @@ class Sketch:
         """Each row's mean of `table[its group]`, where the table is (groups, classes)."""
         pairs, places = np.unique(groups * len(self.others) + self.top, return_inverse=True)
         group, top = np.divmod(pairs, len(self.others))
-        rest = np.empty(len(pairs))
-        for part in blocks(len(pairs), table.shape[1]):
-            rest[part] = np.einsum("rc,rc->r", table[group[part]], self.others[top[part]])
+        if len(table) * len(self.others) < 50 * len(pairs):  # one product of matrices is quicker
+            rest = (table @ self.others.T)[group, top]
+        else:
+            parts = blocks(len(pairs), table.shape[1])
+            rest = np.concatenate([(table[group[p]] * self.others[top[p]]).sum(1) for p in parts])
         own = table[groups, self.top % table.shape[1]]
         return self.chances * own + (1 - self.chances) * rest[places]
 

@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from worthwhile.errors import WorthwhileError
 from worthwhile.report import forecast
 from worthwhile.report.plots import COLOURS, in_money, plain
-from worthwhile.report.status import audit_lines, spelled
+from worthwhile.report.status import audit_lines, conclusion_lines, has_payoff, spelled
 from worthwhile.study.calibration import LEAST, TrackRecord, track_record
 from worthwhile.study.results import Status
 from worthwhile.study.study import Study, engine_of
@@ -54,10 +54,14 @@ def _facts(study: Study, name: str, with_forecast: bool) -> dict[str, Any]:
         "counted": counted,
         "date": f"{datetime.datetime.now(datetime.UTC):%Y-%m-%d %H:%M} UTC",
         "setting": status.setting and spelled(status.setting),
+        "conclusion": conclusion_lines(status),
+        "has_payoff": has_payoff(status),
         "audit": audit_lines(status.audit, status)[1:] if status.audit else [],
         "record": record if len(record.found) >= LEAST else None,
         "record_plot": _image(_record_plot(record)) if len(record.found) >= LEAST else None,
-        "payoff_plot": _image(_payoff_plot(status)) if status.observations else None,
+        "payoff_plot": _image(_payoff_plot(status))
+        if status.observations and has_payoff(status)
+        else None,
         "sources": sorted(status.sources.items(), key=lambda own: -own[1].answers)[:MOST_SOURCES],
         "paid": paid.groupby("source")["paid"].sum().to_dict(),
         "is_forecasting": not with_forecast,

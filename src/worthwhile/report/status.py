@@ -1,5 +1,6 @@
 """A study's status in plain words."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,7 +8,7 @@ from worthwhile.study.results import Ability, Status
 from worthwhile.study.wording import counted, money
 from worthwhile.tasks.base import Audit
 
-SHOWN_INPUTS, SHOWN_SOURCES = 30, 20
+SHOWN_INPUTS, SHOWN_SOURCES, SHOWN_OPTIONS = 30, 20, 4
 
 
 def headline(status: Status) -> str:
@@ -17,30 +18,63 @@ def headline(status: Status) -> str:
 def why_nothing_asked(status: Status) -> list[str]:
     if status.verdict == "continue":
         return ["Nothing can be asked as requested, though the study as a whole should continue."]
-    return [headline(status), *(f"Warning: {warning}" for warning in status.warnings)]
+    warnings = (f"Warning: {warning}" for warning in status.warnings)
+    return [headline(status), *conclusion_lines(status), *warnings]
 
 
 def status_lines(status: Status) -> list[str]:
     unit = status.unit
     budget = "" if status.budget is None else f" of {money(status.budget, unit)}"
     reserved = f", with {money(status.reserved, unit)} reserved" if status.pending else ""
-    low, high = money(status.payoff_low, unit), money(status.payoff_high, unit)
-    net, gain = money(status.net_gain, unit), money(status.gain, unit)
-    net += f": a gain of {gain}, less what was spent"
     return [
         headline(status),
         "",
         f"Answers          {status.observations:,}",
         f"Pending          {status.pending:,}{reserved}",
         f"Spent            {money(status.spent, unit)}{budget}",
+        *(_payoff_lines(status) if has_payoff(status) else []),
+        *_details(status),
+        *(f"Warning: {warning}" for warning in status.warnings),
+    ]
+
+
+def has_payoff(status: Status) -> bool:
+    """An estimate that is wanted within a half-width has none."""
+    return status.conclusion is None or "expected_payoff" in status.conclusion
+
+
+def conclusion_lines(status: Status) -> list[str]:
+    """The estimate with its interval, or the option to take and its rivals."""
+    if (found := status.conclusion) is None:
+        return []
+    if "estimate" not in found:
+        best, chance = found["action"], found["chance_best"]
+        ranked = sorted(status.classes.items(), key=lambda entry: -entry[1])
+        rivals = [f"{name} {own:.0%}" for name, own in ranked if own >= 0.005 and name != best]
+        rest = f" Other chances: {', '.join(rivals[:SHOWN_OPTIONS])}." if rivals else ""
+        return [f"Take {best}, whose chance of being best is {chance:.0%}.{rest}"]
+    estimate, low, high = (found[name] for name in ("estimate", "low", "high"))
+    if estimate is None:
+        return ["No row is known to count toward the estimate yet."]
+    if low is None or high is None:
+        return [f"The estimate is {estimate:.4g}. It has too few labels for an interval."]
+    digits = max(0, 1 - math.floor(math.log10(high - low))) + 1 if high > low else 4
+    estimate, low, high = (f"{own:,.{digits}f}" for own in (estimate, low, high))
+    return [f"The estimate is {estimate} ({100 * found['level']:g}% interval {low} to {high})."]
+
+
+def _payoff_lines(status: Status) -> list[str]:
+    unit = status.unit
+    low, high = money(status.payoff_low, unit), money(status.payoff_high, unit)
+    net, gain = money(status.net_gain, unit), money(status.gain, unit)
+    net += f": a gain of {gain}, less what was spent"
+    return [
         f"Before           {money(status.baseline_payoff, unit)} with nothing bought, "
         "judging by what is known today",
         f"Expected payoff  {money(status.expected_payoff, unit)} over the whole end use, "
         f"by the model's estimate (90% interval {low} to {high})",
         *([f"Net of spend     {net}"] if status.observations or status.spent else []),
         *([] if status.earned is None else [f"Earned so far    {money(status.earned, unit)}"]),
-        *_details(status),
-        *(f"Warning: {warning}" for warning in status.warnings),
     ]
 
 
@@ -81,6 +115,8 @@ def pre_tagged(x: Mapping[str, Any]) -> str:
 def _details(status: Status) -> list[str]:
     if status.kind == "optimize":
         return _best_lines(status)
+    if status.conclusion:
+        return ["", *conclusion_lines(status)]
     if status.accuracy is not None:
         return [f"Words right      {status.accuracy:.1%}, expected", *_source_lines(status)]
     are_right = [own.accuracy == 1 for own in status.sources.values()]
@@ -126,11 +162,13 @@ def audit_lines(audit: Audit | None, status: Status) -> list[str]:
         for amount in (audit.payoff, audit.low, audit.high, audit.forecast)
     )
     fewest, most = audit.answers
+    fixed = " to ".join(money(own, status.unit) for own in (audit.fixed_low, audit.fixed_high))
     answers = counted(most, "answer") if fewest == most else f"{fewest:,} to {most:,} answers"
     lines = [
         "",
         f"Audit: on {counted(audit.rows, 'random row')}, a decision paid {paid} on average "
         f"({audit.confidence:.0%} interval {low} to {high}).",
+        f"If that number of rows was fixed in advance, the interval is {fixed}.",
         f"Those decisions rested on {answers}, and the model expected {forecast} of each.",
     ]
     if audit.forecast > audit.high:

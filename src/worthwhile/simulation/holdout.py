@@ -59,6 +59,7 @@ class HoldOut:
         file = Path(origin)  # a study file's runs share the vectors in its cache
         cache = Cache(file.with_suffix(".cache") if os.path.isfile(file) else None)
         self._task = LabelTask(blind, origin, cache)
+        self._task.require_rows("replay")
         self._answers = self._true_answers(table)
 
     def split(self, seed: int) -> tuple[dict[str, Any], dict[str, Any], Evaluator]:

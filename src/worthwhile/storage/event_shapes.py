@@ -43,6 +43,12 @@ def _checks(event: dict[str, Any], kind: str, lengths: dict[int, int]) -> Iterat
         yield "forecast.pace", lambda pace: _is_list(pace, 3, is_finite)
     if "confidence" in note:
         yield "forecast.confidence", lambda own: is_finite(own) and 0 <= own <= 1
+    if "draw" in note:
+        yield "forecast.draw.chance", lambda chance: is_finite(chance) and 0 < chance <= 1
+        yield "forecast.draw.rows", lambda rows: isinstance(rows, int) and 0 < rows < 2**62
+        yield "forecast.draw.controls", lambda own: _is_list(own, 2, is_finite)
+    if "control" in note:
+        yield "forecast.control", is_finite
     if "probabilities" in note:
         yield "forecast.probabilities", lambda own: isinstance(own, dict) and _are_numbers(own)
     if "mean" in note or "sd" in note:

@@ -357,8 +357,20 @@ class Study:
         with self._engine.state_of("label", "model", is_bulk=True) as state:
             return Model(Contents.of(state))
 
+    def suspects(self) -> pd.DataFrame:
+        """A label study's answers, `known` ones too, by what checking each again is worth.
+
+        Each has its row's `item`, its query's `id` and `source`, the `answer`, the likeliest other
+        one as `suggested`, its `chance_wrong`, and that `value`.
+        """
+        from worthwhile.tasks.label.suspects import suspects
+
+        self._engine.row_task("suspects")
+        with self._engine.state(is_bulk=True) as state:
+            return suspects(cast(Any, state))
+
     def optimum(self) -> pd.DataFrame:
-        """The settings in contention, or the options to `choose` from, each with its `chance_best`."""
+        """The settings in contention, or the options of a choice, each with its `chance_best`."""
         engine = self._engine
         if not (engine.is_about_the_pool and cast(Any, engine.settings).decision.choose):
             engine.require("optimize", "optimum")

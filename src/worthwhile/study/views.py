@@ -56,6 +56,12 @@ def is_unvalued(study: Study) -> bool:
         return not state.diagnostics.has_scale
 
 
+def is_drawn(study: Study) -> bool:
+    """Whether its rows are drawn at random and given no value: for an estimate `within` a width."""
+    engine = engine_of(study)
+    return engine.is_about_the_pool and bool(engine.label_task("ask").settings.decision.within)
+
+
 def answer_form(study: Study) -> str:
     """How an answer is typed."""
     if study.kind == "annotate":

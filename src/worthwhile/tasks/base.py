@@ -1,5 +1,6 @@
 """The seam between a study, which keeps the ledger, and a task, which knows its kind of query."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -40,6 +41,9 @@ class Audit:
     `payoff` is their mean, and `low` to `high` holds the true mean with probability `confidence`,
     whatever the belief. `forecast` is what the belief expected of them. Each was decided before
     its answer was seen, from between `answers[0]` and `answers[1]` other answers.
+
+    `low` to `high` stays valid however often it is looked at. `fixed_low` to `fixed_high` is
+    narrower, and holds if the number of rows was fixed in advance.
     """
 
     rows: int
@@ -49,6 +53,8 @@ class Audit:
     confidence: float
     forecast: float
     answers: tuple[int, int]
+    fixed_low: float = math.nan
+    fixed_high: float = math.nan
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,8 @@ class Service:
             BackgroundProcess(path.resolve()),
             BackgroundProcess(path.resolve()),
         )
-        handout = Handout(self.study, looks_ahead=self.study.kind != "optimize")
+        in_turn = self.study.kind == "optimize" or engine_of(self.study).is_about_the_pool
+        handout = Handout(self.study, looks_ahead=not in_turn)
         self.dispatcher = Dispatcher(self._planner, handout, self.on_ledger, self._history())
         self._clerk = ThreadPoolExecutor(1)
 

@@ -13,7 +13,7 @@ from worthwhile.arrays import Floats, Ints
 from worthwhile.beliefs.columns import Columns, kinds_from_fields, kinds_to_fields
 from worthwhile.beliefs.gp.least_squares.features import Features, Points
 from worthwhile.beliefs.gp.least_squares.rows import PointReader
-from worthwhile.beliefs.predictions.residuals import Smoother
+from worthwhile.beliefs.predictions.residuals import Residuals, Smoother
 from worthwhile.beliefs.predictions.statements import ModelColumns, Statements
 from worthwhile.core.belief import Observations
 from worthwhile.core.embedding import Embedder
@@ -132,8 +132,8 @@ class Recalibration(ABC):
     def _answers(self, observations: Observations, count: int) -> tuple[Any, dict[int, Any]]:
         """The answers, and by position the likelihoods or the noise of those that may be wrong."""
 
-    def _reader(self, smoother: Smoother | None) -> SavedReader:
-        if self._read is None:
+    def _reader(self, residuals: Residuals | None) -> SavedReader:
+        if self._read is None or residuals is None:
             return SavedReader(self._model.kinds, self._model, None, None)
         kinds = {**self._read.columns.kinds, **self._model.kinds}
-        return SavedReader(kinds, self._model, self._read.features, smoother)
+        return SavedReader(kinds, self._model, self._read.features, residuals.smoother)

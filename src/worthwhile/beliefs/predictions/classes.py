@@ -131,7 +131,7 @@ class RecalibratedClasses(Recalibration):
     def predictor(self) -> ClassesPredictor:
         """What a saved model keeps of it."""
         calibration, residuals = self._fit
-        return ClassesPredictor(self._reader(residuals and residuals.smoother), calibration)
+        return ClassesPredictor(self._reader(residuals), calibration)
 
     def _answers(self, observations: Observations, count: int) -> tuple[Ints, dict[int, Floats]]:
         y, classes = np.asarray(observations.y), len(self.outcomes)

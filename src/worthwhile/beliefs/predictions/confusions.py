@@ -1,6 +1,6 @@
 """Which class is right when a prediction is wrong."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -25,25 +25,31 @@ class Confusions:
     """
 
     counts: sparse.csr_array
-    strength: float = constants.CONFUSION_ERRORS
+    strength: float = 1.0
     share: float = 1.0
 
     @classmethod
     def of(cls, stated: Statements, truths: Ints, weights: Floats, classes: int) -> "Confusions":
         """From errors, each of which counts for its weight."""
         top, shape = stated.prediction, (classes + 1, classes)
-        found = cls(counts := sparse.csr_array((weights, (top, truths)), shape))
+        counts = sparse.csr_array((weights, (top, truths)), shape)
+        if not len(top):
+            return cls(counts)
+        # Each error's chance given the others, under each strength: (strengths, errors).
+        usual, strengths = counts.sum(axis=0) + 1, np.array([*constants.CONFUSION_ERRORS])[:, None]
+        spread = (usual[truths] - weights) / (usual.sum() - np.append(usual, 0)[top] - weights)
+        chances = counts[top, truths] - weights + strengths * spread
+        chances = np.maximum(chances / (counts.sum(axis=1)[top] - weights + strengths), 1e-12)
+        best = np.argmax(np.log(chances) @ weights + [*constants.CONFUSION_ERRORS.values()])
+        found, learned = cls(counts, float(strengths[best, 0])), chances[best]
         if not (stated.probabilities.size and (is_stated := ~np.isnan(stated.confidence)).any()):
             return found
-        # Each error's chance under the counts of the others, and under the model's ranking.
-        totals = counts.sum(axis=1)[top] + found.strength
-        learned = (found.table[top, truths] * totals - weights) / (totals - weights)
         ranked, weights = _ranking(stated)[np.arange(len(top)), truths], weights * is_stated
         share, prior = 0.8, constants.RANKING_ERRORS
         for _ in range(EM_STEPS):
             theirs = weights @ (share * ranked / (share * ranked + (1 - share) * learned + 1e-300))
             share = (theirs + prior) / (weights.sum() + prior)
-        return cls(counts, share=float(share))
+        return replace(found, share=float(share))
 
     def __call__(self, stated: Statements) -> Floats:
         """Each row's probabilities, given that its prediction is wrong: (rows, classes)."""

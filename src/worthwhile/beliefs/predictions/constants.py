@@ -19,9 +19,10 @@ CLASS_SD, CLASS_SLOPE_SD, FEW_CLASSES, CLASS_EVIDENCE = 0.8, 0.25, 12, 5
 # is what the model states.
 MODERATED_ANSWERS = 5
 
-# The prior on what a wrong prediction should have been counts as so many errors, and the model's
-# own ranking of the other classes as so many.
-CONFUSION_ERRORS, RANKING_ERRORS = 3.0, 4.0
+# The prior on what a wrong prediction should have been counts as one of these numbers of errors,
+# each with its log prior weight. The model's own ranking of the other classes counts as so many.
+CONFUSION_ERRORS = {3.0: 0.0, 1.0: -1.0, 10.0: -0.5, 50.0: -1.0, 1000.0: -2.0}
+RANKING_ERRORS = 4.0
 
 # The residuals' process: each (noise variance, kernel decay) with its log prior weight, the first
 # being the default; the weight of a table beside an embedding; and the most answers that it takes.

@@ -163,7 +163,7 @@ class RecalibratedNumber(Recalibration):
     def predictor(self) -> NumberPredictor:
         """What a saved model keeps of it."""
         regression, residuals = self._fit
-        return NumberPredictor(self._reader(residuals and residuals.smoother), regression)
+        return NumberPredictor(self._reader(residuals), regression)
 
     def _answers(self, observations: Observations, count: int) -> tuple[Floats, dict[int, float]]:
         if (y := np.asarray(observations.y, float)).shape != (count,):

@@ -121,7 +121,7 @@ class ModelColumns:
         chances = self._chances(rows, [*filter(None, self.probabilities)], place)
         if None in self.probabilities:
             chances = np.insert(chances, self.probabilities.index(None), 1 - chances[:, 0], axis=1)
-        is_given = (chances := np.nan_to_num(chances, copy=False)).any(axis=1)
+        is_given = (chances := np.nan_to_num(chances, copy=False)).sum(axis=1) > 0
         chances[~is_given] = 1
         return chances / chances.sum(axis=1, keepdims=True), is_given
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from worthwhile.io.corpora import BLANK, read_corpus
 from worthwhile.study.file import parse_study_file
-from worthwhile.study.templates.table import toml_line, toml_name, toml_value
+from worthwhile.study.templates.toml import toml_line, toml_name, toml_value
 from worthwhile.tasks.annotate.corpus import UPOS
 from worthwhile.tasks.annotate.settings import AnnotateSettings, CorpusData
 from worthwhile.tasks.annotate.task import AnnotateTask

@@ -1,10 +1,9 @@
 """Write a first study file, with comments, from what a table shows."""
 
-import json
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,8 @@ from worthwhile.io.cells import MISSING, is_number, key, text
 from worthwhile.io.tables import Table, read_table
 from worthwhile.study.file import parse_study_file
 from worthwhile.study.templates.columns import picture_columns, prose_columns, vector_patterns
+from worthwhile.study.templates.predictions import ModelWishes
+from worthwhile.study.templates.toml import toml_line, toml_name, toml_value
 from worthwhile.tasks.label.task import LabelTask
 from worthwhile.tasks.optimize.settings import OptimizeSettings
 from worthwhile.tasks.optimize.task import OptimizeTask
@@ -47,14 +48,17 @@ pool = {pool}
 {data}{encoders}
 
 [decision]
-# How many future decisions, on rows like these, will the labels serve?
-# Without `uses` the pool itself is what gets decided, and a label also settles its own row.
-{uses}
-
-{payoff}
+{uses}{payoff}
 
 [sources.labeller]
 {cost}
+"""
+
+USES = """\
+# How many future decisions, on rows like these, will the labels serve?
+# Without `uses` the pool itself is what gets decided, and a label also settles its own row.
+{}
+
 """
 
 CLASSES = """\
@@ -80,7 +84,9 @@ loss = { absolute = 1 }
 # Or, in place of `loss`, say what each action pays:
 # [decision.payoff]
 # accept = "where(y >= 30, 20, -200)"
-# reject = 0
+# reject = 0"""
+
+NUMBERS_BELIEF = """
 
 [belief]
 {model}\
@@ -134,6 +140,7 @@ class Wishes:
     mistake: float | None = None
     encoder: str | bool | None = None
     picture_encoder: str | None = None
+    model: ModelWishes = field(default_factory=ModelWishes)
 
     def read(self, pool: Path) -> Table:
         return read_table(pool, checked(TableFile, self.layout, str(pool)).layout)
@@ -144,13 +151,27 @@ def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[s
     table = wishes.read(pool)
     named = (wishes.id, wishes.known, wishes.truth, *wishes.ignore)
     taken = {table.find(name) for name in named if name}
-    pictures = picture_columns(table, taken)
-    shared, answers = _shared_lines(table, pool, study, wishes, pictures)
+    model, (rivals, predicted) = (
+        wishes.model,
+        (wishes.model.rivals(table, taken), wishes.model.predicted(table)),
+    )
+    wishes = replace(wishes, ignore=[*wishes.ignore, *(n for n in rivals if n not in predicted)])
+    pictures = picture_columns(table, taken | {*rivals})
+    shared, answers = _shared_lines(table, pool, study, wishes, [*pictures, *predicted])
     if wishes.picture_encoder and not pictures:
         raise InputError(f"{table.name}: no column names pictures that are there to be encoded.")
     is_numeric = len(wishes.outcomes) == 1 and key(wishes.outcomes[0]) in NUMERIC
     is_given = is_numeric or wishes.outcomes_file
-    outcomes = [] if is_given else wishes.outcomes or _outcomes(table, answers)
+    outcomes = [] if is_given else wishes.outcomes or model.scored_outcomes(table)
+    if not (is_given or outcomes):
+        if (
+            not (columns := [*filter(None, [answers]), *predicted, *rivals])
+            and model.is_about_the_pool
+        ):
+            raise InputError(
+                "List the possible answers with --outcomes, or give --outcomes number."
+            )
+        outcomes = _outcomes(table, columns)
     keys: dict[str, Any] = {}
     if isinstance(wishes.encoder, str):
         keys["encoder"] = _model_name(wishes.encoder, study)
@@ -161,13 +182,16 @@ def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[s
         keys["vectors"] = vectors
     price = 1 if wishes.cost is None else wishes.cost
 
+    uses = "# uses = 20000" if wishes.uses is None else f"uses = {toml_value(wishes.uses)}"
+    goal = _goal(table, outcomes, study, wishes, rivals) if model.is_about_the_pool else ""
+
     def written(has_vectors: bool, note: str = "") -> str:
         lines = [toml_line(name, value, "", _COMMENTS[name]) for name, value in keys.items()]
         return TEMPLATE.format(
             **shared,
             encoders="".join(f"\n{line}" for line in (*lines, note) if line),
-            uses="# uses = 20000" if wishes.uses is None else f"uses = {toml_value(wishes.uses)}",
-            payoff=_payoffs(outcomes, study, wishes, has_vectors),
+            uses="" if model.estimate else USES.format(uses),
+            payoff=goal or _payoffs(outcomes, study, wishes, has_vectors),
             cost=toml_line("cost", price, "", _COMMENTS["cost"]),
         )
 
@@ -182,22 +206,46 @@ def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[s
     return content, task.pool, task.answer_columns["answer"]
 
 
+def _goal(table: Table, outcomes: list[str], study: Path, wishes: Wishes, rivals: list[str]) -> str:
+    """The rest of the [decision] section and the [belief], for one decision about the pool."""
+    model, is_numeric = wishes.model, not (outcomes or wishes.outcomes_file)
+    lines = [] if is_numeric else [f"outcomes = {_listed(outcomes, study, wishes)}"]
+    if not model.estimate:
+        lines.append(model.choice_lines(rivals, is_numeric, wishes.mistake))
+    elif wishes.mistake is None and wishes.uses is None:
+        lines.append(model.estimate_lines(table, is_numeric))
+    else:
+        raise InputError("An estimate is about the pool, and takes no --mistake or --uses.")
+    return "\n".join(lines) + model.belief_lines()
+
+
+def _listed(outcomes: list[str], study: Path, wishes: Wishes) -> str:
+    if wishes.outcomes_file:
+        return toml_value(_relative(wishes.outcomes_file, study))
+    if len(listed := toml_value(outcomes)) <= 88:
+        return listed
+    return "".join(["[\n", *(f"  {toml_value(name)},\n" for name in outcomes), "]"])
+
+
 def _payoffs(outcomes: list[str], study: Path, wishes: Wishes, has_vectors: bool) -> str:
-    """The rest of the [decision] section. With no outcomes, the label is a number."""
+    """The same for a decision about each row. With no outcomes, the label is a number."""
+    belief = wishes.model.belief_lines()
     if not (outcomes or wishes.outcomes_file):
         if wishes.mistake is not None:
             raise InputError("--mistake is for classes. A number has a `loss` in the study file.")
-        return NUMBERS.replace("{model}", "" if has_vectors else 'model = "bcmac"\n')
+        usual = NUMBERS_BELIEF.replace("{model}", "" if has_vectors else 'model = "bcmac"\n')
+        return NUMBERS + (belief or usual)
     if len(outcomes) <= MOST_IN_GRID and wishes.mistake is None and not wishes.outcomes_file:
-        return CLASSES + "\n".join(_payoff_line(action, outcomes) for action in outcomes)
-    if wishes.outcomes_file:
-        listed = toml_value(_relative(wishes.outcomes_file, study))
-    elif len(listed := toml_value(outcomes)) > 88:
-        listed = "".join(["[\n", *(f"  {toml_value(name)},\n" for name in outcomes), "]"])
+        return CLASSES + "\n".join(_payoff_line(action, outcomes) for action in outcomes) + belief
     mistake = toml_line("mistake", 100, "", "THIS IS A PLACEHOLDER. Put in your own money.")
-    return LISTED.format(
-        outcomes=f"outcomes = {listed}",
-        mistake=mistake if wishes.mistake is None else f"mistake = {toml_value(wishes.mistake)}",
+    return (
+        LISTED.format(
+            outcomes=f"outcomes = {_listed(outcomes, study, wishes)}",
+            mistake=mistake
+            if wishes.mistake is None
+            else f"mistake = {toml_value(wishes.mistake)}",
+        )
+        + belief
     )
 
 
@@ -292,19 +340,22 @@ def _is_run(numbers: list[str]) -> bool:
     return first <= 1 and last - first == len(numbers) - 1
 
 
-def _outcomes(table: Table, column: str | None) -> list[str]:
-    if column is None:
+def _outcomes(table: Table, columns: list[str]) -> list[str]:
+    """Those that the columns of answers or predictions hold, or none if they hold amounts."""
+    if not columns:
         return ["yes", "no"]
     spellings: dict[str, str] = {}
-    has_plus = "+" in map(key, table.cells[column].tolist())
-    for cell in table.cells[column].tolist():
+    cells = [cell for name in columns for cell in table.cells[name].tolist()]
+    keys = {cell: key(cell) for cell in map(text, cells)}
+    has_plus = "+" in keys.values()
+    for cell in keys:
         if key(cell) not in MISSING or key(cell) == "none" or (has_plus and key(cell) == "-"):
             spellings.setdefault(key(cell), text(cell))
-    if _are_amounts([*filter(spellings.__contains__, map(key, table.cells[column].tolist()))]):
+    if _are_amounts([*filter(spellings.__contains__, (keys[text(own)] for own in cells))]):
         return []
     if not 2 <= len(spellings) <= MAX_OUTCOMES:
         raise InputError(
-            f"{table.name}: the column {quoted(column)} holds {len(spellings):,} different "
+            f"{table.name}: the column {quoted(columns[0])} holds {len(spellings):,} different "
             f"answers, and a study takes 2 to {MAX_OUTCOMES:,}. List the possible ones with "
             "--outcomes, or give --outcomes number."
         )
@@ -327,19 +378,3 @@ def _is_amount(spelling: str) -> bool:
 def _payoff_line(action: str, outcomes: Iterable[str]) -> str:
     cells = ", ".join(f"{toml_name(o)} = {0 if o == action else -100}" for o in outcomes)
     return f"{toml_name(action)} = {{ {cells} }}"
-
-
-def toml_line(name: str, value: object, example: str, comment: str) -> str:
-    setting = f"# {name} = {example}" if value is None else f"{name} = {toml_value(value)}"
-    return f"{setting:<24} # {comment}"
-
-
-def toml_name(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_value(name)
-
-
-def toml_value(value: object) -> str:
-    """JSON's strings, numbers and lists are TOML's too, but for the delete character."""
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,10 +1,11 @@
 """Audits: rows drawn at random, whose decisions are scored without trusting the belief."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from worthwhile.acquisition.audit import draw_audit, mean_interval
+from worthwhile.acquisition.audit import draw_audit, fixed_size_interval, mean_interval
+from worthwhile.arrays import Floats, Ints
 from worthwhile.core.problem import PlannedQuery
 from worthwhile.errors import WorthwhileError, listed
 from worthwhile.storage.history import Event, History, QueryState, Record
@@ -13,8 +14,10 @@ from worthwhile.tasks.base import Audit
 
 if TYPE_CHECKING:
     from worthwhile.tasks.label.state import LabelState
+    from worthwhile.tasks.label.task import LabelTask
 
 CONFIDENCE = 0.95
+MOST_CELLS, LEAST_WIDTH = 2**21, 64  # rows × outcomes that are forecast for a control variate
 
 
 def audit_events(state: "LabelState", request: Request) -> list[Event]:
@@ -52,6 +55,7 @@ def audit_events(state: "LabelState", request: Request) -> list[Event]:
         [PlannedQuery(row, int(prices[:, row].argmin()), 0, float(cheapest[row])) for row in new],
         [{"forecast": notes[row] | mark, **task.reader.locator.describe(row)} for row in new],
     )
+    controls = _controls(state, np.union1d(np.flatnonzero(np.isfinite(cheapest)), [*chosen]), rows)
     query = {row: record.opening.query for row, record in chosen.items()}
     query |= {row: event.query for row, event in zip(new, asked, strict=True)}
     return asked + [
@@ -59,10 +63,29 @@ def audit_events(state: "LabelState", request: Request) -> list[Event]:
             "audited",
             query[row],
             state.now,
-            forecast=notes[row] | {"answers": answers, "with": query[awaited]},
+            forecast=notes[row] | {"answers": answers, "with": query[awaited], "control": control},
         )
-        for row, awaited in drawn.items()
+        for (row, awaited), control in zip(drawn.items(), controls.tolist(), strict=True)
     ]
+
+
+def _controls(state: "LabelState", every: Any, drawn: Ints) -> Floats:
+    """How much less each `drawn` row is expected to pay than the mean of `every` row that could be.
+
+    That is 0 on average whatever the belief, and so serves as a control variate.
+    """
+    task, every = state.task, every.astype(int)
+    if len(every) * max(LEAST_WIDTH, len(task.answers.outcomes)) > MOST_CELLS:
+        return np.zeros(len(drawn))
+    expected = task.decision.take(every).payoff(state.end_use_forecasts(every))
+    expected = expected * _importance(task)[every]
+    return expected.mean() - expected[np.searchsorted(every, drawn)]
+
+
+def _importance(task: "LabelTask") -> Floats:
+    """With locked targets, importance is about them and not about the rows audited."""
+    is_weighted = task.end_use.locked is None
+    return task.importance(task.pool.table) if is_weighted else np.ones(len(task.pool))
 
 
 def audit_result(state: "LabelState") -> Audit | None:
@@ -76,9 +99,7 @@ def audit_result(state: "LabelState") -> Audit | None:
     standing = {} if task.reader.half_life else labels.of_row
     truths = form.certain([standing.get(row, form.stored(own)) for row, own in inside])
     decision, forecasts = task.decision.take(rows), np.array([*map(form.recall, notes)])
-    # With locked targets, importance is about them and not about the rows audited.
-    is_weighted = task.end_use.locked is None
-    importance = task.importance(task.pool.table) if is_weighted else np.ones(len(task.pool))
+    importance = _importance(task)
 
     # A number is taken to stay within the answers seen.
     possible = range(len(form.outcomes)) if form.outcomes else np.quantile(labels.seen, [0, 0.5, 1])
@@ -93,8 +114,17 @@ def audit_result(state: "LabelState") -> Audit | None:
     low, high = mean_interval(payoffs, float(bounds.min()), float(bounds.max()), CONFIDENCE)
     expected = float((importance[rows] * decision.payoff(forecasts)).mean())
     span = min(counts), max(counts)
+    controls = np.array([note.get("control", 0.0) for note in notes])
+    fixed = fixed_size_interval(payoffs, controls, bounds.min(), bounds.max(), CONFIDENCE)
     return Audit(
-        len(rows), float(payoffs.mean()), float(low), float(high), CONFIDENCE, expected, span
+        len(rows),
+        float(payoffs.mean()),
+        float(low),
+        float(high),
+        CONFIDENCE,
+        expected,
+        span,
+        *fixed,
     )
 
 

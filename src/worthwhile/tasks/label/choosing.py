@@ -29,7 +29,7 @@ MOST_CELLS, LEAST_ROWS = 2 * 10**7, 500  # rows × outcomes × options
 
 
 class OptionPayoffs:
-    """What each option pays on the `rows` that stand for the pool: all, unless they are too many."""
+    """What each option pays on the `rows` that stand for the pool: all, or a sample of many."""
 
     def __init__(self, task: "LabelTask") -> None:
         self._task, self._terms, count = task, cast(Choice, task.goal).terms, len(task.pool)
@@ -134,8 +134,8 @@ class ChoiceState(WholePoolState):
         found = self.task.reader.locator.warnings(self.history)
         if (count := len(self.task.option_payoffs.rows)) < len(self.task.pool):
             found.append(
-                f"With so many rows, outcomes and options, the choice rests on {count:,} rows drawn "
-                "at random, and the chances are about those."
+                f"With so many rows, outcomes and options, the choice rests on {count:,} rows "
+                "drawn at random, and the chances are about those."
             )
         return found
 

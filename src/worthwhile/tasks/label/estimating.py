@@ -1,4 +1,4 @@
-"""Where a study that estimates its pool's mean stands: its draws, its interval and its next rows."""
+"""Where a study that estimates its pool's mean stands: its draws, interval and next rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,6 +22,7 @@ from worthwhile.tasks.label.whole_pool import WholePoolState
 
 LEAST_DRAWS, LEAST_LISTED = 20, 1000
 DRIFT = 0.005  # the share by which the rows left may differ from those that a draw was made among
+UNFORESEEN_VARIANCE = 0.1  # of all the terms', which early forecasts are taken to miss in each row
 FORECAST_SPREAD = 0.3  # of the logarithm of the labels needed, before any is drawn
 
 
@@ -51,11 +52,14 @@ class EstimateState(WholePoolState):
     def conclusion(self) -> dict[str, Any]:
         centre, reach = self._estimate, self._half_width
         least, most = self.task.moments.bounds
+        if np.isnan(centre):  # no row is known to count
+            return {"estimate": np.nan, "low": np.nan, "high": np.nan}
         found = {
             "estimate": centre,
             "low": max(centre - reach, least),
             "high": min(centre + reach, most),
         }
+        found = {name: float(own) if np.isfinite(own) else np.nan for name, own in found.items()}
         if loss := self._goal.loss:
             action = loss.decide(self._decided.forecasts)[0]
             found |= {"action": float(action), "expected_payoff": self._decided.expected_payoff}
@@ -99,11 +103,12 @@ class EstimateState(WholePoolState):
             first = np.array([[means[0] / (means[1] or 1), self._prior_sd]])
             payoff, (low, high) = decided.expected_payoff, decided.interval(0)
             baseline = decided.payoff_on(first) if self.labels.count else payoff
+        known = {name: own if np.isfinite(own) else None for name, own in self.conclusion.items()}
         return Summary(
             self.labels.count,
             payoff,
             self.warnings(),
-            conclusion={**self.conclusion, "level": self._goal.level},
+            conclusion={**known, "level": self._goal.level},
             no_forecast=None if self.task.has_prediction else self.no_forecast,
             payoff_low=low,
             payoff_high=high,
@@ -114,13 +119,13 @@ class EstimateState(WholePoolState):
         found = self.task.reader.locator.warnings(self.history)
         if failed := int(self._has_failed.sum()):
             found.append(
-                f"No source could answer for {failed:,} of the rows, so the estimate is about those "
-                "that can be answered."
+                f"No source could answer for {failed:,} of the rows, so the estimate is about "
+                "those that can be answered."
             )
         if dropped := self._drawn.dropped:
             found.append(
-                f"The pool, its known answers or `among` have changed since {dropped:,} of the rows "
-                "were drawn. Their answers still count for themselves, but no longer stand for others."
+                f"The pool, its known answers or `among` have changed since {dropped:,} of the "
+                "rows were drawn. Their answers still count, but no longer stand for other rows."
             )
         return found
 
@@ -184,12 +189,19 @@ class EstimateState(WholePoolState):
         )
 
     @cached_property
+    def _draw_sizes(self) -> Floats:
+        """What a term of 1 would add to each answered draw, if all rows had equal chances."""
+        drawn = self._drawn
+        sizes = inference.draw_weights(drawn.chances, drawn.left) * drawn.left
+        return sizes[self._is_closed[drawn.rows]]
+
+    @cached_property
     def _draws(self) -> Draws:
         """Those that have been answered."""
         drawn, kept = self._drawn, self._is_closed[self._drawn.rows]
         totals = drawn.earlier + self._terms[drawn.rows] * (drawn.scales / drawn.chances)[:, None]
         weights, controls = inference.draw_weights(drawn.chances, drawn.left), drawn.controls
-        usual = np.mean((weights * drawn.left)[kept]) if kept.any() else 0.0
+        usual = self._draw_sizes.mean() if kept.any() else 0.0
         controls = controls * drawn.scales[:, None]
         return Draws(totals[kept], controls[kept], weights[kept], self._missed * float(usual))
 
@@ -229,7 +241,11 @@ class EstimateState(WholePoolState):
         if not len(rows := np.flatnonzero(is_left)):
             return rows, np.empty(0)
         prices = task.prices[task.sources.are_right][:, rows].min(axis=0)
-        sizes = inference.draw_sizes(np.sqrt(self._residuals[1][rows]), prices)
+        variances = self._residuals[1][rows]
+        if len(draws := self._draws) >= LEAST_DRAWS:  # any error that the belief does not expect
+            seen = draws.squares / np.sum(self._draw_sizes**2)
+            variances = variances + max(0, seen - self._residuals[1][task.moments.counts].mean())
+        sizes = inference.draw_sizes(np.sqrt(variances), prices)
         # The seed moves on only with a draw, so that a row which is not affordable is not avoided.
         rng = np.random.default_rng(
             [task.settings.seed, len(self._drawn.rows) + self._drawn.dropped]
@@ -250,7 +266,12 @@ class EstimateState(WholePoolState):
             first = chances * np.cumprod(
                 np.append(1, 1 - chances[:-1])
             )  # their chances in the next draw
-            unit = float(np.sum(self._residuals[1][rows] / first)) * weights[len(drawn.rows)]
+            means, variances = (own[rows] for own in self._residuals)
+            doubt = UNFORESEEN_VARIANCE * (means.var() + variances.mean())
+            unit = (
+                float(np.sum((variances + doubt / (1 + self.labels.count / 100)) / first))
+                * weights[len(drawn.rows)]
+            )
         sizes, counts = weights * left, len(self._draws) + np.arange(1, is_new.sum() + 1)
         missed = self._missed * (sizes[~is_new].sum() + sizes[is_new].cumsum()) / counts
         total = max(float(self._terms[:, 1].sum()), 1e-300)

@@ -57,7 +57,7 @@ class MomentForecaster:
         """Which rows could count toward the mean, whatever their answers."""
         among, rows = self._mean.among, np.arange(len(self._importance))
         if self._classes:
-            return among.table.any(axis=1)[among.groups] & (self._importance > 0)
+            return (among.table.max(axis=1) > 0)[among.groups] & (self._importance > 0)
         is_among = among.reads_answer or among(rows, np.zeros((1, 1)))[:, 0] > 0
         return is_among & (self._importance > 0)
 

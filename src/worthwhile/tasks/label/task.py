@@ -119,8 +119,8 @@ class LabelTask:
             )
         if self.goal and (prior.half_life or not self.sources.are_right.any()):
             raise InputError(
-                f"{origin}: a decision for the whole pool needs a source that is always right, and a "
-                "belief with no `half_life`."
+                f"{origin}: a decision for the whole pool needs a source that is always right, "
+                "and a belief with no `half_life`."
             )
         is_crowd = decision.outcomes and use.answers_settle and not self.sources.are_right.all()
         self.has_belief = bool(pool.kinds or settings.belief or self.goal or not is_crowd)
@@ -244,6 +244,11 @@ def _predicted_classes(settings: LabelSettings) -> str | None:
     keys, belief = settings.decision, settings.belief
     column = belief.get("prediction") if isinstance(belief, Mapping) else None
     rows = keys.payoff.values() if isinstance(keys.payoff, Mapping) else ()
-    is_table = any(isinstance(own, Mapping) for own in rows) or getattr(keys.payoff, "outcomes", ())
-    is_classes = is_table or keys.scenarios or keys.outcomes is not None
+    is_own = isinstance(keys.payoff, Decision) and bool(keys.payoff.outcomes)
+    is_classes = (
+        is_own
+        or any(isinstance(own, Mapping) for own in rows)
+        or keys.scenarios
+        or keys.outcomes is not None
+    )
     return column if is_classes and isinstance(column, str) else None

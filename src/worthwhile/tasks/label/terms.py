@@ -73,9 +73,9 @@ class Term:
             row, case = np.argwhere(~is_usable)[0]
             answer = np.broadcast_to(answers, found.shape)[row, case]
             raise InputError(
-                f"{self._formula.place} is not a finite number for {self._pool.table.place(rows[row])}"
-                f", if the answer is {quoted(answer)}. Look for blank cells, or guard the formula "
-                "with where() or clip()."
+                f"{self._formula.place} is not a finite number for "
+                f"{self._pool.table.place(rows[row])}, if the answer is {quoted(answer)}. Look for "
+                "blank cells, or guard the formula with where() or clip()."
             )
         return found
 

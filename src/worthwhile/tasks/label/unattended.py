@@ -33,6 +33,8 @@ class UnattendedState(LabelState):
 def unattended_queries(request: Request) -> list[Event]:
     """The events that open the next batch for the request's source, or none if none pays."""
     task = cast(LabelTask, request.task)
+    if task.goal:
+        return request.plan()
     state = UnattendedState(task, request.history, request.now, request.money)
     with threads_for(state.size):
         problem = state.problem(request.source)
