@@ -93,6 +93,18 @@ CASES = {
         LEAST_SQUARES,
     ),
     "least_squares_number": ("loss", EVERY, {"loss": "squared"}, LEAST_SQUARES),
+    "recalibrated": (
+        "risk",
+        EVERY[:3],
+        {"payoff": PAYOFF},
+        {"belief": {"probabilities": {"bad": "debt"}}},
+    ),
+    "recalibrated_number": (
+        "loss",
+        EVERY[:3],
+        {"loss": "squared"},
+        {"belief": {"prediction": "debt", "confidence": "income"}},
+    ),
     "finite": (
         "risk",
         ["size"],

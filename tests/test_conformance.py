@@ -22,6 +22,9 @@ from worthwhile.acquisition.pool.screening import ESTIMATORS
 from worthwhile.acquisition.pool.shared_covariance import SharedCovarianceEstimator
 from worthwhile.beliefs import Observations
 from worthwhile.beliefs.linear.kalman import KalmanBank
+from worthwhile.beliefs.predictions.base import Recalibration
+from worthwhile.beliefs.predictions.numbers import RecalibratedNumber
+from worthwhile.beliefs.predictions.statements import ModelColumns
 from worthwhile.core.belief import (
     Encoding,
     LeaveOneOut,
@@ -42,6 +45,8 @@ RNG = np.random.default_rng(0)
 CLASSES, GROUPS, TOLD = ("a", "b"), 10, 24
 ROWS = pd.DataFrame({"at": np.arange(40) % GROUPS, "distance": RNG.uniform(0, 9, 40)})
 NUMBERS = (ROWS["at"] - 4.5 + 1.5 * RNG.normal(size=40)).to_numpy() / 3
+GUESSES = NUMBERS + np.random.default_rng(1).normal(size=40)
+GUESSED = ROWS.assign(number=GUESSES, **{"class": np.where(GUESSES < 0, "b", "a")})
 SPACE = box({"heat": {"low": 0, "high": 1}}, "test")
 SETTINGS = np.linspace(0, 1, 9)[:, None]
 RESULTS = 1 - 3 * (SETTINGS - 0.4) ** 2 + 0.1 * RNG.normal(size=SETTINGS.shape)
@@ -90,6 +95,9 @@ def every_class():
 def build(kind, outcomes=None):
     given = ARGUMENTS if outcomes is None else ARGUMENTS | {"outcomes": outcomes}
     parameters = inspect.signature(kind).parameters.values()
+    if issubclass(kind, Recalibration):
+        model = ModelColumns(outcomes, "class" if outcomes else "number")
+        return kind(GUESSED[["at", "distance", model.prediction]], model)
     lacking = [p.name for p in parameters if p.default is p.empty and p.kind != p.VAR_KEYWORD]
     assert {*lacking} <= {*given}, f"add the parameters of {kind.__name__} to ARGUMENTS"
     return kind(**{p.name: given[p.name] for p in parameters if p.name in given})
@@ -97,6 +105,8 @@ def build(kind, outcomes=None):
 
 def outcomes_of(kind, is_belief):
     """One whose `outcomes` are empty by default is about a number. A belief can be about both."""
+    if issubclass(kind, Recalibration):
+        return [() if kind is RecalibratedNumber else CLASSES]
     parameter = inspect.signature(kind).parameters.get("outcomes")
     if parameter is None:
         return [None]
@@ -159,7 +169,7 @@ class Case:
 @functools.cache
 def case(name):
     prior = build(*BELIEFS[name])
-    x = prior.encode(ROWS) if isinstance(prior, Encoding) else ROWS
+    x = prior.encode(GUESSED) if isinstance(prior, Encoding) else ROWS
     return Case(prior, x, (NUMBERS < 0).astype(int) if prior.outcomes else NUMBERS)
 
 
@@ -260,9 +270,11 @@ def test_each_estimator_agrees_with_refitting_and_lies_between_zero_and_evpi(
     swept = {own: own.sweep(state) for own in ESTIMATORS[:-1] if own.serves(state)}
     for values in (expected, *swept.values()):
         assert 0 <= values.min() <= values.max() <= evpi
-    if (shared := swept.pop(SharedCovarianceEstimator, None)) is not None:
-        # A share in a long plan's gain, which test_least_squares.py holds to the real gain.
-        assert shared == pytest.approx(expected, abs=3 * EACH_VALUE * evpi)
+    # These value a share in a long plan's gain, and other tests hold whole studies to real gains.
+    # A recalibration's refit also learns anew how much its other columns count.
+    loose = swept if isinstance(own.belief, Recalibration) else {SharedCovarianceEstimator}
+    for estimator in swept.keys() & {*loose}:
+        assert swept.pop(estimator) == pytest.approx(expected, abs=3 * EACH_VALUE * evpi)
     for values in (fast := [*swept.values()]):
         assert values == pytest.approx(expected, abs=(1e-6 if is_exact else EACH_VALUE) * evpi)
         assert values.sum() == pytest.approx(expected.sum(), rel=ALL_VALUES, abs=1e-9)
@@ -358,7 +370,7 @@ def test_a_source_prices_each_row_by_itself_and_is_paid_that(name):
 def test_scaling_payoffs_and_costs_together_changes_no_choice(name, decision):
     def asked(factor):
         study = ww.Study(
-            data={"pool": ROWS[TOLD:]},
+            data={"pool": GUESSED[TOLD:]},
             decision={"payoff": DECISIONS[decision], "importance": float(factor)},
             sources={"own": {"cost": f"{factor} * (1 + distance) / 100"}},
             belief=case(name).belief,

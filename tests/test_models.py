@@ -45,7 +45,10 @@ def reloaded(model):
 @pytest.mark.parametrize("name", CASES)
 def test_a_model_decides_as_its_study_does(name):
     study, model, expected = case(name)
-    loaded, rtol = reloaded(model), 1e-4 if name.startswith(("drifting", "least")) else 1e-7
+    loaded, rtol = (
+        reloaded(model),
+        1e-4 if name.startswith(("drifting", "least", "recal")) else 1e-7,
+    )
     for own in (model, loaded, pickle.loads(pickle.dumps(loaded))):
         same(own.decide(ROWS), expected, rtol=rtol)
     if name != "drifting":

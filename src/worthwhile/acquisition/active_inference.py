@@ -4,14 +4,15 @@ The mean is a ratio of two totals: of each row's numerator, and of its denominat
 one after another, without replacement. Each draw gives its own unbiased estimate of a total
 (Des Raj 1956): what the rows taken before it add up to, plus its own term over its probability.
 Forecasts made before the answer are control variates (Zrnic and Candès 2024), whose coefficients
-are fitted to the draws, so that a poor belief costs little. The interval is Student's.
+are fitted to the draws, so that a poor belief costs little. The interval is Student's, corrected
+for skewness.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from worthwhile.acquisition import constants
 from worthwhile.arrays import Floats, Ints
@@ -59,13 +60,25 @@ class Draws:
     def half_width(self, level: float) -> float:
         return self.sd * float(quantile(level, len(self)))
 
+    def interval(self, level: float) -> tuple[float, float]:
+        """It leans toward the side on which errors are rare and large (Johnson 1978)."""
+        errors, reach = self._fit[1], self.half_width(level)
+        if not (np.isfinite(reach) and self.squares):
+            return self.estimate - reach, self.estimate + reach
+        lean = np.sum(errors**3) / np.sum(errors**2) / self.denominator
+        lean *= (2 * ndtri((1 + level) / 2) ** 2 + 1) / 6
+        centre = self.estimate + float(np.clip(lean, -reach / 2, reach / 2))
+        return centre - reach, centre + reach
+
     @cached_property
     def _fit(self) -> tuple[float, Floats]:
         """The estimate and the weighted errors. The coefficients shrink toward 1 and 0."""
         if not self.denominator > 0:
             return np.nan, np.zeros(len(self))
         numerators, denominators = (self.totals * self.weights[:, None]).T
-        controls, usual = self.controls * self.weights[:, None], np.array([1.0, 0.0])
+        is_rounding = np.abs(self.controls) < 1e-9 * np.abs(self.totals).max(axis=0)
+        controls = np.where(is_rounding, 0, self.controls) * self.weights[:, None]
+        usual = np.array([1.0, 0.0])
         centred = controls - np.outer(denominators, controls.sum(axis=0) / self.denominator)
         errors = numerators - denominators * numerators.sum() / self.denominator + centred @ usual
         products = centred.T @ centred

@@ -70,8 +70,8 @@ def fixed_size_interval(
     ones, missed = np.ones(len(sample)), MISSED_TERMS * (high - low)
     totals, controls = np.column_stack([sample, ones]), np.column_stack([controls, 0 * ones])
     draws = Draws(totals, controls, ones, missed if np.isfinite(missed) else 0.0)
-    centre, reach = np.clip(draws.estimate, low, high), draws.half_width(confidence)
-    return float(max(low, centre - reach)), float(min(high, centre + reach))
+    least, most = np.clip(draws.interval(confidence), low, high)
+    return float(least), float(most)
 
 
 def _lower_bound(sample: Floats, miss: float) -> float:

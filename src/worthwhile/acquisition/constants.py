@@ -11,6 +11,9 @@ The second was not fitted.
 UNSTATED_ERROR = 1.5
 """A belief with no covariance is off by a further share, of this over √(1 + n). Not fitted."""
 
+UNSEEN_ERROR = 0.2
+"""A review seldom asks about rows like those it leaves, so its share is at least this."""
+
 LATER_SPREAD, MEMBERS_SHARE = 0.3, 0.4
 """The marginal values that rank queries about two classes (docs/method.md).
 
@@ -49,8 +52,8 @@ They were fitted to real gains on the texts that shaped the least-squares proces
 EXPONENT_ERROR = 0.05
 """The error in the logarithm of a power link's exponent that chosen answers cannot show."""
 
-RESIDUAL_GAIN = 2.0
-"""The same share as `FIRST_GAIN`, for the residuals of a user's model. Not fitted."""
+RESIDUAL_GAIN = 4.0
+"""The same share as `FIRST_GAIN`, for a user's model's residuals. Chosen on the suite's tables."""
 
 DRAW_FLOOR, MISSED_TERMS, CONTROL_DRAWS, PROJECTION_DRAWS = 0.2, 1.5, 10, 40
 """For an estimate. A row is drawn in proportion to its term's standard deviation plus the share
@@ -60,7 +63,7 @@ control variates' usual coefficients count as `CONTROL_DRAWS` draws, and the bel
 the variance as `PROJECTION_DRAWS`. None was fitted.
 """
 
-CONSENSUS, CONSENSUS_SD, OPTION_SD, OUTCOME_SD, FOCUS = 2.5, 2.0, 0.4, 0.7, 2.0
+CONSENSUS, CONSENSUS_SD, OPTION_SD, OUTCOME_SD, FOCUS = 2.5, 2.0, 0.8, 0.7, 3.0
 """For a choice. An outcome that all the options favour gains `CONSENSUS` in log odds. The standard
 deviations are of that, of one option's own say, and of an outcome's intercept. Rows are drawn in
 proportion to their scores to the power `FOCUS`. They were chosen on models trained on the suite.

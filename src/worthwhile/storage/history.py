@@ -91,11 +91,12 @@ class History:
 
     def after(self, events: Iterable[Event]) -> "History":
         """This history, continued by `events`."""
-        records, length = dict(self.records), self.length
-        for event in events:
+        if not (new := [*events]):
+            return self
+        records = dict(self.records)
+        for event in new:
             records[event.query] = _advance(records.get(event.query), event)
-            length += 1
-        return History(records, length) if length > self.length else self
+        return History(records, self.length + len(new))
 
     def having(self, *states: QueryState) -> list[Record]:
         """The records in any of `states`, oldest query first."""

@@ -15,10 +15,13 @@ from worthwhile.acquisition.constants import (
     EXPONENT_ERROR,
     MISSPECIFICATION,
     MISSPECIFIED_ANSWERS,
+    UNSEEN_ERROR,
     UNSTATED_ERROR,
 )
 from worthwhile.arrays import Flags, Floats, Ints, priority_sample
 from worthwhile.beliefs.gp.least_squares.link import PowerLink
+from worthwhile.beliefs.predictions.classes import RecalibratedClasses
+from worthwhile.beliefs.predictions.trust import LogOdds
 from worthwhile.beliefs.shift import GaussianShift, NormalLink, Shifting
 from worthwhile.core.belief import Belief
 from worthwhile.core.decision import Decision, certain_cases
@@ -115,6 +118,9 @@ def belief_variance(
     """
     evpi = np.where(is_open, rows.evpi, 0)
     share = MISSPECIFICATION / np.sqrt(1 + answers / MISSPECIFIED_ANSWERS)
+    if isinstance(belief, RecalibratedClasses):
+        found = _trust_variance(belief.uncertainty(x.take(positions))[0], rows, is_open)
+        return found + float(max(share, UNSEEN_ERROR) * evpi.sum()) ** 2
     if not (isinstance(belief, Shifting) and evpi.any()):
         return float((share**2 + UNSTATED_ERROR**2 / (1 + answers)) * evpi.sum() ** 2)
     sample = np.flatnonzero(is_open & (rows.totals > 0))
@@ -152,6 +158,18 @@ def _probit_variance(
         slopes = (paid(moved) - today) / STEP / link.inverse_temperatures[:, None]
         variances += [*map(_between_rows, covariance[latents], slopes)]
     return float(link.weights @ variances)
+
+
+def _trust_variance(odds: LogOdds, rows: DecidedRows, is_open: Flags) -> float:
+    """The variance from a model's unknown chances of being right, by the delta method."""
+    each, payoffs = np.arange(len(is_open)), rows.decision.by_outcome(rows.forecasts)[0]
+    mean = np.einsum("rc,rc->r", payoffs, rows.forecasts)
+    slopes = (
+        is_open * rows.totals * rows.forecasts[each, odds.top] * (payoffs[each, odds.top] - mean)
+    )
+    slopes /= np.sqrt(1 + np.pi / 8 * odds.variance)
+    shared, by_class = slopes @ odds.loadings, np.bincount(odds.top, slopes * np.sqrt(odds.own))
+    return float(shared @ shared + by_class @ by_class)
 
 
 def _exponent_variance(

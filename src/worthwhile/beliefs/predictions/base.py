@@ -98,6 +98,7 @@ class Recalibration(ABC):
             self._read.features = replace(features, anchors=features.anchors[:0])
         self._pool, self._x = self.outline(rows), self.encode(rows[:1]).take(slice(0))
         self._y, self._unsure = np.empty(0, int if self.outcomes else float), dict[int, Any]()
+        self._prior = self._before_answers()
 
     def outline(self, frame: pd.DataFrame) -> Statements:
         """What the model has stated about these rows, which is quick to read."""
@@ -129,8 +130,19 @@ class Recalibration(ABC):
         return replace(x, points=replace(x.points, held_out=answers))
 
     @abstractmethod
+    def _before_answers(self) -> Any:
+        """What every fit starts from, given what the model has stated about the pool."""
+
+    @abstractmethod
     def _answers(self, observations: Observations, count: int) -> tuple[Any, dict[int, Any]]:
         """The answers, and by position the likelihoods or the noise of those that may be wrong."""
+
+    def _first_answers(self, count: int) -> list[Any]:
+        """All that a fit to so many answers depends on."""
+        unsure = {n: own for n, own in self._unsure.items() if n < count}
+        stated = vars(self._x.stated.take(slice(count))).values()
+        prior = vars(self._prior).values()
+        return [*stated, self._y[:count], [*unsure], [*unsure.values()], *prior]
 
     def _reader(self, residuals: Residuals | None) -> SavedReader:
         if self._read is None or residuals is None:

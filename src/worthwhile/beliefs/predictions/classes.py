@@ -155,7 +155,7 @@ class RecalibratedClasses(Recalibration):
             found[:, -1] = found[np.arange(len(some)), stated.prediction]
             return found
 
-        found = Residuals.of(self._x.points, residuals, self._cache)
+        found = Residuals.of(self._x.points, residuals, self._first_answers, self._cache)
         return replace(calibration, effects=self._effects(calibration, found)), found
 
     def _calibrated(self, count: int) -> Calibration:
@@ -209,8 +209,7 @@ class RecalibratedClasses(Recalibration):
             found[n] = joint / joint.sum()
         return found
 
-    @cached_property
-    def _prior(self) -> Trust:
+    def _before_answers(self) -> Trust:
         return Trust.prior(self._pool, len(self.outcomes))
 
 

@@ -1,6 +1,7 @@
 """The constants of the beliefs that start from a model's predictions.
 
-They were chosen on models trained on the suite's tables. See docs/figures.md.
+They were chosen on models trained on the suite's tables, and the prior's widths also on the stance
+and misinformation sets. Those for numbers were not fitted. See docs/figures.md.
 """
 
 # Before any answer, a prediction with no confidence is right with USUAL_CHANCE, and none is surer
@@ -9,11 +10,11 @@ USUAL_CHANCE, MOST_CHANCE = 0.85, 0.998
 
 # Prior standard deviations, in log odds of being right: of a shift for all rows, of a factor on the
 # stated log odds, and of a shift at each of KNOTS levels of confidence.
-SHIFT_SD, SLOPE_SD, KNOT_SD, KNOTS = 0.7, 0.45, 0.35, 6
+SHIFT_SD, SLOPE_SD, KNOT_SD, KNOTS = 0.7, 0.55, 0.7, 6
 
 # The same for each predicted class. Up to FEW_CLASSES, each has a slope too. With more, their
 # spread is learned, and the prior's counts as CLASS_EVIDENCE classes.
-CLASS_SD, CLASS_SLOPE_SD, FEW_CLASSES, CLASS_EVIDENCE = 0.8, 0.25, 12, 5
+CLASS_SD, CLASS_SLOPE_SD, FEW_CLASSES, CLASS_EVIDENCE = 0.9, 0.3, 12, 5
 
 # A forecast allows for half of the uncertainty in its log odds after so many answers. With none, it
 # is what the model states.
@@ -38,7 +39,7 @@ TABLE_WEIGHT, MOST_RESIDUALS, MOST_TUNED = 0.4, 2000, 600
 
 # The prior mean and standard deviation of the log odds that a unit of smoothed residual adds: to
 # its own class, and to whichever class was predicted.
-RESIDUAL_EFFECTS, RESIDUAL_EFFECT_SD = (2.0, 1.0), 1.5
+RESIDUAL_EFFECTS, RESIDUAL_EFFECT_SD = (2.0, 1.0), 4.0
 
 # For a number. Its errors are first guessed at ERROR_SHARE of the predictions' spread, which counts
 # as ERROR_ANSWERS answers. The prior standard deviations of the mean's shift, slope and knots are

@@ -181,7 +181,7 @@ class RecalibratedNumber(Recalibration):
             mean, _, noise = own.parts(self._x.stated.take(some))
             return ((self._y[some] - mean) / np.hypot(noise, self._errors[some]))[:, None]
 
-        found = Residuals.of(self._x.points, residuals, self._cache)
+        found = Residuals.of(self._x.points, residuals, self._first_answers, self._cache)
         y, smoothed = residuals(len(self._y), found.used)[:, 0], found.posterior.left_out[:, 0]
         prior = 4  # the precision of the effect about 1, and the answers that no gain counts as
         effect = max(0.0, float((y @ smoothed + prior) / (smoothed @ smoothed + prior)))
@@ -190,7 +190,7 @@ class RecalibratedNumber(Recalibration):
 
     def _regressed(self, count: int) -> Regression:
         """From the first `count` answers. The weights' prior scales with the noise."""
-        found, (shift, slope, knot) = self._blank, constants.MEAN_SDS
+        found, (shift, slope, knot) = self._prior, constants.MEAN_SDS
         predicted, x, z = found.design(self._x.stated.take(slice(count)))
         y, errors = self._y[:count] - predicted, self._errors[:count] ** 2
         sds = np.array([shift, slope, *[knot] * (x.shape[1] - 2)])
@@ -228,8 +228,7 @@ class RecalibratedNumber(Recalibration):
         found[[*self._unsure]] = [*self._unsure.values()]
         return found
 
-    @cached_property
-    def _blank(self) -> Regression:
+    def _before_answers(self) -> Regression:
         """The regressors, with no weights yet."""
         predicted, none = self._pool.prediction, np.empty(0)
         given = predicted[~np.isnan(predicted)]

@@ -57,9 +57,16 @@ class Residuals:
 
     @classmethod
     def of(
-        cls, points: Points, residuals: Callable[[int, Ints], Floats], cache: Cache
+        cls,
+        points: Points,
+        residuals: Callable[[int, Ints], Floats],
+        answers: Callable[[int], list[Any]],
+        cache: Cache,
     ) -> "Residuals":
-        """`residuals(count, positions)` are those answers', under a fit to the first `count`."""
+        """`residuals(count, positions)` are those answers', under a fit to the first `count`.
+
+        `answers(count)` are the arrays that such a fit depends on.
+        """
         weight = constants.TABLE_WEIGHT if points.own.shape[1] else 1.0
         count, kernels = last_milestone(len(points), GROWTH), [*constants.RESIDUAL_KERNELS]
 
@@ -70,18 +77,17 @@ class Residuals:
             )
 
         def tuned() -> list[Ints]:
+            y = residuals(count, early)
             errors = np.array(
                 [np.sum((y - fitted(early, y, *own).left_out) ** 2) for own in kernels]
             )
             scores = [*constants.RESIDUAL_KERNELS.values()] - len(y) / 2 * np.log(errors + 1e-12)
             return [np.array(scores.argmax())]
 
-        best = 0
+        best, early = 0, _spread(count, constants.MOST_TUNED)
         if count >= LEAST_TUNED:
-            y = residuals(count, early := _spread(count, constants.MOST_TUNED))
-            best = int(
-                cache.recall("residuals", count, [*points.take(early).arrays(), y], tuned)[0]
-            )
+            inputs = [*points.take(early).arrays(), *answers(count)]
+            best = int(cache.recall("residuals", count, inputs, tuned)[0])
         used = _spread(len(points), constants.MOST_RESIDUALS)
         found = fitted(used, residuals(len(points), used), *kernels[best])
         return cls(found, used, weight, kernels[best][0])

@@ -363,12 +363,12 @@ def _outcomes(table: Table, columns: list[str]) -> list[str]:
 
 
 def _are_amounts(answers: list[str]) -> bool:
-    """Numbers are taken for classes if they are few, and whole or often repeated."""
+    """Numbers are taken for classes if they are few, and whole or else fewer and often repeated."""
     distinct = set(answers)
     if len(distinct) < 3 or not all(map(_is_amount, distinct)):
         return False
-    is_varied = 2 * len(distinct) > len(answers) and not all(map(_WHOLE.fullmatch, distinct))
-    return is_varied or len(distinct) > 100
+    most = 100 if all(map(_WHOLE.fullmatch, distinct)) else min(20, len(answers) / 2)
+    return len(distinct) > most
 
 
 def _is_amount(spelling: str) -> bool:

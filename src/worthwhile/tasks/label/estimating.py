@@ -51,14 +51,13 @@ class EstimateState(WholePoolState):
     @cached_property
     def conclusion(self) -> dict[str, Any]:
         centre, reach = self._estimate, self._half_width
-        least, most = self.task.moments.bounds
-        if np.isnan(centre):  # no row is known to count
-            return {"estimate": np.nan, "low": np.nan, "high": np.nan}
-        found = {
-            "estimate": centre,
-            "low": max(centre - reach, least),
-            "high": min(centre + reach, most),
-        }
+        ends = (
+            self._draws.interval(self._goal.level)
+            if 0 < reach < np.inf
+            else (centre - reach, centre + reach)
+        )
+        low, high = np.clip(ends, *self.task.moments.bounds)
+        found = {"estimate": centre, "low": low, "high": high}
         found = {name: float(own) if np.isfinite(own) else np.nan for name, own in found.items()}
         if loss := self._goal.loss:
             action = loss.decide(self._decided.forecasts)[0]
@@ -74,7 +73,7 @@ class EstimateState(WholePoolState):
         needed = max(0, self._needed(sds) - pending)
         rows = np.append(again, rows)[: max(LEAST_LISTED, 2 * needed)]
         queries = Queries.cheapest(rows, prices[:, rows])
-        # To go on to a cheaper row, or to another source's, would change the rows' chances.
+        # To pass over a row for a cheaper one would change the rows' chances.
         count = int(np.sum(queries.costs.cumsum() <= min(self.budget.money, 1e300)))
         losses = self._losses(np.append(self._draws.sd, sds))[pending:]
         queries = replace(queries, bonuses=np.maximum(-np.diff(losses), 0)[: len(rows)])
@@ -246,11 +245,7 @@ class EstimateState(WholePoolState):
             seen = draws.squares / np.sum(self._draw_sizes**2)
             variances = variances + max(0, seen - self._residuals[1][task.moments.counts].mean())
         sizes = inference.draw_sizes(np.sqrt(variances), prices)
-        # The seed moves on only with a draw, so that a row which is not affordable is not avoided.
-        rng = np.random.default_rng(
-            [task.settings.seed, len(self._drawn.rows) + self._drawn.dropped]
-        )
-        order, chances = inference.drawn_in_turn(sizes, rng)
+        order, chances = inference.drawn_in_turn(sizes, np.random.default_rng(self.seed))
         return rows[order], chances
 
     def _projected(self, rows: Ints, chances: Floats) -> Floats:
