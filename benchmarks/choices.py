@@ -4,7 +4,9 @@ Each model's predictions are an option. There are 100,000 uses, a mistake costs 
 person's label the price. The study asks in batches of 25, and stops by itself. The figure is regret
 plus spend, where regret is against the model that is best on the whole pool. The peers label random
 rows, of all or of those where the models disagree, and take the model that is right on most. Each
-is granted its best budget in hindsight, and is averaged over 400 orders.
+is granted its best budget in hindsight, and is averaged over 400 orders. The last column is how
+often the study's choice was the best, and the chance that it gave that. These sets are held out:
+the constants were chosen on models trained on other tables.
 """
 
 from pathlib import Path
@@ -61,7 +63,9 @@ def run(folder: Path, name: str, price: float, seed: int) -> tuple[float, ...]:
 
 
 def main() -> None:
-    options = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.set_defaults(seeds=12)
+    options = parser.parse_args()
     seeds, ratios = range(options.first_seed, options.first_seed + options.seeds), []
     jobs = [
         (options.tables, name, price, seed) for name in SETS for price in PRICES for seed in seeds

@@ -103,7 +103,7 @@ def main() -> None:
         (
             options.tables,
             *own,
-            (seeds[: len(seeds) // 2] if own[0] == "imagenet" else seeds)[part::4],
+            (seeds[: len(seeds) // 3] if own[0] == "imagenet" else seeds)[part::4],
             not options.no_peer,
         )
         for own in QUANTITIES

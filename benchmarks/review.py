@@ -4,8 +4,8 @@ The pool itself is decided, a mistake costs 1, and a simulated person, who gives
 costs the price. The study has every column but the truth, with no encoder, and runs to its own stop
 in batches of 20, or of 500 on ImageNet. The figure is spend plus mistakes, a row. The rule reviews
 a row if 1 − confidence is above the price. Hindsight is the best confidence threshold, chosen
-knowing all the truth. The last column is the mistakes that the study expects to remain over those
-that do.
+knowing all the truth. ImageNet is held out. The prior's widths were chosen with an eye on the other
+two sets. Misinformation's `source` column all but gives its answers away.
 """
 
 from pathlib import Path
@@ -37,13 +37,13 @@ def answer(study: ww.Study, truth: np.ndarray, count: int) -> int:
 
 
 def reviewed(rows: pd.DataFrame, price: float, batch: int, seed: int) -> tuple[float, ...]:
-    """The share of the rows that were reviewed, the total, and expected ÷ real mistakes."""
+    """The share of the rows that were reviewed, the total, and the expected and real mistakes."""
     study, truth = study_of(rows, price, seed), rows["truth"].astype(str).to_numpy()
     while answer(study, truth, batch):
         pass
     status, wrong = study.status(), np.sum(study.decide()["action"].to_numpy() != truth)
-    ratio = -status.expected_payoff / wrong if wrong else np.nan
-    return status.observations / len(rows), (status.spent + wrong) / len(rows), ratio
+    shares = status.observations / len(rows), (status.spent + wrong) / len(rows)
+    return *shares, -status.expected_payoff, wrong
 
 
 def thresholds(rows: pd.DataFrame, price: float) -> tuple[float, float, float]:
@@ -65,14 +65,14 @@ def main() -> None:
     cells = [(name, price) for name in BATCHES for price in PRICES]
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     jobs = [(options.tables, *cell, seed) for cell in cells for seed in seeds]
-    found, ratios = np.reshape(in_parallel(run, jobs), (len(cells), len(seeds), 3)).mean(axis=1), []
+    found, ratios = np.reshape(in_parallel(run, jobs), (len(cells), len(seeds), 4)).mean(axis=1), []
     print("| Set | Price | Reviewed | Worthwhile | Trust it | The rule | Hindsight | Ratio", end="")
-    print(" | Expected ÷ real |\n" + "| --- " * 9 + "|")
-    for (name, price), (share, total, honesty) in zip(cells, found, strict=True):
+    print(" | Mistakes left: expected and real |\n" + "| --- " * 9 + "|")
+    for (name, price), (share, total, expected, real) in zip(cells, found, strict=True):
         peers = thresholds(pd.read_csv(options.tables / f"{name}.csv"), price)
         ratios.append(total / peers[-1])
         totals = " | ".join(f"{own:.3f}" for own in (total, *peers, ratios[-1]))
-        print(f"| {name} | {price} | {share:.0%} | {totals} | {honesty:.2f} |")
+        print(f"| {name} | {price} | {share:.0%} | {totals} | {expected:,.0f} and {real:,.0f} |")
     print(
         f"\nOver the cells, the ratio is {mean_and_error(ratios)}, and at worst {max(ratios):.3f}."
     )

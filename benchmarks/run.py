@@ -36,6 +36,9 @@ PARTS = {
         "label_spam": "tables",
         "label_many": "",
     },
+    "From a model that you have": dict.fromkeys(
+        ("review", "review_speed", "estimates", "choices"), "predictions"
+    ),
     "Numbers and few labels": {
         "number_loss": "tables",
         "number_sources": ".",
@@ -75,6 +78,7 @@ PEERS = dict.fromkeys(
 ) | {
     "experiment_hartmann": "--with botorch==0.18.1,torch==2.13.0,optuna==5.1.0",
     "label_pictures": "--extra pictures",
+    "estimates": "--with ppi-python==0.2.3",
 }
 
 

@@ -111,6 +111,16 @@ def drawn_in_turn(sizes: Floats, rng: np.random.Generator) -> tuple[Ints, Floats
     return order, sizes[order] / left_to_draw(sizes[order])
 
 
+def first_chances(chances: Floats) -> Floats:
+    """From the chances that rows had when they were drawn in turn, those in the first draw."""
+    return chances * np.cumprod(np.append(1, 1 - chances))[:-1]
+
+
+def unevenness(chances: Floats) -> float:
+    """How many times as much a row picked at random weighs, once drawn, as with equal chances."""
+    return float(np.mean(1 / first_chances(chances)) / len(chances)) if len(chances) else 1.0
+
+
 def left_to_draw(terms: Floats) -> Floats:
     """For each of some draws in turn, the total of its own term and of those after it."""
     return np.cumsum(terms[::-1], axis=0)[::-1]

@@ -58,9 +58,9 @@ RESIDUAL_GAIN = 4.0
 DRAW_FLOOR, MISSED_TERMS, CONTROL_DRAWS, PROJECTION_DRAWS = 0.2, 1.5, 10, 40
 """For an estimate. A row is drawn in proportion to its term's standard deviation plus the share
 `DRAW_FLOOR` of the mean one. The variance allows for one term that has not been drawn, of
-`MISSED_TERMS` times the terms' range, which gives the rule of three where none has been seen. The
-control variates' usual coefficients count as `CONTROL_DRAWS` draws, and the belief's forecast of
-the variance as `PROJECTION_DRAWS`. None was fitted.
+`MISSED_TERMS` times the terms' range and the chances' unevenness, which gives the rule of three.
+The control variates' usual coefficients count as `CONTROL_DRAWS` draws, and the belief's forecast
+of the variance as `PROJECTION_DRAWS`. None was fitted.
 """
 
 CONSENSUS, CONSENSUS_SD, OPTION_SD, OUTCOME_SD, FOCUS = 2.5, 2.0, 0.8, 0.7, 3.0

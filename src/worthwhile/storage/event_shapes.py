@@ -46,6 +46,7 @@ def _checks(event: dict[str, Any], kind: str, lengths: dict[int, int]) -> Iterat
     if "draw" in note:
         yield "forecast.draw.chance", lambda chance: is_finite(chance) and 0 < chance <= 1
         yield "forecast.draw.rows", lambda rows: isinstance(rows, int) and 0 < rows < 2**62
+        yield "forecast.draw.unevenness", is_finite
         yield "forecast.draw.controls", lambda own: _is_list(own, 2, is_finite)
     if "control" in note:
         yield "forecast.control", is_finite

@@ -37,6 +37,7 @@ class _Drawn(NamedTuple):
     rows: Ints
     chances: Floats
     controls: Floats
+    unevenness: Floats
     earlier: Floats
     left: Ints
     scales: Floats
@@ -44,8 +45,9 @@ class _Drawn(NamedTuple):
 
 
 class EstimateState(WholePoolState):
-    """A query's note in the ledger holds its `draw`: the row's `chance` among so many `rows`, and
-    its `controls`. A drawn row stays drawn, and is asked again until it is answered or has failed.
+    """A query's note in the ledger holds its `draw`: the row's `chance` among so many `rows`, its
+    `controls`, and the chances' `unevenness`. A drawn row stays drawn, and is asked again until it
+    is answered or has failed.
     """
 
     @cached_property
@@ -86,11 +88,12 @@ class EstimateState(WholePoolState):
         (order, chances), found = self._order, []
         expected = np.column_stack([self._residuals[0][order], self._moments.means[order, 1]])
         controls = inference.left_to_draw(expected) - expected / chances[:, None]
+        uneven = inference.unevenness(chances)
         places = dict(zip(order[:LEAST_LISTED].tolist(), range(LEAST_LISTED), strict=False))
         for query in queries:
             note = {}
             if (n := places.get(query.x)) is not None:
-                draw = {"chance": float(chances[n]), "rows": len(order) - n}
+                draw = {"chance": float(chances[n]), "rows": len(order) - n, "unevenness": uneven}
                 note = {"draw": {**draw, "controls": controls[n].tolist()}}
             found.append({"forecast": note, **self.task.reader.locator.describe(query.x)})
         return found
@@ -181,6 +184,7 @@ class EstimateState(WholePoolState):
             rows[places][kept],
             np.array([own["chance"] for own in draws])[kept],
             np.array([own["controls"] for own in draws]).reshape(-1, 2)[kept],
+            np.array([own["unevenness"] for own in draws])[kept],
             (self._terms[rows].cumsum(axis=0) - self._terms[rows])[places][kept],
             left[kept],
             (left / np.maximum(recorded, 1))[kept],
@@ -200,7 +204,7 @@ class EstimateState(WholePoolState):
         drawn, kept = self._drawn, self._is_closed[self._drawn.rows]
         totals = drawn.earlier + self._terms[drawn.rows] * (drawn.scales / drawn.chances)[:, None]
         weights, controls = inference.draw_weights(drawn.chances, drawn.left), drawn.controls
-        usual = self._draw_sizes.mean() if kept.any() else 0.0
+        usual = np.mean(self._draw_sizes * drawn.unevenness[kept]) if kept.any() else 0.0
         controls = controls * drawn.scales[:, None]
         return Draws(totals[kept], controls[kept], weights[kept], self._missed * float(usual))
 
@@ -258,16 +262,15 @@ class EstimateState(WholePoolState):
             return np.empty(0)
         unit = 0.0
         if len(rows):
-            first = chances * np.cumprod(
-                np.append(1, 1 - chances[:-1])
-            )  # their chances in the next draw
+            first = inference.first_chances(chances)
             means, variances = (own[rows] for own in self._residuals)
             doubt = UNFORESEEN_VARIANCE * (means.var() + variances.mean())
             unit = (
                 float(np.sum((variances + doubt / (1 + self.labels.count / 100)) / first))
                 * weights[len(drawn.rows)]
             )
-        sizes, counts = weights * left, len(self._draws) + np.arange(1, is_new.sum() + 1)
+        uneven = np.append(drawn.unevenness, np.full(len(rows), inference.unevenness(chances)))
+        sizes, counts = weights * left * uneven, len(self._draws) + np.arange(1, is_new.sum() + 1)
         missed = self._missed * (sizes[~is_new].sum() + sizes[is_new].cumsum()) / counts
         total = max(float(self._terms[:, 1].sum()), 1e-300)
         found = inference.projected_sds(self._draws, weights[is_new], unit, total, missed)
