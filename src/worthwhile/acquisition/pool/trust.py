@@ -10,6 +10,7 @@ whether the row is worth asking about. So asking counts as one of its actions. I
 other columns, a like term values what the answer shows of the residuals.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -20,10 +21,9 @@ from worthwhile.acquisition import constants
 from worthwhile.acquisition.pool.estimator import Effort, Estimator
 from worthwhile.acquisition.pool.probit_sweep import downdate
 from worthwhile.acquisition.pool.state import PoolState
-from worthwhile.arrays import Floats, Ints
+from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.predictions.classes import RecalibratedClasses
 from worthwhile.beliefs.predictions.trust import LogOdds
-from worthwhile.core.belief import forecasts
 from worthwhile.core.decision import CHANCES, SCORES
 from worthwhile.decisions.table import PayoffTable
 
@@ -79,8 +79,11 @@ class TrustEstimator(Estimator):
         """Forecasts are worked out once, since among many classes they cost more than all else."""
         rows = np.unique(np.concatenate([state.targets, state.queries.rows, state.pending]))
         belief, x = cast(RecalibratedClasses, state.belief), state.x.take(rows)
-        chances, targets = forecasts(belief, x), np.searchsorted(rows, state.targets)
-        evpi, gini = state.decision.evpi(chances), 1 - np.einsum("rc,rc->r", chances, chances)
+        chances, targets = belief.predict(x).probabilities, np.searchsorted(rows, state.targets)
+        evpi, gini = (
+            _in_blocks(state.decision.evpi, chances),
+            1 - np.einsum("rc,rc->r", chances, chances),
+        )
         prices = np.full(len(rows), np.inf) if state.asking is None else state.asking[rows]
         odds, partial = belief.uncertainty(x.take(targets))[0], np.zeros(len(rows))
         table = cast(PayoffTable, state.decision)
@@ -114,6 +117,12 @@ class TrustEstimator(Estimator):
     def _condition(self, picks: Ints) -> None:
         for latent in self._latents:
             latent.condition(picks[0])
+
+
+def _in_blocks(work: Callable[[Floats], Floats], chances: Floats) -> Floats:
+    """Blocks that fit in the processor's cache are several times as quick as the whole."""
+    parts = blocks(len(chances), 32 * chances.shape[1])
+    return np.concatenate([work(chances[rows]) for rows in parts])
 
 
 def _partial_evpi(table: PayoffTable, chances: Floats, odds: LogOdds, prices: Floats) -> Floats:

@@ -154,6 +154,6 @@ def hats(values: Floats, knots: Floats) -> Floats:
 
     Beyond the knots it is constant.
     """
-    is_blank = np.isnan(values)
-    columns = [np.interp(values, knots, own) for own in np.eye(len(knots))]
-    return np.column_stack([np.where(is_blank, 0, columns).T, is_blank])
+    places = np.interp(values, knots, np.arange(len(knots)))
+    places[np.isnan(values)] = len(knots)
+    return np.maximum(1 - np.abs(places[:, None] - np.arange(len(knots) + 1)), 0)

@@ -132,7 +132,9 @@ class Trust:
 
     def _log_odds(self, top: Ints, offsets: Floats, x: Floats) -> LogOdds:
         mean = offsets + x @ self.weights + self.shifts[top]
-        return LogOdds(top, mean, (x - self.couplings[top]) @ self.root, self.variances[top])
+        loadings = x @ self.root
+        loadings -= (self.couplings @ self.root).take(top, axis=0)
+        return LogOdds(top, mean, loadings, self.variances[top])
 
     def _design(self, stated: Statements) -> tuple[Floats, Floats]:
         """The stated log odds, and the regressors. This is a part of a saved model's format.

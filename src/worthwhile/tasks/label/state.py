@@ -134,7 +134,7 @@ class LabelState:
         )
         if self._doubts is None:
             return state
-        rng, most = np.random.default_rng([*self.seed, 9]), max(DOUBTED_ROWS // 2, self._dense_rows)
+        rng, most = np.random.default_rng([*self.seed, 9]), self._dense_rows
         return state.thinned(self._doubts[state.targets], most, rng)
 
     def pool_problem(self, state: PoolState, fallible: FallibleQueries | None = None) -> Problem:
