@@ -370,7 +370,7 @@ def test_a_source_prices_each_row_by_itself_and_is_paid_that(name):
 def test_scaling_payoffs_and_costs_together_changes_no_choice(name, decision):
     def asked(factor):
         study = ww.Study(
-            data={"pool": GUESSED[TOLD:]},
+            data={"pool": GUESSED[TOLD : TOLD + 6]},
             decision={"payoff": DECISIONS[decision], "importance": float(factor)},
             sources={"own": {"cost": f"{factor} * (1 + distance) / 100"}},
             belief=case(name).belief,

@@ -144,6 +144,7 @@ def test_predictions_follow_scikit_learn():
 
     _, model, decided = case("sampled")
     assert model.predict(ROWS["debt"].tolist()) == pytest.approx(decided["mean"])
+    assert model.predict(ROWS["debt"]) == pytest.approx(decided["mean"])
     assert not hasattr(model, "classes_")
     with pytest.raises(ValueError, match="about a number"):
         model.predict_proba(ROWS)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
+from sklearn.datasets import load_digits
 
 import worthwhile as ww
 from worthwhile.beliefs import Observations
@@ -206,17 +207,35 @@ def test_a_numbers_bias_and_the_size_of_its_errors_are_learned():
             r"row 1, column 'guess': the prediction 'wolf' is not an outcome",
         ),
         ({"sure": 7}, STATED, "7 is not a probability from 0 to 1"),
+        ({"sure": [0.9, 85, 90, 70, 60]}, STATED, "row 1.*0.9 looks like a share"),
+        ({"guess": ""}, STATED, "hold no prediction"),
         ({"sure": "high"}, STATED, "'high' is not a number"),
         ({}, {"prediction": "gues"}, "Did you mean 'guess'"),
         ({}, {"confidence": "sure"}, "goes with `prediction`"),
         ({}, {"prediction": "guess", "half_life": "1 day"}, "do not go with 'half_life'"),
         ({"p_cat": 1}, {"probabilities": "p_*"}, "no column for the outcome 'dog'"),
-        ({}, {"probabilities": "sure"}, "no columns match"),
+        ({}, {"probabilities": "sure"}, "say which outcome"),
     ],
 )
 def test_bad_columns_are_refused(change, belief, message):
     with pytest.raises(ww.WorthwhileError, match=message):
         study_of(guessed(5)[0].assign(**change), belief)
+
+
+def test_one_percentage_among_shares_is_refused():
+    with pytest.raises(ww.WorthwhileError, match=r"row 20.*85 is not a probability"):
+        study_of(guessed(20)[0].assign(sure=[0.9] * 19 + [85]))
+
+
+def test_init_takes_no_stray_prediction_for_an_outcome_unseen(cli):
+    rows, truth = guessed(300)
+    rows.loc[0, "guess"] = "dogs"
+    rows.assign(truth=truth).to_csv("rows.csv", index=False)
+    assert (
+        "'dogs' is not an outcome"
+        in cli("init", "rows.csv", "--prediction", "guess", "--truth", "truth").err
+    )
+    assert "seldom predicted: 'dogs'" in cli("init", "rows.csv", "--prediction", "guess").out
 
 
 def test_labellers_do_not_see_the_models_answer():
@@ -258,7 +277,10 @@ def test_votes_are_suspected_by_what_a_check_is_worth():
 
 
 def test_the_demo_and_its_suspects(cli, monkeypatch):
-    monkeypatch.setattr("worthwhile.demos.review.BATCH", 150)
+    digits = load_digits(as_frame=True)
+    digits.data, digits.target = digits.data[:400], digits.target[:400]
+    monkeypatch.setattr("worthwhile.demos.review.load_digits", lambda as_frame: digits)
+    monkeypatch.setattr("worthwhile.demos.review.BATCH", 40)
     ours, threshold, *_ = cli("demo", "review", "--runs", 1, "--json").json["policies"]
     assert ours["total"] < threshold["total"]
     for _ in range(2):

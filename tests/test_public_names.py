@@ -14,7 +14,7 @@ EXPORTS = {
     "": "Ability Audit Band Consensus Forecast Model Offer Optimized Query Status Study Told "
     "WorthwhileError aggregate optimize plot",
     "beliefs": "BCMAC Belief Categorical Dirichlets FunctionSet LinearGaussian Mixture Normal "
-    "Observations ProbitProcess",
+    "Observations ProbitProcess LeastSquaresProcess",
     "decisions": "Decision PayoffTable",
     "sources": "Inputs Source",
     "estimators": "BCMACClassifier BCMACRegressor BayesianClassifier BayesianMixture "
@@ -55,7 +55,8 @@ SIGNATURES = {
     "Study.kind.fget": "(self)",
     "Study.belief": "(self)",
     "Study.model": "(self)",
-    "Model.load": "(path)",
+    "Study.suspects": "(self)",
+    "Model.load": "(path, *, encoder=None, picture_encoder=None)",
     "Model.save": "(self, path)",
     "Model.decide": "(self, frame, *, client=None)",
     "Model.predict": "(self, frame)",
@@ -168,8 +169,8 @@ FIELDS = {
     "Query": "id item x source value cost",
     "Status": "verdict reason observations pending spent expected_payoff reserved budget unit "
     "audit warnings kind setting classes earned sources accuracy payoff_low payoff_high "
-    "baseline_payoff",
-    "Audit": "rows payoff low high confidence forecast answers",
+    "baseline_payoff conclusion",
+    "Audit": "rows payoff low high confidence forecast answers fixed_low fixed_high",
     "Optimized": "setting expected_payoff spent status experiments study",
     "Told": "new repeated blank moved",
     "Offer": "query action expected_payoff value cost action_for",
@@ -186,11 +187,13 @@ COMMANDS = {
     "demo": "name --runs",
     "init": "table --out -o --outcomes --id --known --truth --ignore --uses --cost --budget "
     "--decimal --day-first --kind --layer --print --source --separator --header --encoding "
-    "--mistake --encoder --no-encoder --picture-encoder",
+    "--mistake --encoder --no-encoder --picture-encoder --prediction --confidence "
+    "--probabilities --estimate --among --within --level --choose",
     "ask": "study -n --number --source --out -o --force --audit --pending --among --scheduler",
     "tell": "study query_id label --file --cost --at --seconds --confidence",
     "status": "study",
-    "decide": "study rows --out -o --optimum --scheduler",
+    "decide": "study rows --out -o --optimum --scheduler --encoder --picture-encoder",
+    "suspects": "study -n --number --out -o",
     "replay": "study --truth --policies --seeds --max-labels --max-experiments --plot "
     "--accuracy --votes --scheduler",
     "run": "study command --source --max-experiments --max-queries --timeout --parallel "

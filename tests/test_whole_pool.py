@@ -1,6 +1,7 @@
 """One decision for the whole pool: an estimate of its mean, or a choice among options."""
 
 import itertools
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from test_predictions import NAMES, STATED, guessed, to_the_stop
 import worthwhile as ww
 from worthwhile.acquisition import active_inference as inference
 from worthwhile.acquisition.audit import fixed_size_interval, mean_interval
-from worthwhile.acquisition.selection import Cases, Totals
+from worthwhile.acquisition.selection import Cases, LogitTotals
 from worthwhile.tasks.label import choosing, moments
 
 ROWS, TRUTH = guessed(1000, lambda rows: rows["sure"] ** 2)
@@ -184,6 +185,13 @@ def test_draws_outlast_an_export_and_a_new_formula_but_not_a_new_pool():
         assert "since 200 of the rows were drawn" in study.status().warnings[0]
 
 
+def test_a_stored_estimate_keeps_its_interval():
+    shutil.copytree(Path(__file__).parent / "formats" / "2", ".", dirs_exist_ok=True)
+    with ww.Study.open("estimate.toml") as study:
+        study.import_ledger("estimate.jsonl")
+        assert study.decide().iloc[0].tolist() == pytest.approx([0.3109, 0.0, 0.7083], abs=1e-3)
+
+
 def test_an_audit_of_fixed_size_is_about_as_narrow_as_a_binomial_interval():
     samples = -1.0 * (np.random.default_rng(0).random((500, 200)) < 0.15)
     lows, highs = np.transpose([fixed_size_interval(own, 0 * own, -1, 0, 0.95) for own in samples])
@@ -216,9 +224,9 @@ def choice_of(rows, cost=1, **keys):
 def test_the_totals_are_near_those_of_the_exact_posterior():
     rng = np.random.default_rng(0)
     payoffs = 1.0 * (rng.integers(2, size=(60, 1, 2)) == np.arange(2)[:, None])
-    cases, seen = Cases(np.zeros((60, 2)), payoffs, True), (payoffs[:30, 1, 0] > 0).astype(int)
+    cases, seen = Cases(np.zeros((60, 2)), payoffs), (payoffs[:30, 1, 0] > 0).astype(int)
     seen[::6] = 1 - seen[::6]
-    totals = Totals(cases, np.arange(30), payoffs[np.arange(30), seen], seen)
+    totals = LogitTotals(cases, np.arange(30), payoffs[np.arange(30), seen], seen)
     says = rng.normal(0, 0.8, (100_000, 2))
     shared = rng.normal(2.5, 2, (100_000, 1)) / 2
     logs = np.einsum("rco,do->drc", payoffs, says - says.mean(axis=1, keepdims=True) + shared)
@@ -267,29 +275,54 @@ def test_a_choice_is_exact_once_all_is_known_and_buys_nothing_if_labels_are_dear
     assert "rests on 500 rows" in choice_of(models([0.8, 0.85])[0]).status().warnings[0]
 
 
-def test_a_choice_between_models_of_a_number():
-    rng = np.random.default_rng(0)
-    truth = rng.normal(size=300)
-    rows = pd.DataFrame(
-        {name: truth + sd * rng.normal(size=300) for name, sd in (("a", 0.6), ("b", 0.4))}
-    )
-    study = choice_of(rows, 20, outcomes=None, choose={name: f"-abs(y - {name})" for name in rows})
-    assert 8 <= len(to_the_stop(study, truth, 20)) < 150
-    assert study.decide()["action"][0] == "b"
+@pytest.mark.parametrize("seed", range(3))
+def test_a_choice_between_models_of_a_number(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.normal(size=600)
+    rows = pd.DataFrame({"flat": 0 * truth, "good": truth + 0.75 * rng.normal(size=600)})
+    study = choice_of(rows, 3, outcomes=None, choose={n: f"-abs(y - {n})" for n in rows})
+    assert 20 <= len(to_the_stop(study, truth, 20)) < 300
+    status, paid = study.status(), -20_000 * np.abs(rows["good"] - truth).mean()
+    assert status.conclusion["action"] == "good"
+    assert status.expected_payoff == pytest.approx(paid, abs=status.payoff_high - status.payoff_low)
+
+
+def test_skipped_draws_hold_up_the_stop_and_are_warned_of():
+    study = study_of({"within": 0.1})
+    asked = study.ask(200, force=True)
+    skipped = [own for own in asked[:150] if TRUTH[int(own.item) - 1] != own.x["guess"]]
+    answer(study, [own for own in asked[:150] if own not in skipped])
+    study.cancel(*(own.id for own in study.pending()))
+    status = study.status()
+    assert (status.verdict, "drawn rows have no answer" in status.warnings[0]) == ("continue", True)
+    assert {own.item for own in skipped[:-3]} <= {
+        *(str(row + 1) for row in to_the_stop(study, TRUTH))
+    }
+    assert study.status().observations <= 150
+    assert study.status().warnings == ()
+
+
+def test_a_column_that_is_compared_with_the_answer_must_hold_outcomes():
+    rows = models([0.8, 0.9], 30)[0]
+    with pytest.raises(ww.WorthwhileError, match="no cell of the column 'm1' is an outcome"):
+        choice_of(rows.assign(m1=True))
+    rows.loc[0, "m1"] = "dogs"
+    assert "'dogs', which is no outcome" in choice_of(rows).status().warnings[0]
 
 
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
         ({"within": None}, "either the half-width"),
-        ({"loss": "squared"}, "either the half-width"),
+        ({"loss": "squared"}, "not both"),
+        ({"within": 5}, "five points is 0.05"),
         ({"within": 0}, "decision.within"),
         ({"level": 95}, "decision.level"),
         ({"mistake": 1}, "does not go with 'mistake'"),
         ({"estimate": "y == 'wolf'"}, "'wolf' is not an outcome"),
         ({"estimate": "sure"}, "does not depend on the answer"),
         ({"estimate": "1 / (y == guess)"}, "not a finite number for .*row 1"),
-        ({"among": "guess == 'wolf'"}, "must be true for some row"),
+        ({"among": "guess == 'dogs'"}, "true for some row.*Did you mean 'dog'"),
         ({"outcomes": None}, "with no `outcomes` the answer is a number"),
         ({"estimate": None, "mistake": 1}, "within goes with"),
         ({"estimate": None, "within": None, "choose": {"a": "y == guess"}}, "two options or more"),

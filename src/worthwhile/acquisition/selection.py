@@ -1,4 +1,4 @@
-"""Which of several options pays most on a whole pool, and what answers would show of that.
+"""The options' total payoffs on a pool whose answers are classes.
 
     p(outcome | row) ∝ forecast × exp(Σ_options weight × the option's payoff for that outcome)
 
@@ -7,28 +7,29 @@ from their consensus, yet the answers can show that any one of them is better th
 weights have a normal prior and a Laplace posterior, and the totals are taken to be jointly normal.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy.special import softmax
 
 from worthwhile.acquisition import constants
+from worthwhile.acquisition.totals import DRAWS, Totals
 from worthwhile.arrays import Floats, Ints, blocks
 
-NEWTON_STEPS, MOST_INTERCEPTS, CONTENDERS, DRAWS = 20, 30, 24, 4000
+NEWTON_STEPS, MOST_INTERCEPTS = 20, 30
 
 
 @dataclass(frozen=True, eq=False)
 class Cases:
     """Each row's possible outcomes, with their `logs` before any answer, (rows, cases), and each
-    option's `payoffs`, (rows, cases, options). `are_classes` if all rows have the same cases.
+    option's `payoffs`, (rows, cases, options).
     """
 
     logs: Floats
     payoffs: Floats
-    are_classes: bool
 
     @cached_property
     def scale(self) -> float:
@@ -37,7 +38,7 @@ class Cases:
 
     @property
     def intercepts(self) -> int:
-        return self.logs.shape[1] * (self.are_classes and self.logs.shape[1] <= MOST_INTERCEPTS)
+        return self.logs.shape[1] * (self.logs.shape[1] <= MOST_INTERCEPTS)
 
     def regressors(self, rows: Ints | slice) -> Floats:
         """The payoffs in units of `scale`, and then any intercepts: (rows, cases, weights)."""
@@ -65,10 +66,10 @@ class Cases:
         return mean, covariance
 
 
-class Totals:
+class LogitTotals(Totals):
     """The options' total payoffs, once the rows `answered` have paid `paid`, (rows, options).
 
-    Those rows' outcomes were the `seen` cases, if they are classes.
+    Their outcomes were those `seen`.
     """
 
     def __init__(self, cases: Cases, answered: Ints, paid: Floats, seen: Ints) -> None:
@@ -80,19 +81,6 @@ class Totals:
         mean, self._luck = cases.summed(self.open, self._weights)
         self.mean = cases.scale * (statistics + mean)[: self._count]
         self.covariance = self._covariance(self._luck, self._precision)
-
-    @cached_property
-    def chances(self) -> Floats:
-        """Each option's chance of paying most. Options that always pay the same share theirs."""
-        drawn = self.mean + _normal_draws(self.covariance)
-        spread = np.sqrt(self.covariance.diagonal().max(initial=0))
-        slack = 1e-5 * spread + 1e-9 * np.abs(self.mean).max()
-        is_best = drawn >= drawn.max(axis=1, keepdims=True) - slack
-        return (is_best / is_best.sum(axis=1, keepdims=True)).mean(axis=0)
-
-    @property
-    def evpi(self) -> float:
-        return self._gain(self.covariance)
 
     def scores(self) -> Floats:
         """What each open row's answer adds to a plan of many: the variance that it explains of each
@@ -112,38 +100,11 @@ class Totals:
             found[part] = np.sum(moved.reshape(len(deviations), -1) ** 2, axis=1)
         return found
 
-    def values(self, rows: Ints) -> Floats:
-        """What each answer gains when these open rows are asked in order.
-
-        The first few seldom change the choice, so each is given an equal part in the gain of the
-        plan that it starts: these are the slopes of the gains' concave envelope.
-        """
-        grid = np.unique(np.geomspace(1, len(rows), 2 + int(2 * np.log2(len(rows)))).round())
-        counts: Ints = np.append(0, grid).astype(int)
-        gains, taken = [0.0], 0 * self._luck
+    def _explained(self, rows: Ints, counts: Ints) -> Iterator[Floats]:
+        taken = 0 * self._luck
         for start, end in pairwise(counts.tolist()):
             taken = taken + self._cases.summed(rows[start:end], self._weights)[1]
-            left = self._covariance(self._luck - taken, self._precision + taken)
-            gains.append(self._gain(self.covariance - left))
-        found, at = np.zeros(len(rows)), 0
-        while at < len(counts) - 1:
-            slopes = (np.array(gains[at + 1 :]) - gains[at]) / (counts[at + 1 :] - counts[at])
-            end = at + 1 + int(slopes.argmax())
-            found[counts[at] : counts[end]], at = max(slopes.max(), 0), end
-        return found
-
-    @cached_property
-    def _contenders(self) -> Ints:
-        """The leader, and the options that are fewest standard deviations behind it."""
-        best, own = self.mean.argmax(), self.covariance
-        gaps = np.sqrt(np.maximum(own.diagonal() + own[best, best] - 2 * own[best], 1e-300))
-        return np.argsort((self.mean[best] - self.mean) / gaps, kind="stable")[:CONTENDERS]
-
-    def _gain(self, covariance: Floats) -> float:
-        """The expected gain from choosing after the means have moved with this covariance."""
-        some = self._contenders
-        drawn = self.mean[some] - self.mean.max() + _normal_draws(covariance[np.ix_(some, some)])
-        return max(0.0, float(drawn.max(axis=1).mean()))
+            yield self.covariance - self._covariance(self._luck - taken, self._precision + taken)
 
     def _covariance(self, luck: Floats, precision: Floats) -> Floats:
         """That of the totals: from the open rows' own `luck`, and from the unknown weights."""
@@ -159,7 +120,7 @@ class Totals:
         # The options' own says cancel where they all agree.
         own = np.diag(sds) - np.outer(is_option, sds * is_option) / count
         prior = np.linalg.inv(own @ own.T + np.outer(shared, shared))
-        weights = usual = constants.CONSENSUS * cases.are_classes * is_option / count
+        weights = usual = constants.CONSENSUS * is_option / count
         for _ in range(NEWTON_STEPS):
             mean, covariance = cases.summed(answered, weights)
             pull = statistics - mean - prior @ (weights - usual)
@@ -169,16 +130,3 @@ class Totals:
             if pull @ step < 1e-3:
                 break
         return weights, precision
-
-
-def _normal_draws(covariance: Floats) -> Floats:
-    """Draws of mean 0, in antithetic pairs, from the same numbers each time: (DRAWS, options)."""
-    rates, modes = np.linalg.eigh(covariance)
-    root = (modes * np.sqrt(np.maximum(rates, 0))) @ modes.T
-    drawn = _standard_draws(len(root)) @ root
-    return np.vstack([drawn, -drawn])
-
-
-@lru_cache(4)
-def _standard_draws(options: int) -> Floats:
-    return np.random.default_rng(0).standard_normal((DRAWS // 2, options))

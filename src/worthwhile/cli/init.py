@@ -14,6 +14,8 @@ from worthwhile.errors import WorthwhileError, listed
 if TYPE_CHECKING:
     from worthwhile.tasks.pool import Pool
 
+FEW_OUTCOMES = 20
+
 
 def _for_models(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="From a model that you have")
@@ -51,7 +53,9 @@ def init(
     picture_encoder: Annotated[str | None, typer.Option(help="The model for pictures.")] = None,
     prediction: Annotated[str | None, _for_models("A column of a model's answers.")] = None,
     confidence: Annotated[str | None, _for_models("A column of its confidences.")] = None,
-    probabilities: Annotated[str | None, _for_models("Or its probabilities: 'p_*'.")] = None,
+    probabilities: Annotated[
+        str | None, _for_models("Or its probabilities: 'p_*', or spam=score.")
+    ] = None,
     estimate: Annotated[
         str | None, _for_models("`accuracy`, or a formula whose mean is wanted: \"y == 'spam'\".")
     ] = None,
@@ -147,6 +151,10 @@ def init(
         lines.append(
             "If those are amounts rather than classes, start again with --outcomes number."
         )
+    if prediction and not outcomes and 0 < len(names) <= FEW_OUTCOMES:
+        lines += _seldom_predicted(pool, prediction)
+    if is_label and (prediction or choose) and not (pool.show or pool.id):
+        lines.append("Labellers will see only a row's number. Give them columns under `show`.")
     if not (known or truth):
         lines.append(
             "If one of those columns holds the answers, name it under `known` or `ignore`."
@@ -161,6 +169,18 @@ def init(
     found = {"rows": len(pool), "id": pool.id, "columns": pool.kinds, "outcomes": names}
     found |= {"encoder": keys.get("encoder"), "pictures": pool.pictures, "vectors": [*pool.vectors]}
     answer(as_json, {"study": str(path), **found}, lines)
+
+
+def _seldom_predicted(pool: "Pool", column: str) -> list[str]:
+    from worthwhile.io.cells import key
+
+    counts = pool.table.cells[pool.table.column(column, "--prediction")].map(key).value_counts()
+    if not (rare := [name for name, count in counts.items() if name and 200 * count < len(pool)]):
+        return []
+    return [
+        f"These are seldom predicted: {listed(rare)}. If any is a slip, take it out of the "
+        "outcomes, and give its outcome under `renamed` in [decision]."
+    ]
 
 
 def _is_file_name(name: str) -> bool:

@@ -29,6 +29,7 @@ class Expression:
     evaluate: Callable[[Arrays], Any]
     comparisons: tuple[tuple[str, str], ...] = ()
     declared: str | float | None = None
+    equated: tuple[tuple[str, str], ...] = ()
 
     def __call__(self, arrays: Arrays, shape: tuple[int, ...]) -> Floats:
         """A read-only result of this shape."""
@@ -54,7 +55,9 @@ def expression(
     is_column = key(declared) in map(key, columns) and not declared.strip().isidentifier()
     formula = parse_formula(f"`{declared}`" if is_column else declared, columns, place, own)
     names = frozenset(formula.uses.values())
-    return Expression(declared, place, names, formula.evaluate, formula.comparisons, declared)
+    return Expression(
+        declared, place, names, formula.evaluate, formula.comparisons, declared, formula.equated
+    )
 
 
 def _constant(value: float, _: Arrays) -> float:

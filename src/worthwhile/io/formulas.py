@@ -138,6 +138,17 @@ class Formula:
             and isinstance(other.value, str)
         )
 
+    @property
+    def equated(self) -> tuple[tuple[str, str], ...]:
+        """Each two names that are tested for being equal, in both orders."""
+        return tuple(
+            (self.uses.get(one.id, one.id), self.uses.get(other.id, other.id))
+            for node in ast.walk(self.tree)
+            if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq)
+            for one, other in itertools.permutations([node.left, node.comparators[0]])
+            if isinstance(one, ast.Name) and isinstance(other, ast.Name)
+        )
+
     def __call__(self, columns: Mapping[str, Any], rows: int) -> Floats:
         """The formula's value on each of `rows` rows, given the columns that it uses."""
         return np.broadcast_to(self.evaluate(columns), rows).copy()

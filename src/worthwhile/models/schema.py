@@ -36,6 +36,8 @@ class Schema:
 
     def framed(self, rows: Any) -> Any:
         """A DataFrame of a mapping, a Series, a list of mappings, or an array. Others are kept."""
+        if isinstance(rows, pd.Series) and [rows.name] == [*self.kinds]:  # the only input's column
+            return rows.to_frame()
         if isinstance(rows, pd.Series):
             return pd.DataFrame([rows.to_dict()])
         if isinstance(rows, Mapping):

@@ -372,8 +372,9 @@ class Study:
     def optimum(self) -> pd.DataFrame:
         """The settings in contention, or the options of a choice, each with its `chance_best`."""
         engine = self._engine
-        if not (engine.is_about_the_pool and cast(Any, engine.settings).decision.choose):
-            engine.require("optimize", "optimum")
+        is_choice = engine.is_about_the_pool and cast(Any, engine.settings).decision.choose
+        if not (is_choice or self.kind == "optimize"):
+            raise WorthwhileError("`optimum` is for optimize studies, and for those that `choose`.")
         with self._engine.state() as state:
             return cast(Any, state).optimum()
 

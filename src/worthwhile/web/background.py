@@ -90,7 +90,8 @@ def download(study: Study, name: str, title: str) -> bytes:
 
 
 def _decided(study: Study, rows: Any) -> pd.DataFrame:
-    return study.decide(rows).reset_index(drop=study.kind == "optimize")
+    is_one_row = study.kind == "optimize" or engine_of(study).is_about_the_pool
+    return study.decide(rows).reset_index(drop=is_one_row)
 
 
 def _pool() -> ProcessPoolExecutor:

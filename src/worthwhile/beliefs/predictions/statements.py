@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Flags, Floats, Ints
-from worthwhile.errors import InputError, quoted, suggestion
+from worthwhile.errors import InputError, listed, quoted, suggestion
 from worthwhile.io.cells import MISSING, key
 from worthwhile.io.columns import Kind
 from worthwhile.io.typed_rows import TypedRows
@@ -72,6 +72,13 @@ class ModelColumns:
             return Statements(rows[self.prediction or ""], stated, none)
         if self.confidence:
             confidence = self._chances(rows, [self.confidence], place)[:, 0]
+        if self.certainty > 1 and len(
+            low := np.flatnonzero((confidence > 0) & (confidence < 0.01))
+        ):
+            raise InputError(
+                f"{place(int(low[0]), self.confidence or '')}: the confidences are percentages, "
+                f"and {100 * confidence[low[0]]:g} looks like a share. Write it from 1 to 100."
+            )
         if not self.probabilities:
             return Statements(self._classes(rows, place), confidence, none)
         chances, is_given = self._probabilities(rows, place)
@@ -109,10 +116,12 @@ class ModelColumns:
         codes, spellings = pd.factorize(rows[name])
         found = np.array([self._positions.get(key(own), -1) for own in spellings], int)[codes]
         if len(wrong := np.flatnonzero(found < 0)):
-            cell = rows[name][wrong[0]]
+            cell, *others = pd.unique(rows[name][wrong])
+            more = f" Nor is {listed(others, 5)}." if others else ""
             raise InputError(
-                f"{place(int(wrong[0]), name)}: the prediction {quoted(cell)} is not an outcome. "
-                f"Correct it, or leave it blank. {suggestion(cell, self.outcomes)}"
+                f"{place(int(wrong[0]), name)}: the prediction {quoted(cell)} is not an outcome."
+                f"{more} {suggestion(cell, self.outcomes)} Correct such cells, leave them blank, "
+                "or give their outcomes under `renamed` in [decision]."
             )
         return found
 

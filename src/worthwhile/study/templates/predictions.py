@@ -12,6 +12,11 @@ from worthwhile.study.templates.toml import toml_line, toml_name, toml_value
 
 USUAL_WITHIN = 0.02
 _NAMED_FORMULA = re.compile(r"([\w -]+)=(?!=)(.+)", re.DOTALL)
+_SPELLED_OUT = {
+    "precision": """--estimate "y == 'CLASS'" --among "COLUMN == 'CLASS'\"""",
+    "recall": """--estimate "COLUMN == 'CLASS'" --among "y == 'CLASS'\"""",
+    "share": """--estimate "y == 'CLASS'\"""",
+}
 _COMMENTS = {
     "prediction": "the model's answers. The study learns how far to trust them.",
     "confidence": "how sure it says that it is",
@@ -69,14 +74,21 @@ class ModelWishes:
     def belief_lines(self) -> str:
         given = {name: own for name in _COMMENTS if (own := vars(self)[name])}
         lines = [toml_line(name, own, "", _COMMENTS[name]) for name, own in given.items()]
+        outcome, is_named, column = (self.probabilities or "").partition("=")
+        if is_named:
+            lines[-1] = f"probabilities = {{ {toml_name(outcome)} = {toml_value(column)} }}"
         return "\n".join(["\n\n[belief]", *lines]) if lines else ""
 
     def estimate_lines(self, table: Table, is_numeric: bool) -> str:
         formula, predicted = self.estimate or "", self.predicted(table)
-        if key(formula) == "accuracy" and not table.find(formula):
-            if is_numeric or not predicted:
-                raise InputError("--estimate accuracy needs --prediction, a column of classes.")
-            formula = f"y == {_in_formula(predicted[0])}"
+        if (word := None if table.find(formula) else key(formula)) in _SPELLED_OUT:
+            raise InputError(f"--estimate: write {word} as {_SPELLED_OUT[word]}.")
+        if word == "accuracy" and is_numeric:
+            raise InputError('--estimate: a number has no accuracy. Try "abs(y - prediction)".')
+        if word == "accuracy" and not predicted:
+            raise InputError("--estimate accuracy needs --prediction, the model's column.")
+        if word in ("accuracy", "mean"):
+            formula = "y" if word == "mean" else f"y == {_in_formula(predicted[0])}"
         note = "THIS IS A PLACEHOLDER: " if self.within is None else ""
         within = USUAL_WITHIN if self.within is None else self.within
         lines = [

@@ -171,7 +171,7 @@ def scaffold(pool: Path, study: Path, wishes: Wishes) -> tuple[str, Pool, list[s
             raise InputError(
                 "List the possible answers with --outcomes, or give --outcomes number."
             )
-        outcomes = _outcomes(table, columns)
+        outcomes = _outcomes(table, columns[:1] if wishes.truth else columns)
     keys: dict[str, Any] = {}
     if isinstance(wishes.encoder, str):
         keys["encoder"] = _model_name(wishes.encoder, study)

@@ -14,9 +14,9 @@ from worthwhile.acquisition.active_inference import drawn_in_turn
 from worthwhile.acquisition.pool.interval import LEVELS
 from worthwhile.acquisition.pool.state import Queries
 from worthwhile.acquisition.ranked import RankedProblem
-from worthwhile.acquisition.selection import Cases, Totals
+from worthwhile.acquisition.selection import Cases, LogitTotals
+from worthwhile.acquisition.totals import SampledTotals, Totals
 from worthwhile.arrays import Floats, Ints
-from worthwhile.core.decision import CHANCES, SCORES
 from worthwhile.core.problem import Override, PlannedQuery, Problem
 from worthwhile.tasks.base import Summary
 from worthwhile.tasks.label.goals import Choice
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from worthwhile.tasks.label.task import LabelTask
 
 MOST_CELLS, LEAST_ROWS = 2 * 10**7, 500  # rows × outcomes × options
+LEAST_SAMPLE = 20  # answers that are numbers, before which nothing is valued
+SAMPLING = "The first few labels show how far the options differ. Until then none can be valued."
 
 
 class OptionPayoffs:
@@ -33,7 +35,7 @@ class OptionPayoffs:
 
     def __init__(self, task: "LabelTask") -> None:
         self._task, self._terms, count = task, cast(Choice, task.goal).terms, len(task.pool)
-        width = (len(task.answers.outcomes) or len(SCORES)) * len(self._terms)
+        width = (len(task.answers.outcomes) or 1) * len(self._terms)
         order = np.random.default_rng([task.settings.seed, 11]).permutation(count)
         self.rows = np.sort(order[: max(LEAST_ROWS, MOST_CELLS // width)])
         self._weights = task.end_use.weights * count / len(self.rows)
@@ -52,7 +54,7 @@ class OptionPayoffs:
         logs = np.zeros((len(self.rows), count))
         if task.has_prediction:  # its word is tempered, since the options may repeat it
             logs = np.log(task.fitter.prior_forecasts(self.rows) + 0.1 / count) / 2
-        return Cases(logs, self(self.rows, np.arange(count)[None]), True)
+        return Cases(logs, self(self.rows, np.arange(count)[None]))
 
 
 class ChoiceState(WholePoolState):
@@ -72,7 +74,10 @@ class ChoiceState(WholePoolState):
         return ranked.reset_index(drop=True)
 
     def problem(self, source: str | None) -> Problem:
-        """Rows are drawn by their scores, so that a batch does not repeat one kind of row."""
+        """Rows are drawn by their scores, so that a batch does not repeat one kind of row.
+
+        For a number they are a random sample, whatever their prices.
+        """
         totals, rows, prices = (
             self._totals,
             self.task.option_payoffs.rows,
@@ -81,6 +86,7 @@ class ChoiceState(WholePoolState):
         costs, scores = prices.min(axis=0)[rows[totals.open]], totals.scores()
         is_open, is_exhausted = costs <= min(self.budget.money, 1e300), np.isinf(costs).all()
         rates = scores[is_open] / (costs[is_open] + 1e-9 * costs[is_open].sum() + 1e-300)
+        rates = rates if self.task.answers.outcomes else scores[is_open]
         sizes = (rates / (rates.max(initial=0) or 1)) ** constants.FOCUS + 1e-200
         order = totals.open[is_open][drawn_in_turn(sizes, np.random.default_rng(self.seed))[0]]
         queries = Queries.cheapest(rows[order], prices[:, rows[order]])
@@ -96,42 +102,62 @@ class ChoiceState(WholePoolState):
 
     @property
     def warm_up(self) -> Override | None:
-        return None if self.task.answers.outcomes else super().warm_up
+        left = min(LEAST_SAMPLE - len(self.labelled[0]), len(self._totals.open))
+        if self.task.answers.outcomes or left <= 0:
+            return None
+        return Override(max(0, left - len(self.pending_rows)), SAMPLING)
 
     def describe(self, queries: Sequence[PlannedQuery]) -> list[dict[str, Any]]:
         return [{"forecast": {}, **self.task.reader.locator.describe(own.x)} for own in queries]
 
     def summary(self) -> Summary:
-        totals, (rows, uses) = (
-            self._totals,
-            (self.task.option_payoffs.rows, self.task.settings.decision.uses),
-        )
-        best, none = int(totals.mean.argmax()), np.empty(0, int)
-        first = Totals(self._cases, none, np.empty((0, len(totals.mean))), none).mean.argmax()
-        own = self._cases.payoffs[..., best]
-        # The rows to come differ from these, and the rows where all options agree are seldom asked.
-        stakes, is_sample = np.ptp(own, axis=1), uses or len(rows) < len(self.task.pool)
-        sampling = np.sum(stakes**2) / 4 * (1 + len(rows) / (uses or np.inf)) if is_sample else 0
-        wrong = constants.MISSPECIFICATION * stakes[totals.open].sum() / 4
-        sd = np.sqrt(max(totals.covariance[best, best], 0) + sampling + wrong**2)
-        low, high = np.clip(
-            totals.mean[best] + sd * ndtri(LEVELS), own.min(axis=1).sum(), own.max(axis=1).sum()
-        )
-        options = self.optimum().set_index("action")["chance_best"].to_dict()
+        totals = self._totals
+        payoff, sd = float(totals.mean.max()), np.sqrt(self._variance(int(totals.mean.argmax())))
+        low, high = payoff + sd * ndtri(LEVELS)
+        baseline = totals.mean.mean()  # for a number, nothing favours any option at first
+        if self.task.answers.outcomes:
+            cases, none = self.task.option_payoffs.classes, np.empty(0, int)
+            prior = LogitTotals(cases, none, np.empty((0, len(totals.mean))), none)
+            own, baseline = (
+                cases.payoffs[..., totals.mean.argmax()],
+                totals.mean[prior.mean.argmax()],
+            )
+            low, high = max(low, own.min(axis=1).sum()), min(high, own.max(axis=1).sum())
         return Summary(
             self.labels.count,
-            payoff := float(totals.mean[best]),
+            payoff,
             self.warnings(),
-            classes=options,
+            classes=self.optimum().set_index("action")["chance_best"].to_dict(),
             conclusion=self.conclusion,
-            no_forecast=None if self.task.answers.outcomes else self.no_forecast,
+            no_forecast=SAMPLING if self.warm_up else None,
             payoff_low=min(float(low), payoff),
             payoff_high=max(float(high), payoff),
-            baseline_payoff=float(totals.mean[first]),
+            baseline_payoff=float(baseline),
         )
+
+    def _variance(self, option: int) -> float:
+        """That of what an option will really pay. Rows to come differ from the pool's, and the rows
+        on which all the options agree are seldom asked.
+        """
+        totals, payoffs, uses = (
+            self._totals,
+            self.task.option_payoffs,
+            self.task.settings.decision.uses,
+        )
+        found, count = max(totals.covariance[option, option], 0), len(payoffs.rows)
+        if self.task.answers.outcomes:
+            stakes = np.ptp(payoffs.classes.payoffs[..., option], axis=1)
+            found += (constants.MISSPECIFICATION * stakes[totals.open].sum() / 4) ** 2
+            between = np.sum(stakes**2) / 4  # the most that it can be
+        else:
+            between = count * self._paid[:, option].var() if len(self._paid) else 0
+        is_sample = uses or count < len(self.task.pool)
+        return float(found + (between * (1 + count / (uses or np.inf)) if is_sample else 0))
 
     def warnings(self) -> list[str]:
         found = self.task.reader.locator.warnings(self.history)
+        if self.warm_up:
+            found.append(f"With under {LEAST_SAMPLE} labels, the payoffs and chances mean little.")
         if (count := len(self.task.option_payoffs.rows)) < len(self.task.pool):
             found.append(
                 f"With so many rows, outcomes and options, the choice rests on {count:,} rows "
@@ -140,24 +166,20 @@ class ChoiceState(WholePoolState):
         return found
 
     @cached_property
-    def _cases(self) -> Cases:
-        """A number's cases are spread over the belief's forecast, made without the row's answer."""
-        task, labels, payoffs = self.task, self.labels, self.task.option_payoffs
-        if task.answers.outcomes:
-            return payoffs.classes
-        forecasts = task.fitter.forecasts(labels, payoffs.rows)
-        told = np.array([label.row for label in labels.inside], int)
-        if len(some := np.flatnonzero(np.isin(told, payoffs.rows))):
-            forecasts[np.searchsorted(payoffs.rows, told[some])] = task.fitter.left_out(
-                labels, some
-            )
-        answers = forecasts[:, :1] + forecasts[:, 1:] * SCORES
-        logs = np.broadcast_to(np.log(CHANCES), answers.shape)
-        return Cases(logs, payoffs(payoffs.rows, answers), False)
+    def _answers(self) -> tuple[Ints, np.ndarray]:
+        """The answered rows among those that stand for the pool, and their answers."""
+        rows, answers = self.labelled
+        kept = np.isin(rows, self.task.option_payoffs.rows)
+        return rows[kept], answers[kept]
+
+    @cached_property
+    def _paid(self) -> Floats:
+        return self.task.option_payoffs(self._answers[0], self._answers[1][:, None])[:, 0]
 
     @cached_property
     def _totals(self) -> Totals:
-        (rows, answers), payoffs = self.labelled, self.task.option_payoffs
-        kept = np.isin(rows, payoffs.rows)
-        paid = payoffs(rows[kept], answers[kept, None])[:, 0]
-        return Totals(self._cases, np.searchsorted(payoffs.rows, rows[kept]), paid, answers[kept])
+        (rows, answers), payoffs = self._answers, self.task.option_payoffs
+        places = np.searchsorted(payoffs.rows, rows)
+        if self.task.answers.outcomes:
+            return LogitTotals(payoffs.classes, places, self._paid, answers)
+        return SampledTotals(len(payoffs.rows), places, self._paid)

@@ -24,6 +24,8 @@ LEAST_DRAWS, LEAST_LISTED = 20, 1000
 DRIFT = 0.005  # the share by which the rows left may differ from those that a draw was made among
 UNFORESEEN_VARIANCE = 0.1  # of all the terms', which early forecasts are taken to miss in each row
 FORECAST_SPREAD = 0.3  # of the logarithm of the labels needed, before any is drawn
+FIRST = "The first few labels show how far the answers vary."
+SKIPPED = "Rows that were drawn and passed over must be answered, or else `fail`."
 
 
 class _Drawn(NamedTuple):
@@ -72,7 +74,7 @@ class EstimateState(WholePoolState):
         again = drawn.rows[is_waiting & np.isfinite(cheapest[drawn.rows])]
         rows, chances = self._order
         sds, pending = self._projected(rows, chances), int(is_waiting.sum()) - len(again)
-        needed = max(0, self._needed(sds) - pending)
+        needed = max(self._needed(sds) - pending, int(np.isin(again, self._skipped).sum()))
         rows = np.append(again, rows)[: max(LEAST_LISTED, 2 * needed)]
         queries = Queries.cheapest(rows, prices[:, rows])
         # To pass over a row for a cheaper one would change the rows' chances.
@@ -81,6 +83,8 @@ class EstimateState(WholePoolState):
         queries = replace(queries, bonuses=np.maximum(-np.diff(losses), 0)[: len(rows)])
         problem = RankedProblem(queries.take(np.arange(count)), self.budget, float(losses[0]))
         problem.is_exhausted, problem.candidates = not len(rows), len(rows)
+        if self.no_forecast:  # the count rests on a guess, so it is not bought all at once
+            problem.candidates = min(len(rows), 2 * LEAST_DRAWS)
         problem.override = self._override(needed)
         return problem
 
@@ -119,6 +123,13 @@ class EstimateState(WholePoolState):
 
     def warnings(self) -> list[str]:
         found = self.task.reader.locator.warnings(self.history)
+        if self.no_forecast:
+            found.append("How many labels it takes is a guess until about ten have been answered.")
+        if skipped := len(self._skipped):
+            found.append(
+                f"{skipped:,} of the drawn rows have no answer, though later ones do. If they are "
+                "the hard ones, the estimate is off until they are answered."
+            )
         if failed := int(self._has_failed.sum()):
             found.append(
                 f"No source could answer for {failed:,} of the rows, so the estimate is about "
@@ -190,6 +201,13 @@ class EstimateState(WholePoolState):
             (left / np.maximum(recorded, 1))[kept],
             int(np.sum(~kept)),
         )
+
+    @cached_property
+    def _skipped(self) -> Ints:
+        """The rows that still have no answer, and were drawn before one that has."""
+        is_closed = self._is_closed[self._drawn.rows]
+        last = np.flatnonzero(is_closed).max(initial=0)
+        return self._drawn.rows[:last][~is_closed[:last]]
 
     @cached_property
     def _draw_sizes(self) -> Floats:
@@ -291,11 +309,13 @@ class EstimateState(WholePoolState):
     def _override(self, needed: int) -> Override | None:
         within, count = self._goal.within, len(self._draws)
         if within is None:
-            reason = "The first few labels show how far the answers vary."
+            reason = SKIPPED if len(self._skipped) else FIRST
             return Override(needed, reason) if needed else None
         reach, more = f"±{self._half_width:.2g}", f"{needed:,} more label{'s' * (needed != 1)}"
         if self._half_width <= within and not needed:
             return Override(0, f"The estimate is within {reach}, and ±{within:g} was asked for.")
+        if self._half_width <= within and len(self._skipped):
+            return Override(needed, SKIPPED)
         today = f"The estimate is within {reach}. " if np.isfinite(self._half_width) else ""
         plan = f"About {more}" if needed else "The labels that have been asked for"
         spread = FORECAST_SPREAD * (count + needed) / max(needed, 1)

@@ -32,6 +32,10 @@ class Mean:
     within: float | None
     loss: Estimate | None
 
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self.term, self.among
+
 
 @dataclass(frozen=True, eq=False)
 class Choice:
@@ -71,19 +75,27 @@ def row_decision(outcomes: Sequence[str], origin: str) -> Decision:
 
 
 def _mean(keys: DecisionKeys, outcomes: Sequence[str], pool: Pool, place: str) -> Mean:
-    if (keys.within is None) == (keys.loss is None):
+    if keys.within is not None and keys.loss is not None:
+        raise InputError(f"{place}: give `within` or `loss`, not both.")
+    if keys.within is None and keys.loss is None:
         raise InputError(
             f"{place}.estimate needs either the half-width at which to stop, as in within = 0.02, "
             "or what its error costs, as in loss = { absolute = 50000 }."
         )
-    term = _term(keys.estimate, pool, outcomes, f"{place}.estimate")
-    among = _term(1 if keys.among is None else keys.among, pool, outcomes, f"{place}.among")
+    term = Term(keys.estimate, pool, outcomes, f"{place}.estimate")
+    among = Term(1 if keys.among is None else keys.among, pool, outcomes, f"{place}.among")
     if not (term.reads_answer or among.reads_answer):
         raise InputError(f"{place}.estimate does not depend on the answer. Call that y.")
     if outcomes or not among.reads_answer:
         weights = among.table if outcomes else among(np.arange(len(pool)), np.zeros((1, 1)))
         if weights.min() < 0 or not weights.any():
-            raise InputError(f"{place}.among must be true for some row, and never below 0.")
+            problem = f"{place}.among must be true for some row, and never below 0."
+            raise InputError(" ".join([problem, *among.notes]))
+    if outcomes and keys.within and 0 < np.ptp(term.table) <= keys.within:
+        raise InputError(
+            f"{place}.within is as wide as the estimate can range. It is in the estimate's own "
+            "unit: for a share, five points is 0.05."
+        )
     loss = None if keys.loss is None else estimate_of(keys.loss, f"{place}.loss")
     return Mean(term, among, keys.level, keys.within, loss)
 
@@ -101,17 +113,7 @@ def _choice(keys: DecisionKeys, outcomes: Sequence[str], pool: Pool, place: str)
             f"{place}: {stray[0]} is no option. It belongs under [decision], above this."
         )
     pairs = zip(names, options.values(), strict=True)
-    terms = tuple(_term(own, pool, outcomes, f"{place}.{name}") for name, own in pairs)
+    terms = tuple(Term(own, pool, outcomes, f"{place}.{name}") for name, own in pairs)
     if not any(term.reads_answer for term in terms):
         raise InputError(f"{place}: no option's payoff depends on the answer. Call that y.")
     return Choice(names, terms)
-
-
-def _term(declared: object, pool: Pool, outcomes: Sequence[str], place: str) -> Term:
-    term = Term(declared, pool, outcomes, place)
-    if not outcomes and (compared := term.compared_text):
-        raise InputError(
-            f"{place} compares y with {compared}, but with no `outcomes` the answer is a number. "
-            "List the possible answers under [decision]."
-        )
-    return term

@@ -15,7 +15,7 @@ from worthwhile.tasks.pool import Pool
 from worthwhile.tasks.settings import LabelBelief
 
 KEYS = ("prediction", "confidence", "probabilities")
-LEAST_PERCENTAGE = 10  # the greatest of a column of percentages is above this
+LEAST_PERCENTAGE = 10  # percentages are often above 1, and their greatest is above this
 
 
 def model_columns(
@@ -38,11 +38,16 @@ def model_columns(
         found = replace(found, probabilities=columns)
     if len(found.kinds) < len([*filter(None, (prediction, confidence, *found.probabilities))]):
         raise InputError(f"{place} names one column twice.")
-    rows = TypedRows.of(pool.typed_as(found.kinds), found.kinds)
-    greatest = np.nanmax(rows.numbers, initial=0)
-    if outcomes and greatest > LEAST_PERCENTAGE:
-        found = replace(found, certainty=100.0)
-    found(rows, pool.table.place)
+    try:
+        rows = TypedRows.of(pool.typed_as(found.kinds), found.kinds)
+    except InputError as error:  # to list the column as a category would not help
+        raise InputError(str(error).partition(" If the column holds")[0]) from None
+    greatest = np.fmax.reduce(rows.numbers, axis=1, initial=0)
+    is_percent = greatest.max() > LEAST_PERCENTAGE and np.mean(greatest[greatest > 0] > 1) > 0.1
+    found = replace(found, certainty=100.0) if outcomes and is_percent else found
+    stated = found(rows, pool.table.place).prediction
+    if np.all(stated == len(outcomes) if outcomes else np.isnan(stated)):
+        raise InputError(f"{place}: the model's columns hold no prediction. They are blank.")
     return found
 
 
@@ -87,10 +92,14 @@ def _matching(pattern: str, pool: Pool, place: str) -> dict[str, str]:
     found = {
         _plain(own[1]): name for name in pool.table.cells if (own := form.fullmatch(key(name)))
     }
+    if not found and pool.table.find(pattern):
+        raise InputError(
+            f"{place}: say which outcome {quoted(pattern)} is the probability of, as in "
+            f'{{ OUTCOME = "{pattern}" }}, or to `init` as OUTCOME={pattern}.'
+        )
     if not found:
         raise InputError(
-            f"{place}: no columns match {quoted(pattern)}. For one outcome's column of two, write "
-            f'{{ OUTCOME = "column" }}. {suggestion(pattern, pool.kinds)}'
+            f"{place}: no columns match {quoted(pattern)}. {suggestion(pattern, pool.kinds)}"
         )
     return found
 

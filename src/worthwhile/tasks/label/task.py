@@ -12,7 +12,7 @@ from worthwhile.arrays import Floats, threads_for
 from worthwhile.core.decision import Decision
 from worthwhile.core.policy import policy_name
 from worthwhile.core.problem import Budget
-from worthwhile.errors import InputError, WorthwhileError
+from worthwhile.errors import InputError, WorthwhileError, warn
 from worthwhile.io.columns import Conventions
 from worthwhile.io.numbers import is_finite
 from worthwhile.io.tables import Table
@@ -100,7 +100,14 @@ class LabelTask:
         self._sizes = sizes_for(prior.is_least_squares, len(prior.outcomes), use.answers_settle)
         self.fitter = BeliefFitter(prior, pool, use.inputs, self._sizes.whole)
         self.target_sample: TargetSample | None = None  # shared by the offers under one belief
-        self.notes = (*pool.notes, *self.targets.notes)
+        warn(
+            *(
+                doubts := [n for term in self.goal.terms for n in term.notes][:3]
+                if self.goal
+                else []
+            )
+        )
+        self.notes = (*pool.notes, *self.targets.notes, *doubts)
 
         self.sources = sources_of(settings.sources, pool.formula, origin)
         self.prices = self.sources.quotes(pool.by_name(pool.table))

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Floats, Ints
-from worthwhile.errors import InputError, quoted, suggestion
-from worthwhile.io.cells import key
-from worthwhile.io.expressions import Expression, expression
+from worthwhile.errors import InputError, listed, quoted, suggestion
+from worthwhile.io.cells import key, text
+from worthwhile.io.expressions import expression
 from worthwhile.io.numbers import is_finite
 from worthwhile.tasks.pool import Pool
 
@@ -33,9 +33,10 @@ class Term:
         self.reads_answer = not formula.names.isdisjoint(own)
         self._cells = pool.cells_of(pool.table, sorted(formula.names - {*own}))
         self.groups: Ints = np.zeros(len(pool), int)
+        self.notes: list[str] = []
+        self._check_comparisons()
         if not outcomes:
             return
-        _check_outcomes(formula, own, outcomes)
         for cells in self._cells.values():
             codes, levels = pd.factorize(cells, use_na_sentinel=False)
             self.groups = pd.factorize(self.groups * len(levels) + codes)[0]
@@ -53,16 +54,42 @@ class Term:
             return self.table[self.groups[rows, None], answers]
         return self._evaluated(rows, answers)
 
-    @property
-    def compared_text(self) -> str | None:
-        """Any text, or column that is not of numbers, which it reads beside the answer alone."""
-        texts = [quoted(text) for name, text in self._formula.comparisons if name in self._own]
-        if self.reads_answer and not self._formula.comparisons:
-            texts += [
-                f"the column {quoted(n)}" for n, own in self._cells.items() if own.dtype == object
-            ]
-        is_equality = "==" in self._formula.source or "!=" in self._formula.source
-        return texts[0] if texts and is_equality else None
+    def _check_comparisons(self) -> None:
+        """Refuse, or note, text that the answer or a column is compared with and never equals."""
+        formula, own, outcomes = self._formula, self._own, {*map(key, self._outcomes)}
+        columns = [name for first, name in formula.equated if first in own and name in self._cells]
+        texts = [word for name, word in formula.comparisons if name in own]
+        words = [name for name in columns if self._cells[name].dtype == object]
+        if not outcomes and (texts or words):
+            raise InputError(
+                f"{formula.place} compares y with {quoted([*texts, *words][0])}, but with no "
+                "`outcomes` the answer is a number. List the possible answers under [decision]."
+            )
+        for word in (word for word in texts if key(word) not in outcomes):
+            hint = suggestion(word, self._outcomes)
+            raise InputError(f"{formula.place}: {quoted(word)} is not an outcome. {hint}")
+        for name in columns if outcomes else ():
+            levels = self._levels(name)
+            if outcomes.isdisjoint(levels):
+                raise InputError(
+                    f"{formula.place}: no cell of the column {quoted(name)} is an outcome. It has "
+                    f"{listed(levels.values(), 4) or 'only blanks'}."
+                )
+            if stray := [cell for known, cell in levels.items() if known not in outcomes]:
+                self.notes.append(
+                    f"{formula.place}: the column {quoted(name)} has {listed(stray, 4)}, which is "
+                    "no outcome, and so never equals the answer."
+                )
+        for name, word in formula.comparisons:
+            if name in self._cells and word and key(word) not in (levels := self._levels(name)):
+                self.notes.append(
+                    f"{formula.place}: no cell of the column {quoted(name)} is {quoted(word)}. "
+                    f"{suggestion(word, [*levels.values()])}"
+                )
+
+    def _levels(self, name: str) -> dict[str, str]:
+        """A column's distinct cells that are not blank, by their keys."""
+        return {key(cell): text(cell) for cell in pd.unique(self._cells[name]) if text(cell)}
 
     def _evaluated(self, rows: Ints, answers: np.ndarray) -> Floats:
         arrays = {name: cells[rows, None] for name, cells in self._cells.items()}
@@ -78,10 +105,3 @@ class Term:
                 "blank cells, or guard the formula with where() or clip()."
             )
         return found
-
-
-def _check_outcomes(formula: Expression, own: Sequence[str], outcomes: Sequence[str]) -> None:
-    for name, text in formula.comparisons:
-        if name in own and key(text) not in map(key, outcomes):
-            hint = suggestion(text, outcomes)
-            raise InputError(f"{formula.place}: {quoted(text)} is not an outcome. {hint}")
