@@ -153,6 +153,13 @@ def test_fallible_votes_among_many_classes_teach():
     assert accuracy(study, pool, truth) > 0.75
 
 
+def test_it_is_the_default_for_text_only_where_a_source_can_be_wrong():
+    for accuracy in (1, "learn"):
+        sources = {"llm": {"cost": 1, "accuracy": accuracy}}
+        belief = study_of(tickets(30)[0], TOPICS, belief=None, sources=sources).belief()
+        assert isinstance(belief, LeastSquaresProcess) == (accuracy == "learn")
+
+
 def test_a_table_of_mistakes_is_the_table_written_out():
     names = [f"c{n}" for n in range(40)]
     changes = {"escalate": -1, "c3": {"c5": -50}}

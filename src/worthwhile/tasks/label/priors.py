@@ -21,28 +21,29 @@ from worthwhile.storage.cache import Cache
 from worthwhile.tasks.label.model_columns import KEYS as MODEL_KEYS
 from worthwhile.tasks.label.model_columns import model_columns
 from worthwhile.tasks.pool import Pool
-from worthwhile.tasks.settings import LabelBelief, checked, model_name
+from worthwhile.tasks.settings import LabelBelief, LabelSettings, checked, model_name
 
 MODELS = ("gaussian_process", "bcmac", "kcmac", "mixture", "least_squares")
 MOST_PROBIT_OUTCOMES, MOST_SEPARATE_OUTCOMES = 20, 100  # by default; and where each has a latent
 
 
 class Prior:
-    """What the user `declared`: a section, a belief, or nothing. Calling this makes the belief,
+    """What the `settings` declare: a section, a belief, or nothing. Calling this makes the belief,
     which can take seconds. `model_columns` are those of a model that it starts from.
     """
 
     def __init__(
         self,
-        declared: Any,
+        settings: LabelSettings,
         pool: Pool,
         outcomes: Sequence[str],
-        seed: int,
         origin: str,
         cache: Cache,
         descriptions: Mapping[str, str],
         renamed: Mapping[str, str],
     ) -> None:
+        declared, seed = settings.belief, settings.seed
+        self._has_votes = any(own.accuracy != 1 for own in settings.sources.values())
         self._place, self.outcomes = f"{origin}: belief", tuple(outcomes)
         self._make: Callable[[], Belief] = lambda: declared
         self.range = declared.get("range") if isinstance(declared, Mapping) else None
@@ -119,9 +120,11 @@ class Prior:
         possible = MODELS if classes else (*MODELS[1:3], MODELS[-1])
         is_required = bool(pool.encoders) or classes > MOST_SEPARATE_OUTCOMES
         preferred: Sequence[str] = possible
+        # Votes on text are often an LLM's, and too many for the probit process to be quick.
+        is_voted_text = classes and self._has_votes and "text" in pool.kinds.values()
         if is_required:
             preferred = MODELS[-1:]
-        elif pool.vectors or classes > MOST_PROBIT_OUTCOMES:
+        elif pool.vectors or is_voted_text or classes > MOST_PROBIT_OUTCOMES:
             preferred = (MODELS[-1], *possible)
         other = MODELS[-1] if is_required else "bcmac"
         suited = next((m for m in preferred if given.keys() <= {*takes[m]}), other)

@@ -73,10 +73,9 @@ class LabelTask:
             decision = decision_of(settings.decision, names, pool, origin)
         renamed = final_names(settings.decision.renamed, decision.outcomes, origin)
         prior = Prior(
-            settings.belief,
+            settings,
             pool,
             decision.outcomes,
-            settings.seed,
             origin,
             cache or Cache(),
             self.descriptions,
