@@ -164,6 +164,8 @@ def init(
         lines.append(
             f"Put your own price in the file. For what it will take: worthwhile forecast {path}"
         )
+    elif mistake is not None and cost is not None:
+        lines.append(f"Next: {ask}")
     else:
         lines.append(f"Put your own payoffs and price in the file, then: {ask}")
     found = {"rows": len(pool), "id": pool.id, "columns": pool.kinds, "outcomes": names}

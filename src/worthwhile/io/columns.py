@@ -1,6 +1,6 @@
 """Give each column of a table its kind (number, date, category or text) and typed values."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -70,6 +70,22 @@ def type_columns(
     frame = pd.DataFrame(ordered, index=table.cells.index, copy=len(table) < LONG)
     found: dict[str, Kind] = {n: columns[n].kind if n in columns else "number" for n in kinds}
     return Typed(frame, found, tuple(note for own in columns.values() for note in own.notes))
+
+
+def formula_cells(
+    table: Table,
+    names: Iterable[str],
+    kinds: Mapping[str, Kind],
+    id_column: str | None,
+    conventions: Conventions,
+) -> dict[str, np.ndarray]:
+    """These columns of a table, typed for a formula: as a pool's inputs of these `kinds` are."""
+    fixed: dict[str, Kind] = {id_column or "": "category", **kinds}
+    found = {name: table.column(name, "named by a formula") for name in names}
+    values = type_columns(
+        table, {own: fixed.get(n) for n, own in found.items()}, conventions
+    ).values
+    return {name: values[own].to_numpy() for name, own in found.items()}
 
 
 def _plain_numbers(table: Table, names: list[str]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from worthwhile.beliefs.columns import kinds_from_fields, kinds_to_fields
 from worthwhile.errors import InputError, listed, quoted
-from worthwhile.io.columns import Conventions, Kind, spread_vectors, type_columns
+from worthwhile.io.columns import Conventions, Kind, formula_cells, spread_vectors, type_columns
 from worthwhile.io.files import encoding_name
 from worthwhile.io.inputs import Inputs
 from worthwhile.io.pictures import placed
@@ -74,11 +74,7 @@ class Schema:
 
     def cells(self, table: Table, names: Collection[str]) -> dict[str, np.ndarray]:
         """These columns of a table, typed for a formula."""
-        fixed: dict[str, Kind] = {self.id or "": "category", **self.kinds}
-        found = {name: table.column(name, "named by a formula") for name in names}
-        kinds = {found[name]: fixed.get(name) for name in names}
-        values = type_columns(table, kinds, self.conventions).values
-        return {name: values[found[name]].to_numpy() for name in names}
+        return formula_cells(table, names, self.kinds, self.id, self.conventions)
 
     def by_name(self, table: Table) -> Inputs:
         """A table's columns, as a formula or a function reads them."""

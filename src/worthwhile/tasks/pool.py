@@ -14,7 +14,14 @@ from worthwhile.encoders import PICTURE_ENCODER
 from worthwhile.encoders.embedder import CachedEmbedder
 from worthwhile.errors import InputError, quoted, warn
 from worthwhile.io.cells import key, plain, text
-from worthwhile.io.columns import Conventions, Kind, spread_lists, spread_vectors, type_columns
+from worthwhile.io.columns import (
+    Conventions,
+    Kind,
+    formula_cells,
+    spread_lists,
+    spread_vectors,
+    type_columns,
+)
 from worthwhile.io.expressions import Expression, expression
 from worthwhile.io.inputs import MAX_AMOUNT, Inputs
 from worthwhile.io.pictures import picture_path, placed, status_of
@@ -142,11 +149,7 @@ class Pool:
 
     def cells_of(self, table: Table, names: Sequence[str]) -> dict[str, np.ndarray]:
         """These columns of the pool, as another table has them, typed for a formula."""
-        fixed: dict[str, Kind] = {self.id or "": "category", **self.kinds}
-        found = {name: table.column(name, "named by a formula") for name in names}
-        kinds = {found[name]: fixed.get(name) for name in names}
-        values = type_columns(table, kinds, self.conventions).values
-        return {name: values[found[name]].to_numpy() for name in names}
+        return formula_cells(table, names, self.kinds, self.id, self.conventions)
 
     def by_name(self, table: Table) -> Inputs:
         """A table's columns, as formulas and sources read them. The known answers are hidden."""
