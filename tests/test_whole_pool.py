@@ -185,6 +185,16 @@ def test_draws_outlast_an_export_and_a_new_formula_but_not_a_new_pool():
         assert "since 200 of the rows were drawn" in study.status().warnings[0]
 
 
+def test_earlier_votes_on_a_row_do_not_undo_its_draw():
+    study = study_of(
+        rows=ROWS[:150], sources={"ann": {"cost": 1}, "llm": {"cost": 0, "accuracy": 0.8}}
+    )
+    study.add(pd.DataFrame({"item": range(1, 151), "source": "llm", "answer": ROWS["guess"][:150]}))
+    answer(study, study.ask(60, force=True))
+    _, low, high = study.decide().iloc[0]
+    assert low < np.mean((ROWS["guess"] == TRUTH)[:150]) < high < low + 0.3
+
+
 def test_a_stored_estimate_keeps_its_interval():
     shutil.copytree(Path(__file__).parent / "formats" / "2", ".", dirs_exist_ok=True)
     with ww.Study.open("estimate.toml") as study:

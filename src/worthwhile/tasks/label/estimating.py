@@ -3,47 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
 from worthwhile.acquisition import active_inference as inference
-from worthwhile.acquisition.active_inference import Draws
 from worthwhile.acquisition.constants import MISSED_TERMS, PROJECTION_DRAWS
 from worthwhile.acquisition.pool.interval import DecidedRows
 from worthwhile.acquisition.pool.state import Queries
 from worthwhile.acquisition.ranked import RankedProblem
-from worthwhile.arrays import Flags, Floats, Ints
+from worthwhile.arrays import Floats, Ints
 from worthwhile.core.problem import Override, PlannedQuery, Problem
 from worthwhile.tasks.base import Summary
 from worthwhile.tasks.label.goals import Mean
-from worthwhile.tasks.label.moments import Moments
+from worthwhile.tasks.label.sample import Sample
 from worthwhile.tasks.label.whole_pool import WholePoolState
 
 LEAST_DRAWS, LEAST_LISTED = 20, 1000
-DRIFT = 0.005  # the share by which the rows left may differ from those that a draw was made among
 UNFORESEEN_VARIANCE = 0.1  # of all the terms', which early forecasts are taken to miss in each row
 FORECAST_SPREAD = 0.3  # of the logarithm of the labels needed, before any is drawn
 FIRST = "The first few labels show how far the answers vary."
 SKIPPED = "Rows that were drawn and passed over must be answered, or else `fail`."
-
-
-class _Drawn(NamedTuple):
-    """The draws that count, in order: their `rows`, and what the ledger says of each.
-
-    `earlier` is the total of the terms of the rows taken before each, and `left` is how many others
-    there were. `scales` makes up for a small difference between that and the recorded count. So
-    many draws were `dropped` for a greater one.
-    """
-
-    rows: Ints
-    chances: Floats
-    controls: Floats
-    unevenness: Floats
-    earlier: Floats
-    left: Ints
-    scales: Floats
-    dropped: int
 
 
 class EstimateState(WholePoolState):
@@ -54,9 +34,9 @@ class EstimateState(WholePoolState):
 
     @cached_property
     def conclusion(self) -> dict[str, Any]:
-        centre, reach = self._estimate, self._half_width
+        centre, reach = self._sample.estimate, self._sample.half_width
         ends = (
-            self._draws.interval(self._goal.level)
+            self._sample.draws.interval(self._goal.level)
             if 0 < reach < np.inf
             else (centre - reach, centre + reach)
         )
@@ -69,17 +49,17 @@ class EstimateState(WholePoolState):
         return found
 
     def problem(self, source: str | None) -> Problem:
-        prices, drawn = self.right_prices(source), self._drawn
-        cheapest, is_waiting = prices.min(axis=0), ~self._is_closed[drawn.rows]
+        prices, drawn = self.right_prices(source), self._sample.drawn
+        cheapest, is_waiting = prices.min(axis=0), ~self._sample.is_closed[drawn.rows]
         again = drawn.rows[is_waiting & np.isfinite(cheapest[drawn.rows])]
         rows, chances = self._order
         sds, pending = self._projected(rows, chances), int(is_waiting.sum()) - len(again)
-        needed = max(self._needed(sds) - pending, int(np.isin(again, self._skipped).sum()))
+        needed = max(self._needed(sds) - pending, int(np.isin(again, self._sample.skipped).sum()))
         rows = np.append(again, rows)[: max(LEAST_LISTED, 2 * needed)]
         queries = Queries.cheapest(rows, prices[:, rows])
         # To pass over a row for a cheaper one would change the rows' chances.
         count = int(np.sum(queries.costs.cumsum() <= min(self.budget.money, 1e300)))
-        losses = self._losses(np.append(self._draws.sd, sds))[pending:]
+        losses = self._losses(np.append(self._sample.draws.sd, sds))[pending:]
         queries = replace(queries, bonuses=np.maximum(-np.diff(losses), 0)[: len(rows)])
         problem = RankedProblem(queries.take(np.arange(count)), self.budget, float(losses[0]))
         problem.is_exhausted, problem.candidates = not len(rows), len(rows)
@@ -90,7 +70,9 @@ class EstimateState(WholePoolState):
 
     def describe(self, queries: Sequence[PlannedQuery]) -> list[dict[str, Any]]:
         (order, chances), found = self._order, []
-        expected = np.column_stack([self._residuals[0][order], self._moments.means[order, 1]])
+        expected = np.column_stack(
+            [self._sample.residuals[0][order], self._sample.moments.means[order, 1]]
+        )
         controls = inference.left_to_draw(expected) - expected / chances[:, None]
         uneven = inference.unevenness(chances)
         places = dict(zip(order[:LEAST_LISTED].tolist(), range(LEAST_LISTED), strict=False))
@@ -125,17 +107,17 @@ class EstimateState(WholePoolState):
         found = self.task.reader.locator.warnings(self.history)
         if self.no_forecast:
             found.append("How many labels it takes is a guess until about ten have been answered.")
-        if skipped := len(self._skipped):
+        if skipped := len(self._sample.skipped):
             found.append(
                 f"{skipped:,} of the drawn rows have no answer, though later ones do. If they are "
                 "the hard ones, the estimate is off until they are answered."
             )
-        if failed := int(self._has_failed.sum()):
+        if failed := int(self._sample.has_failed.sum()):
             found.append(
                 f"No source could answer for {failed:,} of the rows, so the estimate is about "
                 "those that can be answered."
             )
-        if dropped := self._drawn.dropped:
+        if dropped := self._sample.drawn.dropped:
             found.append(
                 f"The pool, its known answers or `among` have changed since {dropped:,} of the "
                 "rows were drawn. Their answers still count, but no longer stand for other rows."
@@ -147,132 +129,32 @@ class EstimateState(WholePoolState):
         return cast(Mean, self.task.goal)
 
     @cached_property
-    def _moments(self) -> Moments:
-        return self.task.moments(self.labels)
-
-    @cached_property
-    def _has_failed(self) -> Flags:
-        """The rows with no answer on which every source that is right has failed."""
-        sources, found = self.task.sources, np.zeros(self.task.prices.shape, bool)
-        for row, record in self.located("failed"):
-            if record.opening.source in sources and row not in self.labels.of_row:
-                found[sources.names.index(record.opening.source), row] = True
-        return found[sources.are_right].all(axis=0)
-
-    @cached_property
-    def _is_closed(self) -> Flags:
-        """The rows whose terms are known."""
-        found = self._has_failed | ~self.task.moments.counts
-        found[self.labelled[0]] = True
-        return found
-
-    @cached_property
-    def _terms(self) -> Floats:
-        """Each row's numerator and denominator or, where those are not known, their forecasts."""
-        (rows, answers), found = self.labelled, self._moments.means.copy()
-        found[self._has_failed] = 0
-        found[rows] = self.task.moments.terms(rows, answers[:, None])[:, 0]
-        return found
-
-    @cached_property
-    def _drawn(self) -> _Drawn:
-        """A row has left the draw once it is known, drawn, or answered without being drawn."""
-        records, counts = [*self.history.records.values()], self.task.moments.counts
-        wanted = [own for own in records if _draw(own) or own.state == "answered"]
-        located = self.task.reader.locator.rows(self.history, wanted)
-        taken: dict[int, Any] = dict.fromkeys(self.task.reader.known)
-        for row, record in zip(located, wanted, strict=True):
-            if row is not None and (_draw(record) or row in self.labels.of_row):
-                taken.setdefault(row, _draw(record))
-        rows, places = np.array([*taken], int), np.flatnonzero([*map(bool, taken.values())])
-        draws = [own for own in taken.values() if own]
-        recorded = np.array([own["rows"] for own in draws], int)
-        # A draw among all the rows serves as well as one among those that count today.
-        lefts = len(counts) - places, (counts.sum() - counts[rows].cumsum() + counts[rows])[places]
-        left = np.where(np.abs(lefts[0] - recorded) <= np.abs(lefts[1] - recorded), *lefts)
-        kept = np.abs(left - recorded) <= DRIFT * len(counts)
-        return _Drawn(
-            rows[places][kept],
-            np.array([own["chance"] for own in draws])[kept],
-            np.array([own["controls"] for own in draws]).reshape(-1, 2)[kept],
-            np.array([own["unevenness"] for own in draws])[kept],
-            (self._terms[rows].cumsum(axis=0) - self._terms[rows])[places][kept],
-            left[kept],
-            (left / np.maximum(recorded, 1))[kept],
-            int(np.sum(~kept)),
-        )
-
-    @cached_property
-    def _skipped(self) -> Ints:
-        """The rows that still have no answer, and were drawn before one that has."""
-        is_closed = self._is_closed[self._drawn.rows]
-        last = np.flatnonzero(is_closed).max(initial=0)
-        return self._drawn.rows[:last][~is_closed[:last]]
-
-    @cached_property
-    def _draw_sizes(self) -> Floats:
-        """What a term of 1 would add to each answered draw, if all rows had equal chances."""
-        drawn = self._drawn
-        sizes = inference.draw_weights(drawn.chances, drawn.left) * drawn.left
-        return sizes[self._is_closed[drawn.rows]]
-
-    @cached_property
-    def _draws(self) -> Draws:
-        """Those that have been answered."""
-        drawn, kept = self._drawn, self._is_closed[self._drawn.rows]
-        totals = drawn.earlier + self._terms[drawn.rows] * (drawn.scales / drawn.chances)[:, None]
-        weights, controls = inference.draw_weights(drawn.chances, drawn.left), drawn.controls
-        usual = np.mean(self._draw_sizes * drawn.unevenness[kept]) if kept.any() else 0.0
-        controls = controls * drawn.scales[:, None]
-        return Draws(totals[kept], controls[kept], weights[kept], self._missed * float(usual))
-
-    @cached_property
-    def _forecast(self) -> float:
-        """The belief's own forecast of the mean."""
-        numerator, denominator = self._terms.sum(axis=0)
-        return float(numerator / denominator) if denominator > 0 else np.nan
-
-    @cached_property
-    def _residuals(self) -> tuple[Floats, Floats]:
-        return self._moments.residuals(np.nan_to_num(self._forecast))
-
-    @cached_property
-    def _missed(self) -> float:
-        """The size of a term that the interval allows for, though none like it has been drawn."""
-        spans = self._moments.spans[self.task.moments.counts]
-        ratio = np.nan_to_num(self._forecast)
-        moved = np.maximum(np.abs(spans[:, 0] - abs(ratio) * spans[:, 1]), abs(ratio) * spans[:, 1])
-        return MISSED_TERMS * float(np.sqrt(np.mean(moved**2)))
-
-    @cached_property
-    def _estimate(self) -> float:
-        is_drawn = not self._is_closed.all() and np.isfinite(self._draws.sd)
-        found = self._draws.estimate if is_drawn else self._forecast
-        return float(np.clip(found, *self.task.moments.bounds))
-
-    @property
-    def _half_width(self) -> float:
-        return 0.0 if self._is_closed.all() else self._draws.half_width(self._goal.level)
+    def _sample(self) -> Sample:
+        return Sample(self, self._goal.level)
 
     @cached_property
     def _order(self) -> tuple[Ints, Floats]:
         """All the rows that are left, in the order of their draws, with each draw's chance."""
-        is_left, task = ~self._is_closed, self.task
-        is_left[self._drawn.rows] = is_left[self.pending_rows] = False
+        is_left, task = ~self._sample.is_closed, self.task
+        is_left[self._sample.drawn.rows] = is_left[self.pending_rows] = False
         if not len(rows := np.flatnonzero(is_left)):
             return rows, np.empty(0)
         prices = task.prices[task.sources.are_right][:, rows].min(axis=0)
-        variances = self._residuals[1][rows]
-        if len(draws := self._draws) >= LEAST_DRAWS:  # any error that the belief does not expect
-            seen = draws.squares / np.sum(self._draw_sizes**2)
-            variances = variances + max(0, seen - self._residuals[1][task.moments.counts].mean())
+        variances = self._sample.residuals[1][rows]
+        if (
+            len(draws := self._sample.draws) >= LEAST_DRAWS
+        ):  # any error that the belief does not expect
+            seen = draws.squares / np.sum(self._sample.draw_sizes**2)
+            variances = variances + max(
+                0, seen - self._sample.residuals[1][task.moments.counts].mean()
+            )
         sizes = inference.draw_sizes(np.sqrt(variances), prices)
         order, chances = inference.drawn_in_turn(sizes, np.random.default_rng(self.seed))
         return rows[order], chances
 
     def _projected(self, rows: Ints, chances: Floats) -> Floats:
         """The standard error after each further answer: of the rows drawn, and then of these."""
-        drawn, is_waiting = self._drawn, ~self._is_closed[self._drawn.rows]
+        drawn, is_waiting = self._sample.drawn, ~self._sample.is_closed[self._sample.drawn.rows]
         left = np.append(drawn.left, len(rows) - np.arange(len(rows)))
         weights = inference.draw_weights(np.append(drawn.chances, chances), left)
         is_new = np.append(is_waiting, np.ones(len(rows), bool))
@@ -281,42 +163,48 @@ class EstimateState(WholePoolState):
         unit = 0.0
         if len(rows):
             first = inference.first_chances(chances)
-            means, variances = (own[rows] for own in self._residuals)
+            means, variances = (own[rows] for own in self._sample.residuals)
             doubt = UNFORESEEN_VARIANCE * (means.var() + variances.mean())
             unit = (
                 float(np.sum((variances + doubt / (1 + self.labels.count / 100)) / first))
                 * weights[len(drawn.rows)]
             )
         uneven = np.append(drawn.unevenness, np.full(len(rows), inference.unevenness(chances)))
-        sizes, counts = weights * left * uneven, len(self._draws) + np.arange(1, is_new.sum() + 1)
-        missed = self._missed * (sizes[~is_new].sum() + sizes[is_new].cumsum()) / counts
-        total = max(float(self._terms[:, 1].sum()), 1e-300)
-        found = inference.projected_sds(self._draws, weights[is_new], unit, total, missed)
+        sizes, counts = (
+            weights * left * uneven,
+            len(self._sample.draws) + np.arange(1, is_new.sum() + 1),
+        )
+        missed = self._sample.missed * (sizes[~is_new].sum() + sizes[is_new].cumsum()) / counts
+        total = max(float(self._sample.terms[:, 1].sum()), 1e-300)
+        found = inference.projected_sds(self._sample.draws, weights[is_new], unit, total, missed)
         return np.append(found[:-1], 0)
 
     def _needed(self, sds: Floats) -> int:
         """How many more answers it will take to reach the half-width, or to know the variance."""
-        goal, count = self._goal, len(self._draws)
+        goal, count = self._goal, len(self._sample.draws)
         least = min(LEAST_DRAWS - count, len(sds))
         if goal.within is None:
             return 0 if self.task.answers.outcomes else max(0, least)
-        if self._half_width <= goal.within:
+        if self._sample.half_width <= goal.within:
             return max(0, least)
         early = sds[: 1 + int(np.argmax(sds * inference.quantile(goal.level, 30) <= goal.within))]
         reaches = early * inference.quantile(goal.level, count + 1 + np.arange(len(early)))
         return max(least, 1 + int(np.argmax(np.append(reaches[:-1], 0) <= goal.within)))
 
     def _override(self, needed: int) -> Override | None:
-        within, count = self._goal.within, len(self._draws)
+        within, count = self._goal.within, len(self._sample.draws)
         if within is None:
-            reason = SKIPPED if len(self._skipped) else FIRST
+            reason = SKIPPED if len(self._sample.skipped) else FIRST
             return Override(needed, reason) if needed else None
-        reach, more = f"±{self._half_width:.2g}", f"{needed:,} more label{'s' * (needed != 1)}"
-        if self._half_width <= within and not needed:
+        reach, more = (
+            f"±{self._sample.half_width:.2g}",
+            f"{needed:,} more label{'s' * (needed != 1)}",
+        )
+        if self._sample.half_width <= within and not needed:
             return Override(0, f"The estimate is within {reach}, and ±{within:g} was asked for.")
-        if self._half_width <= within and len(self._skipped):
+        if self._sample.half_width <= within and len(self._sample.skipped):
             return Override(needed, SKIPPED)
-        today = f"The estimate is within {reach}. " if np.isfinite(self._half_width) else ""
+        today = f"The estimate is within {reach}. " if np.isfinite(self._sample.half_width) else ""
         plan = f"About {more}" if needed else "The labels that have been asked for"
         spread = FORECAST_SPREAD * (count + needed) / max(needed, 1)
         spread *= (PROJECTION_DRAWS / (PROJECTION_DRAWS + count)) ** 0.5
@@ -325,10 +213,12 @@ class EstimateState(WholePoolState):
     @cached_property
     def _prior_sd(self) -> float:
         """The standard deviation of one row's term, which stands for the mean's before any draw."""
-        means, variances = self._residuals
-        spread = np.sqrt(np.mean(means**2 + variances)) / (self._terms[:, 1].mean() or 1)
+        means, variances = self._sample.residuals
+        spread = np.sqrt(np.mean(means**2 + variances)) / (self._sample.terms[:, 1].mean() or 1)
         least, most = self.task.moments.bounds
-        return float(min(max(spread, self._missed / MISSED_TERMS / 4), (most - least) / 12**0.5))
+        return float(
+            min(max(spread, self._sample.missed / MISSED_TERMS / 4), (most - least) / 12**0.5)
+        )
 
     def _posterior_sds(self, sds: Floats) -> Floats:
         with np.errstate(divide="ignore"):
@@ -347,14 +237,12 @@ class EstimateState(WholePoolState):
 
     @cached_property
     def _decided(self) -> DecidedRows:
-        sd = self._posterior_sds(np.array([0.0 if self._is_closed.all() else self._draws.sd]))
+        sd = self._posterior_sds(
+            np.array([0.0 if self._sample.is_closed.all() else self._sample.draws.sd])
+        )
         forecasts, weights = (
-            np.array([[np.nan_to_num(self._estimate), sd[0]]]),
+            np.array([[np.nan_to_num(self._sample.estimate), sd[0]]]),
             np.array([self._uses]),
         )
         assert self._goal.loss is not None
         return DecidedRows(self._goal.loss, forecasts, weights, np.ones(1), None)
-
-
-def _draw(record: Any) -> dict[str, Any] | None:
-    return (record.opening.forecast or {}).get("draw")

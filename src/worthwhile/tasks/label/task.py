@@ -159,6 +159,10 @@ class LabelTask:
     def labels(self, history: History, now: float) -> Labels:
         return self._votes.read(history, now)
 
+    def is_right(self, record: Record) -> bool:
+        """Whether the record's answer stands as right, and is not a vote."""
+        return self._votes.is_right(record)
+
     def budget(self, history: History, money: float) -> Budget:
         if (most := self.settings.max_labels) is None:
             return Budget(money)

@@ -55,14 +55,14 @@ class VoteReader:
 
     def read(self, history: History, now: float) -> Labels:
         basis = history.having("answered"), self._reader.clock(now)
-        if len(self._right) == len(self._declared) and all(map(self._is_right, basis[0])):
+        if len(self._right) == len(self._declared) and all(map(self.is_right, basis[0])):
             return self._reader.read(history, now, basis[0])
         if self._latest is None or self._latest[0] != basis:
             with threads_for(len(basis[0])):
                 self._latest = basis, self._fitted(history, now, basis[0])
         return self._latest[1]
 
-    def _is_right(self, record: Record) -> bool:
+    def is_right(self, record: Record) -> bool:
         """A source that has left the study keeps the standing that it had when it answered."""
         event = record.opening
         if event.source is None or event.source in self._declared:
@@ -73,8 +73,8 @@ class VoteReader:
     def _fitted(self, history: History, now: float, answered: list[Record]) -> Labels:
         reader, answers = self._reader, self._reader.answers
         reader.locator.rows(history, answered)  # all together, before they are taken apart
-        cast = [record for record in answered if not self._is_right(record)]
-        sure = reader.read(history, now, [*filter(self._is_right, answered)])
+        cast = [record for record in answered if not self.is_right(record)]
+        sure = reader.read(history, now, [*filter(self.is_right, answered)])
         names = tuple(dict.fromkeys([*self._declared, *(str(r.opening.source) for r in cast)]))
         items, voted = self._items(history, cast, sure)
         position = {name: n for n, name in enumerate(names)}
