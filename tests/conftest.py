@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import sys
@@ -115,3 +116,9 @@ def serve():
     for server in started:
         if server.process.returncode is None:
             assert "Traceback" not in server.stop()
+
+
+def pytest_collection_finish():
+    """The libraries that are loaded by now need not be searched for garbage again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
