@@ -10,7 +10,8 @@ last column is the median that `forecast` gives before any label, over the label
 PPI++ is `ppi-python`'s, on random rows, with the model's confidence as its forecast of the term. It
 is looked at every ten labels, and stops at the same width. It has no finite-population correction,
 and takes the pool's unlabelled rows for a sample. So that this does not count against it, it is
-also run with the correction, on the whole pool's forecasts.
+also run with the correction, on the whole pool's forecasts. No constant was fitted to these sets,
+but a few runs on other seeds were watched while the method was built.
 """
 
 from pathlib import Path

@@ -2,7 +2,8 @@
 
 SMS spam, where a false alarm costs 10 and a miss 1, by the protocol of the total loss at the stop,
 at a price of 0.002. Without an encoder the belief is the probit process on character n-grams. With
-the default one it is the least-squares process, whose constants were chosen partly on these texts.
+the default one it is the least-squares process, whose constants were chosen partly on these texts,
+with other seeds.
 """
 
 from pathlib import Path

@@ -5,6 +5,7 @@ misinformation and SMS texts, while Banking77 was watched. See docs/figures.md.
 """
 
 NGRAM_WEIGHT = 0.6  # of a text's character n-grams, beside an embedding of weight 1
+FEW_CLASSES_NGRAM_WEIGHT = 1.0  # for two or three, which often turn on wording more than topic
 DIMENSIONS, TABLE_DIMENSIONS = 384, 128
 
 # The anchors are unlabelled rows: at least so many, so many for each class, and at most so many.

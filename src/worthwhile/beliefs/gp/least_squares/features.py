@@ -151,7 +151,7 @@ class Features:
         parts = layout.parts(rows)
         weights = np.ones(len(parts))
         if layout.texts:
-            weights[-1] = constants.NGRAM_WEIGHT
+            weights[-1] = _ngram_weight(classes)
         scales = np.repeat(
             weights * [*map(_inverse_spread, parts)], [own.shape[1] for own in parts] or 0
         )
@@ -207,7 +207,7 @@ class Features:
         parts = (
             len(layout.embedded)
             + len(layout.vectors)
-            + bool(layout.texts) * constants.NGRAM_WEIGHT**2
+            + bool(layout.texts) * _ngram_weight(len(names)) ** 2
         )
         return ((found - found.mean(axis=0)) @ self.projection.directions / parts**0.5).astype("f4")
 
@@ -247,6 +247,10 @@ def unit(vectors: Floats) -> Floats:
 
 def rounded(coordinates: Floats) -> Floats:
     return (np.round(coordinates * STEPS) / STEPS).astype(np.float32)
+
+
+def _ngram_weight(classes: int) -> float:
+    return constants.FEW_CLASSES_NGRAM_WEIGHT if classes in (2, 3) else constants.NGRAM_WEIGHT
 
 
 def _joined(parts: list[Floats], rows: int) -> Floats:
