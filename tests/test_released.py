@@ -9,6 +9,7 @@ import sys
 import typing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from pins import NAMES, kept, names_in
 from pydantic import BaseModel
@@ -183,3 +184,12 @@ def test_the_fields_of_the_pricing_demo_and_of_figure_6_15(cli, monkeypatch):
     kept("reproduce utility", cli("reproduce", "utility", "--runs", 1, "--json").json)
     monkeypatch.setattr(pricing, "STUDY_FILE", pricing.STUDY_FILE.replace("= 100", "= 3"))
     kept("demo pricing", cli("demo", "pricing", "--runs", 1, "--json").json)
+
+
+def test_a_later_key_of_the_decision_can_still_name_an_action():
+    study = ww.Study(
+        data={"pool": pd.DataFrame({"size": [1, 2]})},
+        decision={"payoff": {"estimate": "y", "choose": 0, "mistake": -1}},
+        sources={"analyst": {"cost": 1}},
+    )
+    assert {*study.decide()["action"]} <= {"estimate", "choose"}

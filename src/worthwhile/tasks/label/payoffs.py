@@ -21,6 +21,8 @@ from worthwhile.tasks.pool import Pool
 from worthwhile.tasks.settings import DecisionKeys
 
 MOST_LOPSIDED, MAX_FORMULAS = 1e12, 200
+# Keys of [decision] that are taken to be misplaced. Any later key has been an action's name.
+_NEVER_ACTIONS = ("payoff", "scenarios", "loss", "uses", "importance", "strategy", "renamed")
 
 
 def decision_of(keys: DecisionKeys, outcomes: Collection[str], pool: Pool, origin: str) -> Decision:
@@ -148,7 +150,7 @@ def _formulas(payoff: Mapping[Any, Any], pool: Pool, place: str) -> Formulas:
         actions = distinct_names(payoff, "action", MAX_FORMULAS)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
-    if stray := [name for name in actions if name in DecisionKeys.model_fields]:
+    if stray := [name for name in actions if name in _NEVER_ACTIONS]:
         raise InputError(
             f"{place}: {stray[0]} is no action. It belongs under [decision], above this."
         )

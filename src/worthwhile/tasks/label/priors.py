@@ -29,7 +29,8 @@ MOST_PROBIT_OUTCOMES, MOST_SEPARATE_OUTCOMES = 20, 100  # by default; and where 
 
 class Prior:
     """What the `settings` declare: a section, a belief, or nothing. Calling this makes the belief,
-    which can take seconds. `model_columns` are those of a model that it starts from.
+    which can take seconds. `model_columns` are those of a model that it starts from, whose
+    residuals count as `is_least_squares` too.
     """
 
     def __init__(

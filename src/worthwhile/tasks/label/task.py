@@ -99,13 +99,8 @@ class LabelTask:
         self._sizes = sizes_for(prior.is_least_squares, len(prior.outcomes), use.answers_settle)
         self.fitter = BeliefFitter(prior, pool, use.inputs, self._sizes.whole)
         self.target_sample: TargetSample | None = None  # shared by the offers under one belief
-        warn(
-            *(
-                doubts := [n for term in self.goal.terms for n in term.notes][:3]
-                if self.goal
-                else []
-            )
-        )
+        doubts = [note for term in self.goal.terms for note in term.notes][:3] if self.goal else []
+        warn(*doubts)
         self.notes = (*pool.notes, *self.targets.notes, *doubts)
 
         self.sources = sources_of(settings.sources, pool.formula, origin)
