@@ -326,6 +326,7 @@ def test_a_column_that_is_compared_with_the_answer_must_hold_outcomes():
         ({"within": None}, "either the half-width"),
         ({"loss": "squared"}, "not both"),
         ({"within": 5}, "five points is 0.05"),
+        ({"importance": 0}, "is 0 for every row"),
         ({"within": 0}, "decision.within"),
         ({"level": 95}, "decision.level"),
         ({"mistake": 1}, "does not go with 'mistake'"),

@@ -123,6 +123,8 @@ class LabelTask:
                 f"{origin}: a decision for the whole pool needs a source that is always right, "
                 "and a belief with no `half_life`."
             )
+        if isinstance(self.goal, Mean) and not self.moments.counts.any():
+            raise InputError(f"{origin}: decision.importance is 0 for every row that could count.")
         is_crowd = decision.outcomes and use.answers_settle and not self.sources.are_right.all()
         self.has_belief = bool(pool.kinds or settings.belief or self.goal or not is_crowd)
         if self.policy == "committee" and not self.has_belief:
