@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,8 +16,7 @@ from worthwhile.models.contents import Contents
 from worthwhile.models.decisions import is_random
 from worthwhile.models.quick import QuickReader
 from worthwhile.models.schema import ROWS
-from worthwhile.study.cluster import mapped
-from worthwhile.study.parts import is_folder
+from worthwhile.study.parts import as_folder, decide_each, is_folder
 from worthwhile.tasks.label.answers import Classes, Numbers
 from worthwhile.tasks.label.deciding import decision_table, row_draws, row_index
 
@@ -101,7 +98,7 @@ class Model:
         `frame` can also be a folder of Parquet parts, decided by a Dask `client`.
         """
         if client is not None or is_folder(frame):
-            return self._decide_parts(frame, client)
+            return decide_each(self.decide, as_folder(frame), client)
         contents, schema = self._contents, self._contents.schema
         if self._needs_table or (rows := self._quick(frame)) is None:
             table = schema.conventions.read(frame := schema.framed(frame), ROWS)
@@ -169,22 +166,6 @@ class Model:
     def _in_blocks(self, rows: TypedRows) -> Iterator[tuple[slice, Floats]]:
         for part in blocks(len(rows), max(LEAST_WIDTH, len(self._names))):
             yield part, self._contents.forecasts(rows.take(part))
-
-    def _decide_parts(self, folder: Any, client: Any) -> pd.DataFrame:
-        from worthwhile.io.tables.parquet import parts_in
-
-        if not is_folder(folder):
-            raise InputError("A cluster decides a folder of Parquet parts. Name one as the rows.")
-        parts = parts_in(Path(folder).resolve())
-        decided = pd.concat(mapped(partial(_decide_part, self), parts, client))
-        if decided.index.name == "item":
-            return decided
-        return decided.set_axis(pd.RangeIndex(1, len(decided) + 1, name="row"))
-
-
-def _decide_part(model: Model, part: Any) -> pd.DataFrame:
-    """The paths of a part's pictures start from beside the folder of parts."""
-    return model.decide(replace(part.read(), folder=part.folder.parent))
 
 
 def _place(row: int) -> str:
