@@ -26,11 +26,9 @@ from scipy import stats
 from scipy.special import logsumexp
 from tasks import in_parallel
 
-from worthwhile.beliefs.gp.regression.hyperparameters import (
-    Hyperparameters,
-    Posterior,
-    draw_hyperparameters,
-)
+from worthwhile.beliefs.gp.regression.evidence import FittedResults, Posterior, draw_hyperparameters
+from worthwhile.beliefs.gp.regression.hyperparameters import Hyperparameters
+from worthwhile.beliefs.gp.regression.metric import Metric
 from worthwhile.beliefs.gp.regression.process import DRAWS, GaussianProcess
 from worthwhile.beliefs.gp.regression.warp import to_latent
 from worthwhile.io.candidates import Candidates
@@ -59,10 +57,10 @@ class Case:
         return cls(belief, space.rows[held[:HELD_OUT]], table.y[held[:HELD_OUT]])
 
     @property
-    def data(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The posterior takes unit rows, scaled outcomes, and which inputs are categories."""
+    def data(self) -> FittedResults:
         fitted = self.belief.processes
-        return fitted.x, (self.belief.y[0] - fitted.low) / fitted.span, fitted.space.is_category
+        scaled = (self.belief.y[0] - fitted.low) / fitted.span
+        return FittedResults(fitted.x, scaled, Metric.of(fitted.space))
 
     def forecasts(self, draws: np.ndarray) -> np.ndarray:
         """Return each draw's forecast mean, mean square and log density: (3, draws, held out)."""
@@ -71,7 +69,7 @@ class Case:
 
     def _forecasts(self, draws: np.ndarray) -> np.ndarray:
         kernel = Hyperparameters.of(draws[None])
-        latents = np.array([[to_latent(self.data[1], skew)[0] for skew in kernel.skew[0]]])
+        latents = np.array([[to_latent(self.data.scaled, skew)[0] for skew in kernel.skew[0]]])
         plain = replace(self.belief.processes, added=(), added_noise=None)
         fitted = replace(plain, kernel=kernel, latents=latents)
         mean, variance = fitted.marginals(self.settings)
@@ -81,7 +79,7 @@ class Case:
         scaled, skew = (self.y - fitted.low) / fitted.span, kernel.skew[..., None]
         inside = np.clip(scaled, 0, 1)
         derivative = np.expm1(skew) / skew / (1 + np.expm1(skew) * inside)
-        derivative /= np.where(scaled == inside, 1, fitted.beyond)
+        derivative /= np.where(scaled == inside, 1, fitted.tail_slopes)
         seen = np.log1p(np.expm1(skew) * inside) / skew + (scaled - inside) * derivative
         log_density = stats.norm.logpdf(seen, mean, sd) + np.log(derivative / fitted.span)
         moments = [outcomes**power @ WEIGHTS / WEIGHTS.sum() for power in (1, 2)]
@@ -179,10 +177,10 @@ def compared(
 
 def row(folder: Path, name: str, size: int, seeds: range) -> str:
     case, rng = Case.of(folder, name, size, seeds[0]), np.random.default_rng([seeds[0], size])
-    chains = reference(Posterior(*case.data), rng)
+    chains = reference(Posterior(case.data), rng)
     exact = rng.permutation(np.vstack(chains))
     draws = np.vstack(
-        [draw_hyperparameters(*case.data, DRAWS, np.random.default_rng(seed)) for seed in seeds]
+        [draw_hyperparameters(case.data, DRAWS, np.random.default_rng(seed)) for seed in seeds]
     )
     figures = compared(draws, case.forecasts(draws), exact, case.forecasts(exact[::2]))
     cells = "{:.2f} ({:.2f}) | {:.2f} ({:.2f}) | {:.3f} | {:.3f} | {:+.3f} | {:+.3f}"

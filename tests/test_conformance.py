@@ -69,7 +69,7 @@ ARGUMENTS = {
     "ranges": np.array([[-0.5, 1.5]]),
     "settings": np.empty((0, 1)),
     "y": np.empty((1, 0)),
-    "classes": prior_belief(BeliefKeys(**FORMULA), SPACE, ["y"], 0, "test").classes,
+    "classes": prior_belief(BeliefKeys(**FORMULA), SPACE, 0, "test").classes,
 }
 EXACT = 1e-9
 APPROXIMATE = 0.08

@@ -9,12 +9,14 @@ from scipy import optimize, stats
 from support import make_bench
 
 from worthwhile.beliefs.gp.regression import hmc as hamiltonian
-from worthwhile.beliefs.gp.regression.constants import ROUGH_LENGTH
-from worthwhile.beliefs.gp.regression.hyperparameters import MEAN, MEAN_VARIANCE, Posterior
+from worthwhile.beliefs.gp.regression.constants import MEAN, MEAN_VARIANCE, ROUGH_LENGTH
+from worthwhile.beliefs.gp.regression.evidence import FittedResults, Posterior
+from worthwhile.beliefs.gp.regression.metric import Metric
 from worthwhile.beliefs.gp.regression.process import GaussianProcess
 from worthwhile.beliefs.gp.regression.warp import to_latent, to_outcome
 from worthwhile.beliefs.parametric.priors import prior
 from worthwhile.beliefs.parametric.smc import temper
+from worthwhile.io.descriptors import Descriptors
 from worthwhile.tasks.optimize.box import box
 
 SQUARE = box({"a": (0, 1), "b": (0, 1)}, "test")
@@ -58,12 +60,24 @@ def test_lengths_and_noise_are_learned_and_not_fixed():
     assert np.median(loud.noise) > 20 * np.median(quiet.noise)
 
 
-def test_the_hyperparameters_gradient_is_that_of_their_energy():
+@pytest.mark.parametrize(
+    "more",
+    [
+        {},
+        {"tasks": np.arange(12) % 3, "related": 2},
+        {"least_noise": 0.01, "is_known": True, "is_censored": np.arange(12) < 3},
+        {"metric": Metric(np.array([False, True]), {1: Descriptors.of(np.eye(3)[:, :2])})},
+    ],
+)
+def test_the_hyperparameters_gradient_is_that_of_their_energy(more):
     rng = np.random.default_rng(0)
-    x = np.column_stack([rng.random(9), rng.integers(3, size=9)])
-    energy, z = Posterior(x, rng.random(9), np.array([False, True])).energy, rng.normal(size=6)
-    numeric = optimize.approx_fprime(z, lambda z: energy(z)[0], 1e-6)
-    assert energy(z)[1] == pytest.approx(numeric, rel=1e-2, abs=1e-2)
+    x = np.column_stack([rng.random(12), rng.integers(3, size=12)])
+    posterior = Posterior(
+        FittedResults(x, rng.random(12), **{"metric": Metric(np.array([False, True])), **more})
+    )
+    z = rng.normal(size=len(posterior.centre))
+    numeric = optimize.approx_fprime(z, lambda z: posterior.energy(z)[0], 1e-6)
+    assert posterior.energy(z)[1] == pytest.approx(numeric, rel=1e-2, abs=1e-2)
 
 
 def test_hamiltonian_draws_have_the_moments_of_their_target():

@@ -27,7 +27,12 @@ At = Annotated[
 
 def ask(
     study: StudyFile,
-    n: Annotated[int, typer.Option("-n", "--number", help="The most queries to ask.")] = 1,
+    n: Annotated[
+        int | None,
+        typer.Option(
+            "-n", "--number", help="The most queries to ask. Default: 1, or a whole plate."
+        ),
+    ] = None,
     source: Annotated[str | None, typer.Option(help="Ask only this source.")] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="A CSV, xlsx or CoNLL-U to fill in.")
@@ -54,7 +59,7 @@ def ask(
     from worthwhile.study.wording import counted, money
     from worthwhile.tasks.base import NOUNS
 
-    if pending and (n != 1 or force or audit):
+    if pending and (n not in (None, 1) or force or audit):
         raise ww.WorthwhileError(
             "--pending asks nothing new, so it takes no -n, --force or --audit."
         )
@@ -78,17 +83,19 @@ def ask(
         others = len(opened.pending()) - len(queries)
         audit = audit or is_drawn(opened)
         is_opening = not (pending or audit) and is_unvalued(opened)
-    unit, noun = opened.unit, NOUNS[opened.kind]
+    unit, noun, n = opened.unit, NOUNS[opened.kind], n or 1
     for query in [] if out else queries:
         worth = f"{_worth(query.value, unit, audit)}, costs {money(query.cost, unit)}"
         item = "" if query.item is None else f"  item {query.item}"
         shown = pre_tagged(query.x) if noun == "sentence" else spelled(shown_cells(opened, query))
+        item += "" if query.well is None else f"  well {query.well}"
         say(f"{query.id}{item}  {worth}  ask {query.source}")
         if shown:
             say(f"    {shown}")
     if out or len(queries) > 1:
         value, cost = sum(q.value for q in queries), sum(q.cost for q in queries)
         count = counted(len(queries), "row" if noun == "label" else noun)
+        count += " in one batch" if queries[0].well and not pending else ""
         say(f"{count}, {_worth(value, unit, audit)} for {money(cost, unit)}.")
     if is_opening:
         say("These first labels show how far the outcome varies. Later ones will have a value.")

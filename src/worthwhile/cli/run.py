@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -54,21 +55,24 @@ def run(
     from worthwhile.sources.program import Program
     from worthwhile.study import running
     from worthwhile.study.cluster import connected
-    from worthwhile.study.views import input_names, label_outcomes
+    from worthwhile.study.views import input_names, is_failure_a_result, label_outcomes
 
     with ww.Study.open(study) as opened, connected(scheduler) as client:
         source = running.answering_source(opened, source, is_chat=not command)
         if client:
             parallel = parallel or min(max(1, sum(client.nthreads().values())), 64)
         parallel = parallel or (1 if command else running.CHAT_PARALLEL)
+        is_mixed = running.needs_source(opened, source)
+        names = [*input_names(opened), "source"] if is_mixed else input_names(opened)
         measure = (
-            Program(command, input_names(opened), timeout, label_outcomes(opened))
+            Program(command, names, timeout, label_outcomes(opened), is_failure_a_result(opened))
             if command
             else running.chat_of(opened, source, timeout, client)
         )
         limit, replies = math.inf if most is None else most, list[bool]()
         patience = 3 if opened.kind == "optimize" else running.FUNCTION_PATIENCE
-        steps = running.run(opened, measure, source, patience, parallel, client, limit)
+        called = partial(running.with_source, measure) if is_mixed else measure
+        steps = running.run(opened, called, source, patience, parallel, client, limit)
         try:
             with _ended_by_exception(), closing(measure), closing(steps):
                 for step in steps:
@@ -102,6 +106,7 @@ def _ended_by_exception() -> Iterator[None]:
 def _line(study: "ww.Study", step: "Step") -> str:
     from worthwhile.report.status import spelled
     from worthwhile.sources.replies import Failure
+    from worthwhile.study.running import needs_source
     from worthwhile.study.wording import money
 
     query, reply = step
@@ -111,6 +116,7 @@ def _line(study: "ww.Study", step: "Step") -> str:
         stated = "" if reply.confidence is None else f" (confidence {reply.confidence:.2f})"
         shown = f"{reply.value}{stated}"
     about = spelled(query.x) if study.kind == "optimize" else f"item {query.item or '-'}"
+    about += f"  ({query.source})" if needs_source(study, None) else ""
     price = query.cost if reply.cost is None else reply.cost
     worth, cost = (money(amount, study.unit) for amount in (query.value, price))
     return f"{query.id}  {about}  worth {worth}, costs {cost}  ->  {shown}"

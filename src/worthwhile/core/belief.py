@@ -26,6 +26,9 @@ class Observations:
     Where sources can be wrong about a class, `likelihoods`, (rows, outcomes), is the chance of what
     they said under each outcome, up to a factor for each row, and `y` is the outcome that it
     favours. Where they can be wrong about a number, `noise` is each error's standard deviation.
+
+    In an optimize study a source is named only if it is not right, and an outcome that was not
+    measured is NaN. `censored` is −1 where the true result is below `y`, and 1 where it is above.
     """
 
     x: Any
@@ -35,6 +38,7 @@ class Observations:
     likelihoods: Floats | None = None
     noise: Floats | None = None
     sources: Sequence[str | None] | None = None
+    censored: Ints | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -281,6 +285,12 @@ def likelihoods_of(observations: Observations, rows: int, classes: int) -> Float
     if not (usable and found.any(axis=1).all()):
         raise InputError("Give each row a likelihood of 0 or more for each outcome, and some more.")
     return found / found.sum(axis=1, keepdims=True)
+
+
+def censoring_after(y: Floats, censored: Ints | None, observations: Observations) -> Ints:
+    """How the results `y`, (outcomes, answers), and then these further ones, are censored."""
+    new = np.zeros(observations.y.shape) if observations.censored is None else observations.censored
+    return np.hstack([np.zeros(y.shape) if censored is None else censored, new.T]).astype(int)
 
 
 def forecasts(belief: Belief, x: Any) -> Floats:

@@ -4,7 +4,7 @@ All three come from `simulate`, a greedy rollout. The values met along a simulat
 average, to the gain of its plan.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -59,7 +59,37 @@ class Planner:
         self._seen: list[Step] = []
 
     def batch(self, count: int, force: bool = False) -> list[PlannedQuery]:
-        """Up to `count` queries. Without `force` it ends where more would lower its net value."""
+        """Up to `count` queries, which share any batch cost evenly.
+
+        Without `force` it ends where more would lower its net value.
+        """
+        queries = self._chosen(count, force)
+        if not (queries and (share := self._problem.batch_cost / len(queries))):
+            return queries
+        return [replace(query, cost=query.cost + share, share=share) for query in queries]
+
+    def rate(self, least_cost: float) -> float:
+        """What `batch` would ask next returns this much for its cost, or 0 if it does not pay.
+
+        Nothing counts as costing less than `least_cost`.
+        """
+        problem = self._problem
+        if not self._can_ask:
+            return 0.0
+        if problem.override:
+            return np.inf if problem.override.queries > 0 else 0.0
+        if self._pays_alone:
+            return self._first.value / max(self._first.cost, least_cost)
+        return self._plan.pays * self._plan.gain / max(self._plan.cost, least_cost)
+
+    @property
+    def is_settled_at_once(self) -> bool:
+        """Whether the `rate` is known without a look-ahead."""
+        problem = self._problem
+        is_decided = not self._can_ask or bool(problem.override)
+        return is_decided or not problem.horizons.stop or self._pays_alone
+
+    def _chosen(self, count: int, force: bool) -> list[PlannedQuery]:
         problem = self._problem
         if problem.override and not force:
             count, force = int(min(count, problem.override.queries)), True
@@ -67,13 +97,13 @@ class Planner:
             return []
         if force:
             return [*self._queries(count)]
-        pays_alone = problem.horizons.stop > 0 and self._first.value > self._first.cost
+        pays_alone = self._pays_alone
         if count == 1 and (pays_alone or self._pays_soon()):
             return [self._first]
         if not (pays_alone or self._plan.pays):
             return []
         queries: list[PlannedQuery] = []
-        paying, net, best = 0, 0.0, 0.0
+        paying, net, best = 0, -problem.batch_cost, 0.0
         for query in self._queries(count, None if pays_alone else self._plan.start):
             queries.append(query)
             net += query.value - query.cost
@@ -84,7 +114,8 @@ class Planner:
                 paying + patience if paying else self._plan.steps
             ):
                 break
-        return queries[: paying or self._plan.steps]
+        # The start of a plan that pays is no use if its batch cost would be charged again.
+        return queries[: paying if paying or problem.batch_cost else self._plan.steps]
 
     def check(self) -> StopCheck:
         """Whether to go on. That is so while some plan of queries gains more than it costs."""
@@ -118,6 +149,16 @@ class Planner:
     @property
     def _can_ask(self) -> bool:
         return self._problem.budget.queries >= 1 and self._problem.is_open
+
+    @property
+    def _pays_alone(self) -> bool:
+        return self._problem.horizons.stop > 0 and self._first.value > self._first.cost
+
+    @property
+    def _batch_budget(self) -> Budget:
+        """What is left for a batch's queries once its own cost is paid."""
+        budget = self._problem.budget
+        return replace(budget, money=budget.money - self._problem.batch_cost)
 
     @cached_property
     def _limits(self) -> tuple[float, float]:
@@ -170,15 +211,15 @@ class Planner:
     def _look_ahead(self, horizon: float) -> Iterator[Step]:
         """The first step is the query that `ask` would give, which is valued more exactly."""
         steps = simulate(self._problem.rollout(horizon), self._problem.budget)
-        first = self._first
+        first, cost = self._first, self._first.cost + self._problem.batch_cost
         for n, step in enumerate(islice(steps, None if horizon == np.inf else int(horizon))):
             ones = np.ones(len(step.picks))
-            yield step if n else Step(step.picks, first.value * ones, first.cost * ones)
+            yield step if n else Step(step.picks, first.value * ones, cost * ones)
 
     @cached_property
     def _first(self) -> PlannedQuery:
         batch = self._problem.batch(1)
-        query = batch.query(int(next(simulate(batch, self._problem.budget)).picks[0]))
+        query = batch.query(int(next(simulate(batch, self._batch_budget)).picks[0]))
         return replace(query, value=min(query.value, self._most_value))
 
     def _queries(self, count: int, start: int | None = None) -> Iterator[PlannedQuery]:
@@ -187,10 +228,29 @@ class Planner:
             yield self._first
             return
         batch, left = self._problem.batch(count), self._most_value
-        for step in islice(simulate(batch, self._problem.budget, start), count):
+        for step in islice(simulate(batch, self._batch_budget, start), count):
             query = batch.query(int(step.picks[0]))
             yield replace(query, value=min(query.value, left))
             left = max(0.0, left - max(0.0, query.value - query.deferred))
+
+
+def best_problem(makers: Sequence[Callable[[], Problem]], least_cost: float) -> Problem:
+    """Of alternative ways to go on, the one that returns most for its cost. See `Planner.rate`.
+
+    If none pays, it is the first that is open. A look-ahead uses up a problem's random numbers, so
+    one that needed it is made afresh, and gives the same verdict again.
+    """
+    problems = [make() for make in makers]
+    if len(problems) == 1:
+        return problems[0]
+    planners = [*map(Planner, problems)]
+    at_once = [own for own in planners if own.is_settled_at_once]
+    for group in (at_once, planners):
+        rates = [own.rate(least_cost) if own in group else 0.0 for own in planners]
+        if max(rates) > 0:
+            best = int(np.argmax(rates))
+            return problems[best] if group is at_once else makers[best]()
+    return makers[next((n for n, own in enumerate(problems) if own.is_open), 0)]()
 
 
 def _values_and_costs(steps: list[Step]) -> tuple[Floats, Floats]:

@@ -46,6 +46,7 @@ class PlannedQuery:
 
     `value` is given the pending queries and those before it in its batch. Its `deferred` part is
     gained only by the further queries that this one starts, and is not reported as its own.
+    Its `cost` includes its `share` of a charge for the whole batch, if there is one.
     """
 
     x: Any
@@ -53,6 +54,7 @@ class PlannedQuery:
     value: float
     cost: float
     deferred: float = 0.0
+    share: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +122,10 @@ class Problem(Protocol):
     """Whether no query would be open even with more money."""
     candidates: float = np.inf
     """The most queries that one batch could hold."""
+    usual_size: int | None = None
+    """The size of a full batch, if its queries are always asked in batches."""
+    batch_cost: float = 0.0
+    """What is charged once for a batch, beside the costs of its queries."""
 
     @property
     @abstractmethod

@@ -13,7 +13,8 @@ class Query:
     """A question for `source` about the inputs `x`, which are those of the pool row `item`.
 
     `value` is the gross gain in the whole end use's payoff that this one answer is expected to
-    bring, given the queries pending and those before it in its batch.
+    bring, given the queries pending and those before it in its batch. On a plate it has a `well`,
+    and its `cost` includes its share of the plate's.
     """
 
     id: str
@@ -22,6 +23,7 @@ class Query:
     source: str
     value: float
     cost: float
+    well: str | None = None
 
 
 @runtime_checkable

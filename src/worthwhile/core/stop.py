@@ -15,7 +15,8 @@ class Plan:
     """About `steps` queries, which are expected to gain `gain` and to cost `cost` in all.
 
     Where it may end early, those are means, and `stretch` is `steps` over its mean length. `start`
-    is the position of its first query, if that is not the one that the policy ranks first.
+    is the position of its first query, if that is not the one that the policy ranks first. If it
+    `is_batch`, its queries are all asked at once.
     """
 
     steps: int
@@ -23,6 +24,7 @@ class Plan:
     cost: float
     stretch: float = 1.0
     start: int | None = None
+    is_batch: bool = False
 
     @property
     def net(self) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from worthwhile.arrays import Flags, Floats, Ints
 from worthwhile.errors import InputError, listed, quoted, suggestion
 from worthwhile.io.cells import Cased, key, plain, text
+from worthwhile.io.descriptors import Descriptors
 from worthwhile.io.numbers import read_number
 
 RESOLUTION = 1e-6  # of an input's width: without a step, values keep the digits that this needs
@@ -118,11 +119,14 @@ class Choice:
     """One of `levels`, in no order, held as its position.
 
     A level that the ledger remembers and the study no longer lists gets a code past the last.
-    Letter case counts only between levels that differ in nothing else.
+    Letter case counts only between levels that differ in nothing else. `descriptors` say which
+    levels are alike.
     """
 
-    def __init__(self, name: str, levels: Sequence[Any]) -> None:
-        self.name, self.levels = name, tuple(levels)
+    def __init__(
+        self, name: str, levels: Sequence[Any], descriptors: Descriptors | None = None
+    ) -> None:
+        self.name, self.levels, self.descriptors = name, tuple(levels), descriptors
         self._cells = list(levels)
         self._codes = defaultdict[str, list[int]](list)
         for code, level in enumerate(levels):

@@ -1,5 +1,6 @@
 """A space that is a table: each row is one experiment that could be run."""
 
+import copy
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
@@ -68,6 +69,11 @@ class Candidates(Space):
 
     def allowed(self, settings: Floats) -> Floats:
         return settings[np.isin(settings[:, -1], self.open_rows[:, -1])]
+
+    def holding(self, positions: list[int], setting: Floats) -> "Candidates":
+        part, rows = copy.copy(self), self.open_rows
+        part.open_rows = rows[(rows[:, positions] == setting[positions]).all(axis=1)]
+        return part
 
     def columns(self, settings: Floats, names: Collection[str]) -> dict[str, np.ndarray]:
         found, rows = super().columns(settings, names), settings[..., -1].astype(int)

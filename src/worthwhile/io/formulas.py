@@ -22,6 +22,7 @@ from worthwhile.io.cells import Cased, key, text
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 100
+ROUNDING = 4 * np.finfo(float).eps  # of the terms in a comparison
 
 
 def _unary(function: Callable[..., Any]) -> Callable[[Any], Any]:
@@ -75,6 +76,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 RESERVED = frozenset({"y", "first", *FUNCTIONS})
 
+_magnitude = _arithmetic(np.abs)
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: _arithmetic(operator.add),
     ast.Sub: _arithmetic(operator.sub),
@@ -111,9 +113,28 @@ class _Evaluator(SimpleEval):
         return functools.reduce(join, map(self._eval, node.values))
 
     def _eval_compare(self, node: ast.Compare) -> Any:
-        sides = [self._eval(side) for side in (node.left, *node.comparators)]
-        tests = (_OPERATORS[type(op)](*sides[n : n + 2]) for n, op in enumerate(node.ops))
+        """Sides that differ only by binary rounding are equal, so 0.1 + 0.2 <= 0.3 holds."""
+        sides, tests = [self._with_size(side) for side in (node.left, *node.comparators)], []
+        for op, ((left, size), (right, other)) in zip(
+            node.ops, itertools.pairwise(sides), strict=True
+        ):
+            is_numeric = all(np.asarray(own).dtype.kind in "fiub" for own in (left, right))
+            if is_numeric and (np.any(size) or np.any(other)):
+                is_tie = np.abs(_OPERATORS[ast.Sub](left, right)) < ROUNDING * (size + other)
+                left = np.where(is_tie, right, left)
+            tests.append(_OPERATORS[type(op)](left, right))
         return functools.reduce(np.logical_and, tests)
+
+    def _with_size(self, node: ast.expr) -> tuple[Any, Any]:
+        """A value, and the size of the terms whose rounding it may carry: 0 if it has none."""
+        if not isinstance(node, ast.BinOp):
+            return self._eval(node), 0.0
+        (left, size), (right, other) = self._with_size(node.left), self._with_size(node.right)
+        value = _OPERATORS[type(node.op)](left, right)
+        if not isinstance(node.op, ast.Add | ast.Sub):
+            return value, np.abs(value)
+        terms = np.maximum(size, _magnitude(left)) + np.maximum(other, _magnitude(right))
+        return value, terms
 
 
 @dataclass(frozen=True)

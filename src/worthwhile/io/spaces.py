@@ -1,5 +1,6 @@
 """The settings that an experiment may have. Settings are rows of floats: (..., width)."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -9,11 +10,12 @@ from scipy.stats import qmc
 
 from worthwhile.arrays import Flags, Floats
 from worthwhile.errors import InputError, quoted
-from worthwhile.io.axes import Axis, Choice
+from worthwhile.io.axes import Axis, Choice, Number
 from worthwhile.io.expressions import Expression
 from worthwhile.io.mixtures import Mixture
 
-FEASIBLE_TRIALS = 20_000
+FEASIBLE_TRIALS, STOCK = 20_000, 1024
+SPARSE_SHARE = 0.25  # of a sample, where a constraint also allows inputs to be left out
 SMALLEST_MOVE, LARGEST_MOVE = 0.002, 0.4
 
 
@@ -29,6 +31,8 @@ class Space(ABC):
         self.width = len(axes)
         self.readable = list(self.names)
         """The columns that formulas may name."""
+        self.defaults: dict[str, Any] = {}
+        """What each input was in the results that were recorded without it."""
 
     def checked(self, formula: Expression) -> Expression:
         """Refuse a formula that compares a category with a value that it cannot have."""
@@ -53,6 +57,10 @@ class Space(ABC):
     @abstractmethod
     def allowed(self, settings: Floats) -> Floats:
         """Those of these settings, or of the nearest to them on the grid, that are allowed."""
+
+    @abstractmethod
+    def holding(self, positions: list[int], setting: Floats) -> "Space":
+        """The part in which the inputs at `positions` are as in this allowed setting."""
 
     def opening_sample(self, count: int, rng: np.random.Generator) -> Floats:
         """The sample that a search starts from."""
@@ -90,13 +98,8 @@ class Space(ABC):
         found = np.full((len(cells), self.width), -1.0)
         for row, (given, place) in enumerate(zip(cells, places, strict=True)):
             for n, axis in enumerate(self.axes):
-                if axis.name not in given:
-                    raise InputError(
-                        f"{place} was recorded without the input {quoted(axis.name)}. Take that "
-                        "input out again, or start a new study and `add` the old results to it "
-                        "with the value that it had."
-                    )
-                found[row, n] = axis.recall(given[axis.name], place)
+                cell = given[axis.name] if axis.name in given else self.defaults[axis.name]
+                found[row, n] = axis.recall(cell, place)
         return found
 
 
@@ -111,12 +114,20 @@ class Box(Space):
     ) -> None:
         super().__init__(axes)
         self.mixtures, self._constraints = mixtures, [*map(self.checked, constraints)]
-        self._found = self._first_allowed() if constraints else None
+        self._held: tuple[list[int], Floats] = [], np.empty(0)
+        self._found: Floats = np.empty((0, self.width))
+        self._sparse: Floats = self._found
+        if constraints:
+            self._sparse = self._first_sparse()
+            self._found = self._first_allowed()
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         unit = qmc.LatinHypercube(self.width, seed=rng).random(count)
         settings = distinct(self._kept(self._at(unit, rng)))
-        if self._found is not None and len(settings) < count:
+        if len(self._sparse):
+            sparse = rng.permutation(self._sparse)[: int(SPARSE_SHARE * count)]
+            settings = rng.permutation(distinct(np.vstack([settings, sparse])))
+        if len(self._found) and len(settings) < count:
             settings = distinct(np.vstack([settings, rng.permutation(self._found)]))
         return settings[:count]
 
@@ -143,15 +154,24 @@ class Box(Space):
         snapped = [axis.snapped(settings[:, n]) for n, axis in enumerate(self.axes)]
         return self._kept(self._repaired(np.column_stack(snapped)))
 
+    def holding(self, positions: list[int], setting: Floats) -> "Box":
+        part = copy.copy(self)
+        part._held = positions, setting[positions]
+        part._found = distinct(np.vstack([setting, part.allowed(self._found)]))
+        part._sparse = distinct(part.allowed(self._sparse))
+        return part
+
     def _at(self, unit: Floats, rng: np.random.Generator) -> Floats:
         settings = np.column_stack([axis.at(unit[:, n]) for n, axis in enumerate(self.axes)])
         for mixture in self.mixtures:
             settings[:, mixture.positions] = mixture.sample(len(settings), rng)
+        settings[:, self._held[0]] = self._held[1]
         return settings
 
     def _repaired(self, settings: Floats) -> Floats:
         for mixture in self.mixtures:
             settings[:, mixture.positions] = mixture.repaired(settings[:, mixture.positions])
+        settings[:, self._held[0]] = self._held[1]
         return settings
 
     def _kept(self, settings: Floats) -> Floats:
@@ -166,14 +186,34 @@ class Box(Space):
         toward = rng.choice([0, 0.5, 1], (len(unit), 1))
         unit[1::2] = (toward + pull * (unit - toward))[1::2]
         trials = self._at(unit, rng)
-        found = distinct(self._kept(trials))
+        found = distinct(np.vstack([self._kept(trials), self._sparse]))
         if not len(found):
             raise impossible(self._constraints, self, trials)
-        found = found[:1024]
-        for _ in range(30 if len(self._kept(trials[::2])) < 1024 else 0):
-            walked = self.near(found[rng.integers(len(found), size=2048)], rng)
-            found = rng.permutation(distinct(np.vstack([walked, found])))[:1024]
+        found = found[:STOCK]
+        for _ in range(30 if len(self._kept(trials[::2])) < STOCK else 0):
+            walked = self.near(found[rng.integers(len(found), size=2 * STOCK)], rng)
+            found = rng.permutation(distinct(np.vstack([walked, found])))[:STOCK]
         return found
+
+    def _first_sparse(self) -> Floats:
+        """A stock of settings that are allowed only because some inputs are exactly 0, or else
+        at their lowest, as under "at most k of these". No even sample would hit one.
+        """
+        rng, named = np.random.default_rng(0), {n for own in self._constraints for n in own.names}
+        trials = self._at(rng.random((FEASIBLE_TRIALS // 4, self.width)), rng)
+        chances = np.exp(rng.uniform(np.log(0.5 / self.width), 0, (len(trials), 1)))
+        is_left_out, nudges = rng.random(trials.shape) > chances, np.zeros(trials.shape)
+        for n, axis in enumerate(self.axes):
+            if isinstance(axis, Number) and axis.name in named:
+                trials[is_left_out[:, n], n] = axis.snapped(np.zeros(1))[0]
+                nudges[is_left_out[:, n], n] = 1e-7 * (axis.high - axis.low)
+        for mixture in self.mixtures:
+            parts = trials[:, mixture.positions]
+            parts *= mixture.total / np.maximum(parts.sum(axis=1, keepdims=True), 1e-100)
+            trials[:, mixture.positions] = mixture.repaired(parts)
+        is_isolated = meets(self._constraints, self, trials)
+        is_isolated &= ~meets(self._constraints, self, trials + nudges)
+        return distinct(trials[is_isolated])[:STOCK]
 
 
 def meets(constraints: Sequence[Expression], space: Space, settings: Floats) -> Flags:

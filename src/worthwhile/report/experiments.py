@@ -1,5 +1,6 @@
 """The plot of an optimize study: the path taken, value against cost, and the belief."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,11 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from worthwhile.io.axes import Axis, Choice
-from worthwhile.report.plots import COLOURS, in_money, literal, plain
+from worthwhile.report.plots import COLOURS, in_money, plain, short
 from worthwhile.tasks.optimize.picture import Picture
 
 MOST_NUMBERED = 25
 MOST_OUTCOMES = 3
-LONGEST_LABEL = 28
 CLOSE_UP_BELOW = 0.25  # of the panel: a path smaller than this is drawn again, enlarged
 BLUE, ORANGE = COLOURS[:2]
 MARKS = {"answered": ("o", "k"), "pending": ("o", "w"), "failed": ("X", "r")}
@@ -31,10 +31,10 @@ def draw(seen: Picture, unit: str) -> Figure:
     top, bottom = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
     panels = top.subplot_mosaic([["path", "results"], ["path", "value"]])
     _path(panels["path"], seen, accounts, runs, unit)
-    _results(panels["results"], seen.outcomes[0], runs)
+    _results(panels["results"], seen, accounts, runs)
     _value(panels["value"], accounts, unit)
     panels["results"].sharex(panels["value"])
-    _belief(bottom, seen, outcomes, runs)
+    _belief(bottom, seen, outcomes, runs[~accounts["source"].isin(seen.related)])
     for axes in panels.values():
         plain(axes)
     return figure
@@ -77,6 +77,8 @@ def _path(axes: Axes, seen: Picture, accounts: pd.DataFrame, runs: pd.DataFrame,
 
 def _trail(axes: Axes, x: np.ndarray, y: np.ndarray, accounts: pd.DataFrame) -> None:
     asked = accounts["source"].notna().to_numpy()
+    if "well" in accounts:  # a plate's experiments are run at once
+        asked = asked & accounts["well"].isna().to_numpy()
     axes.plot(x[asked], y[asked], color="0.15", linewidth=0.7, alpha=0.5)
     for state, (marker, fill) in MARKS.items():
         if (these := (accounts["state"] == state).to_numpy()).any():
@@ -116,9 +118,16 @@ def _map(axes: Axes, seen: Picture, unit: str) -> None:
     axes.figure.colorbar(drawn, ax=axes, label=title, format=in_money(unit))
 
 
-def _results(axes: Axes, outcome: str, runs: pd.DataFrame) -> None:
-    axes.plot(runs.index, runs[outcome], "o", color="k", markersize=4)
-    axes.set(title="Results", ylabel=_short(outcome))
+def _results(axes: Axes, seen: Picture, accounts: pd.DataFrame, runs: pd.DataFrame) -> None:
+    results, sources = runs[seen.outcomes[0]], accounts["source"]
+    for name, colour in zip(seen.related, itertools.cycle(COLOURS[2:])):
+        own = results[sources == name]
+        axes.plot(own.index, own, "+", color=colour, markersize=5, label=short(name))
+    own = results[~sources.isin(seen.related)]
+    axes.plot(own.index, own, "o", color="k", markersize=4, label="measured")
+    axes.set(title="Results", ylabel=short(seen.outcomes[0]))
+    if seen.related:
+        axes.legend(frameon=False, fontsize=8)
 
 
 def _value(axes: Axes, accounts: pd.DataFrame, unit: str) -> None:
@@ -139,9 +148,11 @@ def _belief(figure: SubFigure, seen: Picture, outcomes: list[str], runs: pd.Data
     """Results are drawn in full only with one input: otherwise most lie off the cut."""
     rows = figure.subplots(len(outcomes), len(seen.axes), sharey="row", sharex="col", squeeze=False)
     held = ", with the other inputs at the best setting" if len(seen.axes) > 1 else ""
-    figure.suptitle(f"The belief: mean ± 2 standard deviations{held}. Dots are all the results.")
+    figure.suptitle(
+        f"The belief: mean ± 2 standard deviations{held}. Dots are the measured results."
+    )
     for row, outcome in zip(rows, outcomes, strict=True):
-        row[0].set_ylabel(_short(outcome))
+        row[0].set_ylabel(short(outcome))
         for axes, axis, cut in zip(row, seen.axes, seen.cuts, strict=True):
             x, mean, reach = _places(axis, cut), cut[f"{outcome}_mean"], 2 * cut[f"{outcome}_sd"]
             if isinstance(axis, Choice):
@@ -166,17 +177,12 @@ def _places(axis: Axis, frame: pd.DataFrame) -> np.ndarray:
 
 def _scale(axes: Axes, side: str, axis: Axis) -> None:
     ruler = axes.xaxis if side == "x" else axes.yaxis
-    ruler.set_label_text(_short(axis.name))
+    ruler.set_label_text(short(axis.name))
     if isinstance(axis, Choice):
         ticks = range(0, len(axis.levels), -(-len(axis.levels) // 20))
-        names = [_short(axis.levels[n]) for n in ticks]
+        names = [short(axis.levels[n]) for n in ticks]
         turn = 90 * (side == "x" and sum(map(len, names)) > 16)
         ruler.set_ticks(ticks, names, rotation=turn, fontsize=8)
     elif axis.log:
         axes.set(**{f"{side}scale": "log"})
         ruler.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-
-
-def _short(name: Any) -> str:
-    spelled = " ".join(str(name).split())
-    return literal(spelled if len(spelled) <= LONGEST_LABEL else spelled[: LONGEST_LABEL - 1] + "…")

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from worthwhile.core.forecast import Forecast
 from worthwhile.errors import WorthwhileError
-from worthwhile.report import forecast
+from worthwhile.report import forecast, insights
 from worthwhile.report.plots import check_plot_path, save
 from worthwhile.study.study import Study
 from worthwhile.study.views import picture
@@ -23,8 +24,9 @@ class _FittedEstimator(Protocol):
 def plot(
     study: Any, path: str | os.PathLike[str] | None = None, *, inputs: Sequence[str] = ()
 ) -> Figure:
-    """Draw an optimize study, a `Forecast`, or a Bayesian CMAC about a number: a label study's, a
-    fitted `BCMACRegressor`, or the belief itself. It is saved at `path` if one is given.
+    """Draw an optimize study or its `importances`, `front` or `scenarios`, a `Forecast`, or a
+    Bayesian CMAC about a number: a label study's, a fitted `BCMACRegressor`, or the belief itself.
+    It is saved at `path` if one is given.
 
     `inputs` are shown first. The others follow by how much they matter.
     """
@@ -33,6 +35,8 @@ def plot(
     first = [inputs] if isinstance(inputs, str) else inputs
     if isinstance(study, Forecast):
         figure = forecast.draw(study)
+    elif isinstance(study, pd.DataFrame) and study.attrs.get("shows") in insights.DRAWN:
+        figure = insights.DRAWN[study.attrs["shows"]](study)
     elif isinstance(study, Study) and study.kind == "optimize":
         from worthwhile.report import experiments, online
         from worthwhile.tasks.optimize.online import OnlinePicture

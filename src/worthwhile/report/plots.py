@@ -16,6 +16,7 @@ from worthwhile.study.wording import money
 if TYPE_CHECKING:
     from worthwhile.simulation.replay import Point, Replay, Trace
 
+LONGEST_LABEL = 28
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]  # Okabe and Ito's
 
 
@@ -34,6 +35,12 @@ def in_money(unit: str) -> FuncFormatter:
 def literal(text: str) -> str:
     """Matplotlib would read text between two dollar signs as mathematics."""
     return text.replace("$", r"\$")
+
+
+def short(name: object) -> str:
+    """A user's text as a label of one line."""
+    spelled = " ".join(str(name).split())
+    return literal(spelled if len(spelled) <= LONGEST_LABEL else spelled[: LONGEST_LABEL - 1] + "…")
 
 
 def plain(axes: Axes) -> None:

@@ -17,7 +17,8 @@ def headline(status: Status) -> str:
 
 def why_nothing_asked(status: Status) -> list[str]:
     if status.verdict == "continue":
-        return ["Nothing can be asked as requested, though the study as a whole should continue."]
+        start = "Nothing can be asked as requested, though the study as a whole should continue."
+        return [start, *([status.reason] if status.kind == "optimize" else [])]
     warnings = (f"Warning: {warning}" for warning in status.warnings)
     return [headline(status), *conclusion_lines(status), *warnings]
 
@@ -114,7 +115,8 @@ def pre_tagged(x: Mapping[str, Any]) -> str:
 
 def _details(status: Status) -> list[str]:
     if status.kind == "optimize":
-        return _best_lines(status)
+        has_related = any(own.scatter for own in status.sources.values())
+        return _best_lines(status) + (_source_lines(status) if has_related else [])
     if status.conclusion:
         return ["", *conclusion_lines(status)]
     if status.accuracy is not None:
@@ -129,7 +131,8 @@ def _source_lines(status: Status) -> list[str]:
     lines, width = [""], max(16, *(len(name) for name, _ in ranked[:SHOWN_SOURCES]))
     for name, own in ranked[:SHOWN_SOURCES]:
         timing = "" if own.seconds is None else f", typically in {own.seconds:,.0f} s"
-        lines.append(f"{name:<{width}} {_errors(own)}, {counted(own.answers, 'answer')}{timing}")
+        answers = f", {counted(own.answers, 'answer')}" if own.answers or not own.scatter else ""
+        lines.append(f"{name:<{width}} {_errors(own)}{answers}{timing}")
     if len(ranked) > SHOWN_SOURCES:
         lines.append(f"And {len(ranked) - SHOWN_SOURCES:,} more sources, which --json lists.")
     return lines

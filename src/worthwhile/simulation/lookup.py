@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.acquisition.experiments.estimator import paid
+from worthwhile.core.source import Query
 from worthwhile.errors import InputError, listed
 from worthwhile.io.spaces import keys
 from worthwhile.io.tables import Table
@@ -37,7 +38,8 @@ class Payoffs:
 
 class LookUp:
     """Rows with no result are left out. Rows with the same inputs are repeats of one experiment:
-    each answers for itself, and the truth is their mean.
+    each answers for itself, and the truth is their mean. A source that is not right answers from
+    the column of its own name.
     """
 
     def __init__(self, declared: Mapping[str, Any], origin: str, truth: str | None) -> None:
@@ -51,20 +53,25 @@ class LookUp:
             )
         table = settings.data.read_pool()
         columns = _truth_columns(table, truth, settings)
-        hidden = {"known": [], "ignore": [*settings.data.ignore, *settings.data.known, *columns]}
+        related = _related_columns(table, settings)
+        ignore = [*settings.data.ignore, *settings.data.known, *columns, *related.values()]
+        hidden = {"known": [], "ignore": ignore}
 
         def with_pool(pool: Table) -> dict[str, Any]:
             return {**declared, "data": {**declared["data"], **hidden, "pool": pool}}
 
         whole = CandidateTable(checked(OptimizeSettings, with_pool(table), origin), origin)
         y = whole.results(columns)
-        rows = np.flatnonzero(~np.isnan(y[0])).tolist()
+        said = np.vstack([y[:1], *(whole.results([own]) for own in related.values())])
+        rows = np.flatnonzero(~np.isnan(said).any(axis=0)).tolist()
         if len(rows) < 2:
             raise InputError(f"{table.name}: a replay needs results in {listed(columns)}.")
         cells = table.cells.iloc[rows].reset_index(drop=True)
         self._keys = with_pool(replace(table, cells=cells, lines=[table.lines[n] for n in rows]))
-        task = OptimizeTask(checked(OptimizeSettings, self._keys, origin), origin)
+        cold = self._keys | {"belief": settings.belief.model_copy(update={"start_from": None})}
+        task = OptimizeTask(checked(OptimizeSettings, cold, origin), origin)
         assert task.table is not None
+        self._said = pd.DataFrame(said[1:, rows].T, task.table.pool.items, [*related])
         results = pd.DataFrame(y[:, rows].T, task.table.pool.items, task.outcomes)
         self._answers, space = results.to_dict("index"), task.table.space
         twins = np.unique(keys(space.rows[:, :-1]), return_inverse=True)[1]
@@ -79,6 +86,19 @@ class LookUp:
     def split(self, seed: int) -> tuple[dict[str, Any], dict[str, Any], Payoffs]:
         """The keys of a fresh study, the answer for each of its items, and its evaluator."""
         return {**self._keys, "seed": seed, "ledger": None}, self._answers, self.payoffs
+
+    def answer(self, query: Query) -> Any:
+        """What the query's source would say."""
+        if query.source in self._said:
+            return self._said.at[query.item, query.source]
+        return self._answers[query.item]
+
+
+def _related_columns(table: Table, settings: OptimizeSettings) -> dict[str, str]:
+    names = [name for name, own in settings.sources.items() if own.accuracy != 1]
+    if names and len(settings.belief.outcomes) > 1:
+        raise InputError(f"A replay with {listed(names)} takes one outcome only.")
+    return {name: table.column(name, "what that source would say") for name in names}
 
 
 def _truth_columns(table: Table, truth: str | None, settings: OptimizeSettings) -> list[str]:

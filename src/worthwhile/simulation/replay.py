@@ -181,6 +181,8 @@ class _Trial:
     def _sources(self, study: Study, answers: Mapping[str, Any]) -> Truth:
         if isinstance(self.stage, Gold):
             return Annotators(self.stage, engine_of(study).settings.seed, self._accuracies)
+        if isinstance(self.stage, LookUp):
+            return self.stage.answer
         if self._recorded:
             return self._recorded.limit(study)
         is_exact = engine_of(study).task.sources.are_right.all()
@@ -225,7 +227,9 @@ def _run(
     yield at
     while (wanted := goes_on(at)) > 0:
         count = min(math.ceil(wanted), 1 + callable(truth) * at.labels // BATCH_GROWTH, 1000)
-        if not (queries := study.ask(int(count), force=force)):
+        if not (
+            queries := study.ask(None if study.kind == "optimize" else int(count), force=force)
+        ):
             break
         for query in queries:
             study.tell(query.id, truth(query) if callable(truth) else truth[query.item or ""])

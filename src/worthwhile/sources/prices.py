@@ -1,6 +1,6 @@
 """A study's sources, and what each of them would charge."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -22,10 +22,11 @@ class Sources(dict[str, Source]):
         """One source's prices, which are refused unless they are finite and 0 or more."""
         return x.amounts(self[name].quote(x), f"{self._origin}: sources.{name}.cost")
 
-    def quotes(self, x: Inputs, only: str | None = None) -> Floats:
-        """Each source's prices, (sources, ...). With `only` one, the others are infinite."""
+    def quotes(self, x: Inputs, only: str | Collection[str] | None = None) -> Floats:
+        """Each source's prices, (sources, ...). With `only` some, the others are infinite."""
         prices = np.full((len(self), *x.shape), np.inf)
+        wanted = self.names if only is None else [only] if isinstance(only, str) else only
         for position, name in enumerate(self):
-            if only in (None, name):
+            if name in wanted:
                 prices[position] = self.quote(name, x)
         return prices

@@ -27,7 +27,7 @@ class Program:
     `--name=value`. Each run has a process group of its own, which ends with it if it is stopped.
 
     A label study gives its `outcomes`, which are none for a number. A command need then not mark
-    every input, and "failed" can be an outcome.
+    every input, and "failed" can be an outcome, as it is where the one outcome `is_pass_fail`.
     """
 
     def __init__(
@@ -36,8 +36,9 @@ class Program:
         inputs: Sequence[str],
         timeout: float | None,
         outcomes: Sequence[str] | None = None,
+        is_pass_fail: bool = False,
     ) -> None:
-        self._can_say_failed = "failed" not in map(key, outcomes or ())
+        self._can_say_failed = not is_pass_fail and "failed" not in map(key, outcomes or ())
         if not command:
             raise InputError("Give the program after --, as in: run study.toml -- python lab.py")
         if not (found := shutil.which(command[0])):
@@ -51,7 +52,9 @@ class Program:
         self._marks = re.compile(r"\{(" + "|".join(map(re.escape, [*inputs, "item"])) + r")\}")
         self._marked = {name for word in command[1:] for name in self._marks.findall(word)}
         left_out = [name for name in inputs if name not in self._marked]
-        if self._marked and left_out and "item" not in self._marked and outcomes is None:
+        if "item" in self._marked:  # which stands for the inputs, but not for who is asked
+            left_out = [name for name in left_out if name == "source"]
+        if self._marked and left_out and outcomes is None:
             raise InputError(
                 f"The command marks some inputs in braces, but not {listed(left_out)}. Mark all, "
                 "or none to have them passed as --name=value."

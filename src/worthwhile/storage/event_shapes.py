@@ -1,10 +1,12 @@
 """What each kind of event must hold, so that an imported ledger can be read later."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from worthwhile.io.numbers import is_finite
 
+_BOUND = re.compile(r"[<>]-?[0-9]{1,101}(\.[0-9]+)?(e-[0-9]+)?")
 Check = tuple[str, Callable[[Any], bool]]
 """The dotted name of a value in an event, and a test of that value."""
 
@@ -34,7 +36,7 @@ def _checks(event: dict[str, Any], kind: str, lengths: dict[int, int]) -> Iterat
         yield "forecast.answers", is_finite
         yield "forecast.with", lambda query: isinstance(query, int) and query in lengths
     if what == "told" or (what == "added" and (kind != "optimize" or "answer" in event)):
-        forms = {"label": _is_label, "optimize": _are_numbers, "annotate": are_tags}
+        forms = {"label": _is_label, "optimize": _are_results, "annotate": are_tags}
         yield "answer", forms[kind]
     if kind == "annotate" and what in ("asked", "added"):
         yield from (("inputs.words", are_tags), ("inputs.layer", _is_text))
@@ -48,6 +50,9 @@ def _checks(event: dict[str, Any], kind: str, lengths: dict[int, int]) -> Iterat
         yield "forecast.draw.rows", lambda rows: isinstance(rows, int) and 0 < rows < 2**62
         yield "forecast.draw.unevenness", is_finite
         yield "forecast.draw.controls", lambda own: _is_list(own, 2, is_finite)
+    if "batch" in note:
+        yield "forecast.batch.id", lambda own: isinstance(own, int)
+        yield from (("forecast.batch.well", _is_text), ("forecast.batch.share", is_finite))
     if "control" in note:
         yield "forecast.control", is_finite
     if "probabilities" in note:
@@ -77,6 +82,16 @@ def _are_numbers(value: Any) -> bool:
         if isinstance(value, dict)
         else is_finite(value)
     )
+
+
+def _are_results(value: Any) -> bool:
+    """Likewise, but any of them may be censored."""
+
+    def is_result(own: Any) -> bool:
+        return is_finite(own) or (_is_text(own) and bool(_BOUND.fullmatch(own)))
+
+    results = [*value.values()] if isinstance(value, dict) else [value]
+    return bool(results) and all(map(is_result, results))
 
 
 def _is_list(value: Any, length: int, fits: Callable[[Any], bool]) -> bool:

@@ -71,6 +71,13 @@ class Record:
         return self.state in ("answered", "failed", "undone")
 
     @property
+    def batch(self) -> dict[str, Any]:
+        """If it was asked on a plate: that plate's `id`, its `well`, and its `share` of the batch
+        cost, which is part of its price.
+        """
+        return dict((self.opening.forecast or {}).get("batch", {}))
+
+    @property
     def was_forecast_with_scale(self) -> bool:
         """A query that was given no value, unless it was drawn, came before the scale was known."""
         note = self.opening.forecast or {}

@@ -78,7 +78,11 @@ def _cases(
     is_right = accuracies.get(record.opening.source or "", 1) == 1
     if "sd" not in forecast or record.moved or not (is_right and record.was_forecast_with_scale):
         return []
-    triples = zip(*map(_listed, (answer, forecast["mean"], forecast["sd"])), strict=False)
+    means, sds = forecast["mean"], forecast["sd"]
+    if isinstance(answer, Mapping) and isinstance(means, Mapping) and len(answer) + len(means) > 2:
+        names = answer.keys() & means.keys()
+        answer, means, sds = ({name: own[name] for name in names} for own in (answer, means, sds))
+    triples = zip(*map(_listed, (answer, means, sds)), strict=False)
     return [
         ("numbers", 0.1, 0.09, abs(float(y) - mean) > Z90 * sd)
         for y, mean, sd in triples

@@ -21,6 +21,7 @@ from worthwhile.storage.cache import Cache
 from worthwhile.storage.history import Event, History, Record
 from worthwhile.storage.ledger import Ledger
 from worthwhile.study import rules
+from worthwhile.study.campaigns import with_campaigns
 from worthwhile.study.file import read_study_file
 from worthwhile.study.orphans import lost_ledger
 from worthwhile.tasks.asking import Request
@@ -48,6 +49,8 @@ class Engine:
                 **declared,
                 "belief": _inherited(declared.get("belief"), origin, generation),
             }
+        if kind_of(declared, origin) == "optimize":
+            declared = with_campaigns(declared, origin, file, type(self))
         self.settings, self.task = assemble(
             declared, origin, Cache(file and file.with_suffix(".cache"))
         )
@@ -113,15 +116,20 @@ class Engine:
 
     def tell(self, replies: Sequence[rules.Reply]) -> Sequence[Event]:
         """Record every reply or none. Returns the events of those that were new."""
+
+        def propose(history: History) -> list[Event]:
+            return rules.settled(history, rules.tellings(history, self.task, replies, time.time()))
+
         with self.locked() as ledger:
-            return ledger.write(lambda seen: rules.tellings(seen, self.task, replies, time.time()))
+            return [own for own in ledger.write(propose) if own.kind in ("told", "failed")]
 
     def apply(self, rule: Callable[[Record, float], list[Event]], ids: Sequence[str]) -> None:
         """Record what a rule, such as `rules.undoing`, makes of each of these queries."""
 
         def propose(history: History) -> list[Event]:
             records = {record.id: record for record in map(history.find, ids)}
-            return [event for record in records.values() for event in rule(record, time.time())]
+            events = [event for record in records.values() for event in rule(record, time.time())]
+            return rules.settled(history, events)
 
         with self.locked() as ledger:
             ledger.write(propose)
@@ -152,7 +160,8 @@ class Engine:
         for record, (item, x) in zip(records, subjects, strict=True):
             asked = record.opening
             value = (asked.forecast or {})["value"]
-            queries.append(Query(record.id, item, x, asked.source or "", value, asked.cost))
+            source, well = asked.source or "", record.batch.get("well")
+            queries.append(Query(record.id, item, x, source, value, asked.cost, well))
         return queries
 
     def require(self, kind: str, what: str) -> None:

@@ -54,8 +54,15 @@ def _placed(declared: dict[str, Any], path: Path, is_main: bool) -> dict[str, An
         keys = declared.get(section)
         if isinstance(keys, dict) and isinstance(keys.get(name), str):
             keys[name] = path.parent / os.path.expanduser(keys[name])
-        elif isinstance(keys, dict) and name == "pool" and isinstance(keys.get(name), list):
+        elif (
+            isinstance(keys, dict)
+            and name in ("pool", "start_from")
+            and isinstance(keys.get(name), list)
+        ):
             keys[name] = [path.parent / os.path.expanduser(str(own)) for own in keys[name]]
+    for entry in declared["space"].values() if isinstance(declared.get("space"), dict) else ():
+        if isinstance(entry, dict) and isinstance(entry.get("table"), str):
+            entry["table"] = path.parent / os.path.expanduser(entry["table"])
     for name in ("encoder", "picture_encoder"):
         keys = declared.get("data")
         if isinstance(keys, dict) and isinstance(keys.get(name), str) and keys[name].strip():

@@ -1,6 +1,8 @@
 """From what a function, a program or a chat model returned to the ledger."""
 
 import json
+import math
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -8,6 +10,7 @@ from typing import Any
 
 from worthwhile.core.source import Query
 from worthwhile.errors import InputError, listed, quoted
+from worthwhile.io.numbers import LARGEST
 from worthwhile.sources.replies import Answer, Failure
 from worthwhile.study.arguments import amount_of, confidence_of
 from worthwhile.study.study import Study, engine_of
@@ -29,8 +32,11 @@ def record(study: Study, query: Query, result: Any, seconds: float) -> Answer | 
         except InputError:
             what = "an outcome" if engine.task.answer_columns["answer"] else "a number"
             reply = Failure(f"{quoted(reply.value)} is not {what}", reply.cost)
+    if not is_label and isinstance(reply, Answer) and _has_diverged(reply.value):
+        reply = Failure(f"it diverged, to {quoted(reply.value)}", reply.cost)
     # A query that was undone and has been run again was really paid for twice.
-    cost = None if reply.cost is None else reply.cost + (own.state == "undone") * own.charged
+    paid = own.charged - own.batch.get("share", 0)
+    cost = None if reply.cost is None else reply.cost + (own.state == "undone") * paid
     if isinstance(reply, Failure):
         study.fail(query.id, cost=cost)
     else:
@@ -39,6 +45,21 @@ def record(study: Study, query: Query, result: Any, seconds: float) -> Answer | 
     if mistake:
         raise InputError(f"{query.id} is recorded, but not all that came with it. {mistake}")
     return reply
+
+
+def _has_diverged(result: Any) -> bool:
+    """Whether a result is infinite or vast, or none of its outcomes is a number at all."""
+    cells = [*result.values()] if isinstance(result, Mapping) else [result]
+    if isinstance(result, str):
+        cells = re.findall(r"[=:]\s*([^\s,;}]+)", result) or cells
+    numbers = []
+    for cell in cells:
+        with suppress(TypeError, ValueError):
+            numbers.append(
+                math.inf if isinstance(cell, int) and abs(cell) > LARGEST else float(cell)
+            )
+    is_void = len(numbers) == len(cells) > 0 and all(map(math.isnan, numbers))
+    return is_void or any(abs(own) > LARGEST for own in numbers)
 
 
 def _reply(study: Study, result: Any) -> tuple[Answer | Failure, str]:

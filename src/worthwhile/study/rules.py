@@ -59,6 +59,15 @@ def _telling(record: Record, task: Task, reply: Reply, prefix: str, now: float) 
         stated = reply.entry.confidence
         note = None if stated is None else {"confidence": stated}
         return [replace(told, seconds=reply.entry.seconds, forecast=note)]
+    # An outcome that was measured later completes the answer.
+    if (
+        len(task.answer_columns) > 1
+        and _agree(record.answer, entry.answer)
+        and moved == record.moved
+    ):
+        whole = {**entry.answer, **record.answer}
+        completed = Event("told", record.opening.query, now, inputs=moved, answer=whole)
+        return [completed] if len(whole) > len(record.answer) else []
     if key(record.answer) != key(entry.answer) or (moved and moved != record.moved):
         where = " at other inputs" if key(record.answer) == key(entry.answer) else ""
         raise WorthwhileError(
@@ -66,6 +75,30 @@ def _telling(record: Record, task: Task, reply: Reply, prefix: str, now: float) 
             "To change it, `undo` that answer and tell the new one."
         )
     return []
+
+
+def _agree(before: Any, now: Any) -> bool:
+    """Whether two answers with named outcomes are the same on all that both have."""
+    are_named = isinstance(before, dict) and isinstance(now, dict)
+    return are_named and all(key(before[name]) == key(now[name]) for name in {*before} & {*now})
+
+
+def settled(history: History, events: list[Event]) -> list[Event]:
+    """The events, and charges for the withdrawn wells of any plate that has been run.
+
+    A plate costs the same however many of its wells are used, so their shares are still due.
+    """
+    if not any(history.records[own.query].batch for own in events):
+        return events
+    records = [own for own in history.after(events).records.values() if own.batch]
+    run = {own.batch["id"] for own in records if own.is_paid}
+    return events + [
+        Event(own.state, own.opening.query, events[0].time, cost=due, forecast=note)
+        for own in records
+        if own.state in ("cancelled", "expired") and own.batch["id"] in run
+        for due, note in [(own.batch["share"] - own.charged, {"skipped": own.is_skipped})]
+        if due > 0
+    ]
 
 
 def cancellation(record: Record, now: float) -> list[Event]:
@@ -118,9 +151,12 @@ def undoing(record: Record, now: float) -> list[Event]:
 
 
 def _charge(record: Record, real_cost: float | None) -> float:
-    """What brings the query's total to its real cost, or else to its quoted price."""
+    """What brings the query's total to its real cost, or else to its quoted price.
+
+    A well's real cost is its own, so its share of the plate's is added.
+    """
     if real_cost is not None:
-        return real_cost - record.charged
+        return real_cost + float(record.batch.get("share", 0)) - record.charged
     return 0.0 if _was_paid(record) else max(0.0, record.opening.cost - record.charged)
 
 

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import closing, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,7 +22,7 @@ from worthwhile.study.cluster import explained
 from worthwhile.study.recording import record
 from worthwhile.study.spending import Spending
 from worthwhile.study.study import Study, engine_of
-from worthwhile.study.views import undone
+from worthwhile.study.views import input_names, undone
 from worthwhile.study.workers import Workers, uninterrupted
 
 FUNCTION_PATIENCE = 10  # more than a program's, since a call with no ledger cannot be resumed
@@ -91,7 +92,7 @@ class _Loop:
         left = [*undone(self._study, self._source), *self._study.pending(source=self._source)]
         while (size := int(min(self._batch_size(), most))) > 0:
             is_new = not left
-            batch, left = left[:size] or self._ask(size), left[size:]
+            batch, left = left[:size] or self._ask(size, most), left[size:]
             waiting, recorded = deque(batch), 0
             while self._start(waiting, patience):
                 for future in self.workers.done():
@@ -132,9 +133,9 @@ class _Loop:
             return self._parallel
         return min(max(self._parallel, FIRST_BATCH, self._answers), self._engine.task.max_batch)
 
-    def _ask(self, size: int) -> list[Query]:
+    def _ask(self, size: int, most: float) -> list[Query]:
         if not self._is_label:
-            return self._study.ask(size, source=self._source)
+            return self._engine.ask(source=self._source, count=size, filled=most)
         from worthwhile.tasks.label.unattended import unattended_queries
 
         self._opened = self._engine.ask(unattended_queries, source=self._source, count=size)
@@ -248,12 +249,35 @@ def to_the_stop(
         parallel = CHAT_PARALLEL if function is None else 1
     chat = chat_of(study, source, timeout, client) if function is None else None
     with closing(chat) if chat else nullcontext():
-        measure = chat or partial(_call, function)
+        measure: Callable[[Query], Any] = chat or partial(_call, function, study.kind == "optimize")
+        if function is not None and needs_source(study, source):
+            if "source" not in by_name(function, [*input_names(study), "source"])[0]:
+                raise InputError(
+                    "The study has sources of differing accuracy, so the function needs a "
+                    "parameter `source`. Or name the one that it stands for, with `source=`."
+                )
+            measure = partial(with_source, measure)
         steps = run(study, measure, source, FUNCTION_PATIENCE, parallel, client, limit)
         with closing(steps):
             for _ in steps:
                 pass
 
 
-def _call(function: Any, query: Query) -> Any:
-    return by_name(function, query.x)[1](query.x)
+def needs_source(study: Study, source: str | None) -> bool:
+    """Whether a run answers for an optimize study's right sources and its related ones too."""
+    are_right = engine_of(study).task.sources.are_right
+    return study.kind == "optimize" and source is None and not are_right.all()
+
+
+def with_source(measure: Callable[[Query], Any], query: Query) -> Any:
+    """Measure with the name of the query's source as one more input."""
+    return measure(replace(query, x={**query.x, "source": query.source}))
+
+
+def _call(function: Any, is_experiment: bool, query: Query) -> Any:
+    try:
+        return by_name(function, query.x)[1](query.x)
+    except (OverflowError, FloatingPointError) as error:
+        if not is_experiment:
+            raise
+        return Failure(f"it diverged ({error})")

@@ -1,7 +1,7 @@
 """What a labeller is shown of a query. Only a label study can hide inputs or have pictures."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from worthwhile.io.cells import text
 from worthwhile.tasks.base import Task
@@ -10,6 +10,8 @@ from worthwhile.tasks.pool import Pool
 
 def shown(task: Task, item: str | None, x: dict[str, Any]) -> dict[str, Any]:
     """The cells to show for the query about `item`, whose inputs are `x`."""
+    if task.space and (table := cast(Any, task).table):
+        return table.names(item) | x
     pool = _pool(task)
     return x if pool is None else pool.shown(item, x)
 

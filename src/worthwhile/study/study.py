@@ -1,6 +1,7 @@
 """The study: ask, tell, and know when to stop."""
 
 import importlib
+import math
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -66,7 +67,7 @@ class Study:
 
     def ask(
         self,
-        n: int = 1,
+        n: int | None = None,
         *,
         source: str | None = None,
         force: bool = False,
@@ -76,10 +77,11 @@ class Study:
     ) -> list[Query]:
         """Up to `n` queries worth their cost, best first. If none, `status` says why.
 
+        By default that is one query, or a whole batch from a source that works in batches.
         `force` ignores the stop, but never the budget. `audit` does too, and draws rows at random.
         A label study can choose `among` a folder of Parquet parts, scored by a Dask `client`.
         """
-        engine, wanted = self._engine, {"count": count_of(n), "force": force}
+        engine, size = self._engine, {"filled": math.inf} if n is None else {"count": count_of(n)}
         choose: Callable[[Request], list[Event]] = Request.plan
         if among is not None and audit:
             raise InputError("An audit draws from the pool, so it does not go with `among`.")
@@ -96,7 +98,7 @@ class Study:
                 )
                 raise WorthwhileError(f"Audits are for label studies.{hint}")
             choose = engine.label_task("audit").audit
-        return engine.ask(choose, source=engine.source(source), **wanted)
+        return engine.ask(choose, source=engine.source(source), force=force, **size)
 
     def offer(
         self, row: Any, *, remaining: float | None = None, source: str | None = None
@@ -384,6 +386,29 @@ class Study:
             accounts, measured = state.listing()
         measured = measured.rename(columns={name: f"{name} (measured)" for name in accounts})
         return pd.concat([accounts.iloc[:, :2], measured, accounts.iloc[:, 2:]], axis=1)
+
+    def importances(self) -> pd.DataFrame:
+        """An optimize study's inputs, each with its share of what moves the expected payoff over
+        the whole space, as `importance`, and of what moves each outcome. `ww.plot` draws it.
+        """
+        with self._engine.state_of("optimize", "importances") as state:
+            return state.insights().importances()
+
+    def front(self, *, maximize: Sequence[str] = (), minimize: Sequence[str] = ()) -> pd.DataFrame:
+        """The settings that none is expected to beat on every objective, as `decide` lists them.
+
+        Objectives are outcomes or numeric inputs. By default they are the outcomes, or the one
+        outcome and the inputs in the payoff, each in the way that pays. `ww.plot` draws it.
+        """
+        with self._engine.state_of("optimize", "front") as state:
+            return state.insights().front(maximize, minimize)
+
+    def scenarios(self) -> pd.DataFrame:
+        """The best setting in each of an optimize study's scenarios, and the `regret` of adopting
+        the one from `decide` instead, for each use. `ww.plot` draws it.
+        """
+        with self._engine.state_of("optimize", "scenarios") as state:
+            return state.insights().scenarios()
 
     def close(self) -> None:
         """Let go of the ledger. Everything told is already in it."""

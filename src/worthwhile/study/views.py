@@ -20,6 +20,13 @@ def label_outcomes(study: Study) -> list[str] | None:
     return engine_of(study).task.answer_columns["answer"] if study.kind == "label" else None
 
 
+def is_failure_a_result(study: Study) -> bool:
+    """Whether it is an optimize study whose one outcome is a pass or a failure."""
+    return study.kind == "optimize" and [
+        *map(bool, engine_of(study).task.answer_columns.values())
+    ] == [True]
+
+
 def undone(study: Study, source: str | None) -> list[Query]:
     """The queries that are paid for and have lost their answer, unless their row has another."""
     source, history = (engine := engine_of(study)).source(source), engine.history()

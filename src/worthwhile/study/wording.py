@@ -32,6 +32,8 @@ def verdict(
         gain, cost = plan.gain * plan.stretch, plan.cost * plan.stretch
         gain = float(round(gain)) if gain >= 10 and abs(gain - cost) >= 1 else gain
         subject = noun if plan.steps == 1 else counted(plan.steps, noun)
+        if plan.is_batch:
+            subject = f"batch, of {counted(plan.steps, noun)},"
         reason = (
             f"The next {subject} would return about {money(gain, unit)} "
             f"and cost {money(cost, unit)}."

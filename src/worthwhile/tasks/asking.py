@@ -1,7 +1,7 @@
 """From a request for queries to the events that open them. Every kind of study asks this way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from worthwhile.arrays import threads_for
@@ -16,7 +16,8 @@ from worthwhile.tasks.base import Selection, Task
 class Request:
     """Up to `count` queries after the `history`, at the time `now`, with this `money` left.
 
-    They are for one `source`, or for any. With `force` they need not be worth their cost.
+    They are for one `source`, or for any. With `force` they need not be worth their cost. A source
+    that works in batches may fill one up to the size `filled`, if that is more.
     """
 
     task: Task
@@ -26,13 +27,17 @@ class Request:
     count: int = 1
     source: str | None = None
     force: bool = False
+    filled: float = 0
 
     def plan(self, selection: Selection | None = None) -> list[Event]:
         """Let the planner choose, by default among the study's own candidates."""
         selection = selection or self.task.state(self.history, self.now, self.money)
         with threads_for(selection.size):
             problem = selection.problem(self.source)
-            count = self.allowed(min(problem.candidates, problem.budget.queries))
+            wanted = replace(
+                self, count=int(max(self.count, min(self.filled, problem.usual_size or 0)))
+            )
+            count = wanted.allowed(min(problem.candidates, problem.budget.queries))
             queries = Planner(problem).batch(count, self.force)
             return self.events(queries, selection.describe(queries)) if queries else []
 

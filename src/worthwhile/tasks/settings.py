@@ -100,6 +100,7 @@ def _lower(value: Any) -> Any:
 Amount = Annotated[
     float, BeforeValidator(_not_a_flag), Field(ge=0, le=MAX_AMOUNT, allow_inf_nan=False)
 ]
+Count = Annotated[int, BeforeValidator(_not_a_flag)]
 PerRow = Annotated[Any, AfterValidator(_per_row)]  # a number, a formula, or a function of the rows
 TableSource = Annotated[Any, AfterValidator(_table)]
 Seconds = Annotated[float, BeforeValidator(_seconds)]
@@ -124,7 +125,7 @@ class TableFile(Section):
 
     encoding: Encoding | None = None
     separator: Annotated[str, AfterValidator(_separator)] | None = None
-    header: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1, le=10**6)] | None = None
+    header: Annotated[Count, Field(ge=1, le=10**6)] | None = None
 
     @property
     def layout(self) -> Layout:
@@ -252,7 +253,7 @@ class ChatKeys(Section):
     prompt: str = Field(max_length=10**6)
     input_price: Amount | None = None
     output_price: Amount | None = None
-    max_tokens: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1, le=10**6)] | None = None
+    max_tokens: Annotated[Count, Field(ge=1, le=10**6)] | None = None
 
 
 class LabelSource(FallibleSource):

@@ -18,7 +18,9 @@ def sources_of(
     def source(name: str, keys: SourceKeys) -> Source:
         if isinstance(keys.cost, Source):
             return keys.cost
-        others = {key: value for key, value in keys if key not in ("cost", "expires", "chat")}
+        others = {
+            key: value for key, value in keys if key in ("per", "accuracy", "noise", "repeats")
+        }
         return FormulaSource(parse(keys.cost, f"{origin}: sources.{name}.cost"), **others)
 
     return Sources({name: source(name, keys) for name, keys in sections.items()}, origin)

@@ -21,7 +21,8 @@ def best_settings(
     def scores(settings: Floats) -> Floats:
         return np.where(state.is_adoptable(settings), estimator.aims(settings), -np.inf)
 
-    tried = space.allowed(np.vstack([state.trials.answered, state.trials.pending]))
+    trials = state.trials.pooled()
+    tried = space.allowed(np.vstack([trials.answered, trials.pending]))
     spread, rounds = space.opening_sample(effort * estimator.sweep // 2, rng), 3 * effort
     rounds *= not space.is_all(spread)
     return climb(space, scores, np.vstack([tried, spread]), rounds, 96, rng)

@@ -44,8 +44,32 @@ class Fantasies(Protocol):
         ...
 
 
+class BatchFantasies(Protocol):
+    """Possible futures in which many of a fixed few hundred candidates are run at once.
+
+    `picks`, (futures, experiments), are positions among the candidates.
+    """
+
+    def improvements(self) -> Floats:
+        """What adopting each candidate would gain once it alone had been measured, in draws of all
+        their results together: (futures, draws, candidates).
+        """
+        ...
+
+    def values(self, picks: Ints, sizes: Ints) -> Floats:
+        """The EVSI of running the first so many of the `picks`: (futures, sizes)."""
+        ...
+
+    def answer(self, picks: Ints) -> None:
+        """In each future, draw the answers to its `picks`."""
+        ...
+
+
 class Estimator(Protocol):
-    """A belief in a few equally likely futures, in which pending experiments have been answered."""
+    """A belief in a few equally likely futures, in which pending experiments have been answered.
+
+    Experiments are those of the right sources, unless it is `measured_by` another.
+    """
 
     @property
     def sweep(self) -> int:
@@ -55,6 +79,10 @@ class Estimator(Protocol):
     @property
     def is_local(self) -> bool:
         """Whether the best way to learn of a setting is, by and large, to run that setting."""
+        ...
+
+    def measured_by(self, source: str | None) -> "Estimator":
+        """The same belief, for the experiments of this related source, or of the right ones."""
         ...
 
     def after(self, pending: Floats, rng: np.random.Generator) -> "Estimator":
@@ -90,6 +118,12 @@ class Estimator(Protocol):
         """`deep` runs are going to be answered, and so are more. The `unproven` candidates might
         fail, and can be adopted only once they have been run.
         """
+        ...
+
+    def batch_fantasies(
+        self, candidates: Floats, targets: Floats, unproven: Flags, rng: np.random.Generator
+    ) -> BatchFantasies | None:
+        """None if a batch must be chosen one experiment at a time."""
         ...
 
     def forecast(self, settings: Floats, jointly: bool, rng: np.random.Generator) -> Forecast:

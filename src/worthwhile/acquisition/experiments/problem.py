@@ -5,19 +5,23 @@ from functools import cached_property
 
 import numpy as np
 
+from worthwhile.acquisition.experiments.design import Design
 from worthwhile.acquisition.experiments.estimator import Estimator
 from worthwhile.acquisition.experiments.evpi import evpi_bound
 from worthwhile.acquisition.experiments.shortlist import Shortlist
 from worthwhile.acquisition.experiments.state import ExperimentState
 from worthwhile.arrays import Floats, Ints
-from worthwhile.core.problem import Batch, Horizons, Options, PlannedQuery, Problem
+from worthwhile.core.problem import Batch, Horizons, Options, PlannedQuery, Problem, Rollout
 from worthwhile.core.stop import Plan
 
 REPEATS = (4, 16, 64)
+MOST_IN_TURN = 8  # experiments in a batch that are each searched for afresh
 
 
 class ExperimentProblem(Problem):
-    """A batch searches the space afresh for each query. A look-ahead keeps the first shortlist."""
+    """A small batch searches the space afresh for each query, and a large one is designed at once.
+    A look-ahead keeps the first shortlist.
+    """
 
     def __init__(self, state: ExperimentState, policy: str, seed: tuple[int, ...]) -> None:
         self.budget, self._state, self._policy, self._seed = state.budget, state, policy, seed
@@ -46,9 +50,16 @@ class ExperimentProblem(Problem):
         return bool(self._first.values[self._first.scores.argmax()] > self.next_cost)
 
     def batch(self, size: int) -> Batch:
+        """A price that depends on the experiment before it needs them chosen in turn."""
+        first = self._first
+        if size > MOST_IN_TURN and self._estimator.is_local and not first.reads_previous:
+            return _DesignedBatch(first, self._estimator, self._policy, self._seed, size)
+        return self.sequential_batch()
+
+    def sequential_batch(self) -> Batch:
         return _ExperimentBatch(self._first, self._estimator, self._policy, self._seed)
 
-    def rollout(self, horizon: float) -> "_LookAhead":
+    def rollout(self, horizon: float) -> Rollout:
         return _LookAhead(self._first, self._policy)
 
     def closed_form_plans(self) -> Iterator[Plan]:
@@ -72,10 +83,12 @@ class ExperimentProblem(Problem):
     @cached_property
     def _estimator(self) -> Estimator:
         """The estimator, with answers imagined for the pending experiments."""
-        state = self._state
-        if not len(state.trials.pending):
-            return state.estimator
-        return state.estimator.after(state.trials.pending, np.random.default_rng([*self._seed, 0]))
+        estimator, trials = self._state.estimator, self._state.trials
+        rng = np.random.default_rng([*self._seed, 0])
+        for source, own in ((None, trials), *trials.related.items()):
+            if len(own.pending):
+                estimator = estimator.measured_by(source).after(own.pending, rng)
+        return estimator.measured_by(self._state.source)
 
     @cached_property
     def _first(self) -> Shortlist:
@@ -99,12 +112,57 @@ class _ExperimentBatch(Batch):
     def answer(self, picks: Ints) -> None:
         self._taken += 1
         last, rng = self._shortlist, np.random.default_rng([*self._seed, 2, self._taken])
-        state = last.state.having_asked(last.candidates[picks[0]], float(last.costs[picks[0]]))
+        setting, cost = last.candidates[picks[0]], float(last.costs[picks[0]])
+        state = last.state.having_asked(setting, cost).holding(setting)
         self._estimator = self._estimator.after(last.candidates[picks], rng)
         self._shortlist = Shortlist(state, self._estimator, self._policy, rng)
 
     def query(self, position: int) -> PlannedQuery:
         return self._shortlist.query(position)
+
+
+class ListedBatch(Batch):
+    """A batch whose queries have been chosen already."""
+
+    def __init__(self, queries: list[PlannedQuery]) -> None:
+        self._queries, self._taken = queries, 0
+
+    def options(self, money: Floats) -> Options:
+        pairs = [(own.value, own.cost) for own in self._queries[self._taken :][:1]]
+        values, costs = np.reshape(pairs, (1, -1, 2)).transpose(2, 0, 1)
+        return Options(values, costs, values)
+
+    def answer(self, picks: Ints) -> None:
+        self._taken += 1
+
+    def query(self, position: int) -> PlannedQuery:
+        return self._queries[self._taken]
+
+
+class _DesignedBatch(_ExperimentBatch):
+    """The first query is chosen as a single one would be, and the rest are designed around it."""
+
+    def __init__(
+        self, first: Shortlist, estimator: Estimator, policy: str, seed: tuple[int, ...], size: int
+    ) -> None:
+        super().__init__(first, estimator, policy, seed)
+        self._size = size
+        self._rest: ListedBatch | None = None
+
+    def options(self, money: Floats) -> Options:
+        return self._rest.options(money) if self._rest else super().options(money)
+
+    def answer(self, picks: Ints) -> None:
+        if self._rest:
+            return self._rest.answer(picks)
+        first, rng = self._shortlist, np.random.default_rng([*self._seed, 2])
+        state = first.state.having_asked(first.candidates[picks[0]], float(first.costs[picks[0]]))
+        estimator = self._estimator.after(first.candidates[picks], rng)
+        design = Design(state, estimator, first, self._policy, self._size - 1, rng)
+        self._rest = ListedBatch(first.queries(*design.batch(), state.trials.previous))
+
+    def query(self, position: int) -> PlannedQuery:
+        return self._rest.query(position) if self._rest else super().query(position)
 
 
 class _LookAhead:

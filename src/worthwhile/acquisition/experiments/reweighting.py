@@ -48,6 +48,10 @@ class ReweightingEstimator:
         few = whole.thinned(HYPOTHESES, rng)
         return cls(whole, few, whole.thinned(SCREENING, rng), adoption, few.weights[None])
 
+    def measured_by(self, source: str | None) -> "ReweightingEstimator":
+        """Declared classes have no related sources."""
+        return self
+
     def after(self, pending: Floats, rng: np.random.Generator) -> "ReweightingEstimator":
         truths = resample(self.few.weights, FUTURES, rng) if self.truths is None else self.truths
         weights = np.broadcast_to(self.weights, (FUTURES, len(self.few.weights)))
@@ -96,6 +100,11 @@ class ReweightingEstimator:
         unproven: Flags | None = None,
     ) -> "ReweightedFantasies":
         return ReweightedFantasies(self, candidates, targets, deep, rng, unproven)
+
+    def batch_fantasies(
+        self, candidates: Floats, targets: Floats, unproven: Flags, rng: np.random.Generator
+    ) -> None:
+        """What an experiment shows of the parameters is not a matter of its own payoff."""
 
     def forecast(self, settings: Floats, jointly: bool, rng: np.random.Generator) -> Forecast:
         y = self.whole.means(settings)

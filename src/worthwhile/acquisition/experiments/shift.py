@@ -15,6 +15,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from worthwhile.acquisition.experiments.estimator import Forecast, paid, weighted_quantiles
+from worthwhile.acquisition.experiments.gaussian_batches import GaussianBatches, measured_with
 from worthwhile.acquisition.experiments.nodes import Rule, even, ladder, stratified_normals
 from worthwhile.arrays import Flags, Floats, Ints, blocks
 from worthwhile.beliefs.gp.regression.posterior import Processes
@@ -35,10 +36,14 @@ class ShiftEstimator:
     adoption: Adoption
     sweep: int = 256
     is_local: bool = True
+    task: int = 0
     _latest: dict[bytes, tuple[Floats, Floats]] = field(default_factory=dict, init=False)
 
+    def measured_by(self, source: str | None) -> "ShiftEstimator":
+        return replace(self, task=self.processes.task(source))
+
     def after(self, pending: Floats, rng: np.random.Generator) -> "ShiftEstimator":
-        return replace(self, processes=self.processes.fantasized(pending, rng))
+        return replace(self, processes=self.processes.fantasized(pending, rng, self.task))
 
     def expected(self, settings: Floats) -> Floats:
         rule = even(len(self.processes.low), NODES)
@@ -56,11 +61,11 @@ class ShiftEstimator:
         return found
 
     def _prospects(self, settings: Floats) -> tuple[Floats, Floats]:
-        mean, variance = self.processes.marginals(settings)
+        mean, variance, removed = self.processes.revealed(settings, self.task)
         rule = even(len(mean), NODES)
         payoffs = self.spread(settings, mean, variance, rule)[1]
         expected = (rule[1] @ payoffs)[:, None]
-        revealed = np.sqrt(variance / (variance + self.processes.kernel.noise[..., None])).mean(0)
+        revealed = np.sqrt(removed / (variance + 1e-300)).mean(axis=0)
         weights = np.tile(rule[1], (len(payoffs), 1))
         return expected + revealed[:, None] * (payoffs - expected), weights
 
@@ -84,6 +89,13 @@ class ShiftEstimator:
         unproven: Flags | None = None,
     ) -> "ShiftFantasies":
         return ShiftFantasies(self, candidates, targets, DEEP_COPIES if deep else 1, rng, unproven)
+
+    def batch_fantasies(
+        self, candidates: Floats, targets: Floats, unproven: Flags, rng: np.random.Generator
+    ) -> GaussianBatches:
+        return GaussianBatches(
+            self.processes, self.adoption, self.task, candidates, targets, unproven, rng
+        )
 
     def forecast(self, settings: Floats, jointly: bool, rng: np.random.Generator) -> Forecast:
         processes = self.processes
@@ -128,7 +140,8 @@ class ShiftEstimator:
 class ShiftFantasies:
     """See `Fantasies`. A run is a copy of a process: arrays lead with (outcomes, draws, copies).
 
-    The candidates are the first of the settings, and may be adopted too.
+    The candidates are the first of the settings, and may be adopted too. The covariance also has
+    their measurements, from the position `_first` on, which are they themselves for a right source.
     """
 
     def __init__(
@@ -142,15 +155,16 @@ class ShiftFantasies:
     ) -> None:
         self._estimator, self._rng, self._candidates = estimator, rng, len(candidates)
         self._settings = np.vstack([candidates, targets])
-        self._mean, self._covariance = (
-            np.repeat(a[:, :, None], copies, axis=2)
-            for a in estimator.processes.joint(self._settings)
+        *joint, self._first = measured_with(
+            estimator.processes, self._settings, len(candidates), estimator.task
         )
+        mean, self._covariance = (np.repeat(a[:, :, None], copies, axis=2) for a in joint)
+        self._mean = mean[..., : len(self._settings)]
         self.count = self._mean.shape[1] * copies
         self._unproven = np.zeros(self._mean.shape[1:], bool)
         if unproven is not None:
             self._unproven[..., : len(candidates)] = unproven
-        self._noise = estimator.processes.kernel.noise[..., None, None]
+        self._noise = estimator.processes.noise(estimator.task)[..., None, None]
         self._columns = estimator.processes.space.columns(
             self._settings, estimator.adoption.payoff.names
         )
@@ -170,8 +184,9 @@ class ShiftFantasies:
         today, floor = expected.argmax(axis=-1), self._estimator.adoption.floor
         values = np.empty((*today.shape, self._candidates))
         for part in blocks(self._candidates, today.size * len(chances) * len(self._settings) // 2):
-            width = np.sqrt(variance[..., part] + self._noise / repeats)
-            shifts = self._covariance[..., part, :] / width[..., None]
+            measured = slice(self._first + part.start, self._first + part.stop)
+            width = np.sqrt(self._diagonal[..., measured] + self._noise / repeats)
+            shifts = self._covariance[..., measured, : len(self._settings)] / width[..., None]
             ties = np.clip(shifts / np.sqrt(variance + 1e-300)[..., None, :], -1, 1)
             behind = np.broadcast_to(
                 np.maximum(expected - best, -1e9 * scale)[..., None, :], ties.shape[1:]
@@ -188,18 +203,22 @@ class ShiftFantasies:
         return values.reshape(-1, self._candidates)
 
     def answer(self, picks: Ints) -> None:
-        at = picks.reshape(1, *self._mean.shape[1:3], 1)
+        at = self._first + picks.reshape(1, *self._mean.shape[1:3], 1)
         row = np.take_along_axis(self._covariance, at[..., None], axis=-2)[..., 0, :]
-        shift = row / np.sqrt(np.take_along_axis(self._variance, at, axis=-1) + self._noise)
-        self._mean += shift * stratified_normals(len(shift), len(picks), self._rng).reshape(
-            -1, *at.shape[1:]
-        )
+        shift = row / np.sqrt(np.take_along_axis(self._diagonal, at, axis=-1) + self._noise)
+        shocks = stratified_normals(len(shift), len(picks), self._rng).reshape(-1, *at.shape[1:])
+        self._mean += shift[..., : len(self._settings)] * shocks
         self._covariance -= shift[..., None] * shift[..., None, :]
-        np.put_along_axis(self._unproven, at[0], False, axis=-1)
+        if not self._first:
+            np.put_along_axis(self._unproven, at[0], False, axis=-1)
+
+    @property
+    def _diagonal(self) -> Floats:
+        return np.maximum(self._covariance.diagonal(axis1=-2, axis2=-1), 0)
 
     @property
     def _variance(self) -> Floats:
-        return np.maximum(self._covariance.diagonal(axis1=-2, axis2=-1), 0)
+        return self._diagonal[..., : len(self._settings)]
 
     def _after(self, choices: Ints, shifts: Floats, answers: Floats) -> Floats:
         """Expected payoffs of the `choices`: (draws, copies, candidates, choices, answers)."""

@@ -1,6 +1,6 @@
 """One search of the space for the next experiment."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -64,7 +64,7 @@ class Shortlist:
             return -np.arange(len(self.candidates), dtype=float)
         pays = self.values > self.costs
         if self._estimator.is_local and pays.any():
-            index = self._index(self.candidates, self.costs + self._shadow_price, self._success)
+            index = self._index(self.candidates, self.costs + self.shadow_price, self._success)
             # The index alone prefers long shots, though safer runs also show where runs fail.
             return np.where(pays, np.minimum(index, index * self._success), -np.inf)
         return self.merit(self.values, self.costs)
@@ -78,6 +78,30 @@ class Shortlist:
         value, cost = float(self.values[position]), float(self.costs[position])
         return PlannedQuery(setting, int(quotes.argmin()), value, cost)
 
+    def queries(
+        self, settings: Floats, values: Floats, previous: Floats | None
+    ) -> list[PlannedQuery]:
+        """Queries with these values, priced as if they were run in this order."""
+        if not len(settings):
+            return []
+        shortfall = cache(lambda: self.shortfall(settings))
+        quotes = self.state.quotes(settings, previous, shortfall)
+        if self.reads_previous:
+            quotes[:, 1:] = self.state.quotes(settings, settings[:-1], shortfall).diagonal(1, 1, 2)
+        return [
+            PlannedQuery(setting, int(prices.argmin()), float(value), float(prices.min()))
+            for setting, value, prices in zip(settings, values, quotes.T, strict=True)
+        ]
+
+    @cached_property
+    def reads_previous(self) -> bool:
+        """Whether the candidates' prices depend on the experiment before."""
+        return bool((self.costs_after(self.candidates, self.candidates) != self.costs).any())
+
+    def above_noise(self, gains: Floats) -> Floats:
+        """The gains, with 0 for those that are negligible."""
+        return np.where(gains > NEGLIGIBLE * self._spread, gains, 0)
+
     def merit(self, values: Floats, costs: Floats) -> Floats:
         """The return for the money, with the experiments that pay above 0 and the others below.
 
@@ -86,7 +110,7 @@ class Shortlist:
         used up on ones that are nearly free and nearly worthless.
         """
         alone = values / np.maximum(costs, 1e-150) - 1
-        return np.where(values > costs, values / (costs + self._shadow_price), alone)
+        return np.where(values > costs, values / (costs + self.shadow_price), alone)
 
     def repeated(self, times: int) -> Floats:
         """The value of running each candidate that many times."""
@@ -98,8 +122,7 @@ class Shortlist:
 
     def values_in(self, fantasies: Fantasies, repeats: int = 1) -> Floats:
         """The candidates' values in each run, given that an experiment can fail."""
-        values = fantasies.values(repeats) * self._success * self.state.discount
-        return np.where(values > NEGLIGIBLE * self._spread, values, 0)
+        return self.above_noise(fantasies.values(repeats) * self._success * self.state.discount)
 
     def costs_after(self, settings: Floats, previous: Floats | None) -> Floats:
         return self.state.quotes(settings, previous, lambda: self.shortfall(settings)).min(axis=0)
@@ -112,10 +135,11 @@ class Shortlist:
     def improvement(self, settings: Floats) -> Floats:
         """Pandora's expected improvement over the best that is in hand."""
         gains = gittins.improvement(*self._boxes(settings), 0) * self.state.success(settings)
-        return np.where(gains > NEGLIGIBLE * self._spread, gains, 0)
+        return self.above_noise(gains)
 
     @cached_property
-    def _shadow_price(self) -> float:
+    def shadow_price(self) -> float:
+        """What it costs to use up one of the study's queries. See `merit`."""
         forecast = self._estimator.forecast(self.targets, True, self._rng)
         evpi = forecast.weights @ forecast.payoffs.max(axis=1) - forecast.expected.max()
         return max(EVPI_SHARE * float(evpi) / min(self.state.budget.queries, MOST_QUERIES), 1e-150)
@@ -129,7 +153,7 @@ class Shortlist:
         return self.state.success(self.candidates)
 
     def _search(self) -> tuple[Floats, bool]:
-        state, space, rng, count = self.state, self.state.space, self._rng, self._estimator.sweep
+        state, space, rng, count = self.state, self.state.askable, self._rng, self._estimator.sweep
         starts = [space.opening_sample(count, rng)]
         rounds = 0 if space.is_all(starts[0]) else ROUNDS
         if rounds and self._policy != "random":
@@ -177,14 +201,14 @@ class Shortlist:
         else:
             scores = np.zeros(len(settings))  # so the order of the random sample stands
         if self._policy == "evsi" and self._estimator.is_local:
-            scores = np.vstack([scores, self._index(settings, costs + self._shadow_price, success)])
+            scores = np.vstack([scores, self._index(settings, costs + self.shadow_price, success)])
         scores = np.where(costs <= state.budget.money, scores, _CLOSED * (1 + costs))
         return np.atleast_2d(np.where(state.is_open(settings), scores, -np.inf))
 
     def _proof(self, settings: Floats) -> Floats:
         """The gain from merely showing that each setting works, so that it can be adopted."""
         gains, unproven = np.zeros(len(settings)), ~self.state.is_adoptable(settings)
-        if unproven.any():
+        if unproven.any() and self.state.source is None:
             ahead = self._estimator.expected(settings[unproven]) - self._incumbent[:, None]
             gains[unproven] = np.maximum(ahead, 0).mean(axis=0)
         return gains
@@ -205,7 +229,7 @@ class Shortlist:
         state, space = self.state, self.state.space
         unit, tried = (
             space.unit(settings),
-            np.vstack([state.trials.answered, state.trials.failed, state.trials.pending]),
+            np.vstack([state.own.answered, state.own.failed, state.own.pending]),
         )
         numbers = unit[:, ~space.is_category]
         inside = 1 - 3 * ((numbers - 0.5) ** 2).sum(axis=1) / max(1, numbers.shape[1])

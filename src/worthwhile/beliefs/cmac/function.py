@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from worthwhile.arrays import Flags, Floats
+from worthwhile.arrays import Flags, Floats, Ints
 from worthwhile.beliefs.cmac.belief import BCMAC
 from worthwhile.beliefs.cmac.coordinates import EncodedRows
 from worthwhile.beliefs.cmac.predictor import checked_offsets
@@ -32,11 +32,11 @@ class TiledProcesses(Processes):
     beliefs: tuple[BCMAC, ...] = ()
     expert: Expression | None = None
 
-    def outcomes(self, latents: Floats) -> Floats:
+    def outcomes(self, latents: Floats, task: int = 0) -> Floats:
         shape = (-1, *(1,) * (latents.ndim - 1))
-        return self.low.reshape(shape) + self.span.reshape(shape) * latents
+        return self._limited(self.low.reshape(shape) + self.span.reshape(shape) * latents)
 
-    def _rows(self, settings: Floats) -> Floats:
+    def _rows(self, settings: Floats, tasks: Ints | int = 0) -> Floats:
         return settings
 
     def _moments(self, rows: Floats) -> tuple[Any, Any]:
@@ -59,7 +59,8 @@ class TiledProcesses(Processes):
 class TiledFunction(GaussianProcess):
     """An optimize study's belief, with a Bayesian CMAC for each outcome.
 
-    `options` are those of `BCMAC`. Tiles lie evenly over each input, on its own scale.
+    `options` are those of `BCMAC`. Tiles lie evenly over each input, on its own scale. A
+    censored result counts as at its bound, or is left out if that is loose.
     """
 
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -67,7 +68,7 @@ class TiledFunction(GaussianProcess):
 
     @cached_property
     def processes(self) -> Processes:
-        kept = (~own.outliers.refuted for own in self._results)
+        kept = (own.is_telling & ~own.outliers.refuted for own in self._results)
         beliefs, (low, span) = tuple(map(self._belief, self.ranges, self.y, kept)), self._scales
         ones = np.ones((len(beliefs), DRAWS))
         noise = np.array([belief._noise for belief in beliefs]) / span
@@ -76,7 +77,15 @@ class TiledFunction(GaussianProcess):
         )
         nothing = self.settings[:0], np.empty((*ones.shape, 0))
         return TiledProcesses(
-            self.space, kernel, *nothing, low, span, ones[:, 0], beliefs, self.expert
+            self.space,
+            kernel,
+            *nothing,
+            low,
+            span,
+            ones[:, 0],
+            beliefs,
+            self.expert,
+            limits=self._limits,
         )
 
     @property

@@ -12,7 +12,8 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from worthwhile.arrays import Floats
-from worthwhile.beliefs.gp.regression.hyperparameters import gaps, matern
+from worthwhile.beliefs.gp.regression.hyperparameters import matern
+from worthwhile.beliefs.gp.regression.metric import gaps
 from worthwhile.beliefs.linear.constants import (
     AMPLITUDES,
     DISPERSIONS,

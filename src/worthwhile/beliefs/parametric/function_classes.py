@@ -9,13 +9,13 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc, softmax
+from scipy.special import chdtrc, log_ndtr, softmax
 
-from worthwhile.arrays import Floats, blocks
+from worthwhile.arrays import Floats, Ints, blocks
 from worthwhile.beliefs.parametric.constants import CONTRADICTED_BELOW, LEAST_NOISE
 from worthwhile.beliefs.parametric.priors import Prior
 from worthwhile.beliefs.parametric.smc import resample, temper
-from worthwhile.core.belief import Diagnostics, Observations
+from worthwhile.core.belief import Diagnostics, Observations, censoring_after
 from worthwhile.errors import InputError
 from worthwhile.io.expressions import Expression
 from worthwhile.io.spaces import Space
@@ -129,8 +129,8 @@ class Hypotheses:
 class FunctionClasses:
     """Bayesian model averaging over `classes`, given the answers `y` at `settings`.
 
-    `y` is (outcomes, answers). The belief is fitted when first used, and depends only on those and
-    on `seed`.
+    `y` and `censored` are (outcomes, answers). The belief is fitted when first used, and depends
+    only on those and on `seed`.
     """
 
     space: Space
@@ -138,11 +138,16 @@ class FunctionClasses:
     settings: Floats
     y: Floats
     seed: int = 0
+    censored: Ints | None = None
 
     def update(self, observations: Observations) -> Self:
         """The belief after these further results. This one is left as it was."""
-        settings = np.vstack([self.settings, observations.x])
-        return replace(self, settings=settings, y=np.hstack([self.y, observations.y.T]))
+        return replace(
+            self,
+            settings=np.vstack([self.settings, observations.x]),
+            y=np.hstack([self.y, observations.y.T]),
+            censored=censoring_after(self.y, self.censored, observations),
+        )
 
     def plausible(self, settings: Floats, rng: np.random.Generator) -> Floats:
         """The outcomes of some of the hypotheses: (outcomes, cases, settings).
@@ -183,14 +188,14 @@ class FunctionClasses:
 
     def agreement(self) -> float:
         """The posterior predictive p-value of the residuals, under the class that fits best."""
-        if not self.y.size:
+        if not (measured := np.count_nonzero(~np.isnan(self.y))):
             return 1.0
         chances = []
         for particles, _ in self._fits:
             gaps, _ = self._residuals(
                 replace(particles, draws=particles.draws[:: PARTICLES // 256])
             )
-            chances.append(np.nan_to_num(chdtrc(self.y.size, gaps)).mean())
+            chances.append(np.nan_to_num(chdtrc(measured, gaps)).mean())
         return float(max(chances))
 
     @cached_property
@@ -209,15 +214,23 @@ class FunctionClasses:
         return fits
 
     def _residuals(self, particles: _Particles) -> tuple[Floats, Floats]:
-        """For each particle, the sum of squared standardised residuals and of the log noises."""
+        """For each particle, the sum of squared standardised residuals and of the log noises.
+
+        A censored result's square is −2 log of its chance, and a missing one's is 0.
+        """
         squares, log_noises = np.zeros((2, len(particles.draws)))
         for part in blocks(len(self.settings), len(particles.draws) * 8):
             means = particles.evaluate(particles.declared.means, self.space, self.settings[part])
             noises = particles.evaluate(particles.declared.noises, self.space, self.settings[part])
             noises = np.maximum(noises, self._floors[:, None, None])
             with np.errstate(all="ignore"):
-                squares += (((self.y[:, None, part] - means) / noises) ** 2).sum(axis=(0, 2))
-                log_noises += np.log(noises).sum(axis=(0, 2))
+                scores, logs = (self.y[:, None, part] - means) / noises, np.log(noises)
+                terms, is_measured = scores**2, ~np.isnan(self.y[:, None, part])
+                if self.censored is not None and (signs := self.censored[:, None, part]).any():
+                    terms = np.where(signs, -2 * log_ndtr(-signs * scores), terms)
+                    logs = np.where(signs, 0, logs)
+                squares += terms.sum(axis=(0, 2), where=is_measured)
+                log_noises += logs.sum(axis=(0, 2), where=is_measured)
         return squares, log_noises
 
     @cached_property

@@ -26,7 +26,9 @@ def answer_table(history: History, task: Task, inputs: bool) -> pd.DataFrame:
     columns = (
         pd.Series([record.id for record in records], dtype=object),
         pd.Series(items, dtype=object),
-        pd.Series([*map(_as_typed, records)], dtype=None if records else object),
+        pd.Series(
+            [_as_typed(record, task) for record in records], dtype=None if records else object
+        ),
         pd.Series([record.opening.source for record in records], dtype=object),
         pd.Series([record.charged for record in records], dtype=float),
         pd.to_datetime([round(1e3 * own.answered_at) for own in records], unit="ms", utc=True),
@@ -51,10 +53,12 @@ def write_answers(path: Path, answers: pd.DataFrame) -> None:
         write_table(answers.assign(time=answers["time"].dt.strftime("%Y-%m-%d %H:%M:%SZ")), draft)
 
 
-def _as_typed(record: Record) -> Any:
+def _as_typed(record: Record, task: Task) -> Any:
     """The answer in the form that `tell` takes from the shell."""
     answer = record.answer
     if isinstance(answer, dict):
-        pairs = " ".join(f"{name}={value!r}" for name, value in answer.items())
-        return next(iter(answer.values())) if len(answer) == 1 else pairs
+        pairs = " ".join(f"{name}={value}" for name, value in answer.items())
+        return (
+            next(iter(answer.values())) if len(answer) == len(task.answer_columns) == 1 else pairs
+        )
     return " ".join(answer) if isinstance(answer, list) else answer

@@ -30,6 +30,12 @@ def heading(name: str) -> str:
     return f"{name} (input)" if key(name) in _OWN_NAMES else name
 
 
+def well_column(task: Task) -> str:
+    """The column of well names, which gives way to an input or an outcome called `well`."""
+    names = [*(task.space.readable if task.space else ()), *task.answer_columns]
+    return "well (plate)" if "well" in map(key, names) else "well"
+
+
 class SheetRows:
     """`records` has the query of each row whose id is one, and `inputs` each input's column.
 
@@ -59,6 +65,8 @@ class SheetRows:
         self.inputs = {n: own for n, own in found.items() if own and (own == n or own not in names)}
         self.confidences = confidence_column(table, names) if task.noun == "label" else None
         known = {*map(key, (*_OWN_NAMES, *task.answer_columns, *self.inputs.values()))}
+        if any(record.batch for record in self.records.values()):
+            known.add(well_column(task))
         self._others = [n for n in table.cells if key(n) not in known and n != self.confidences]
         for name in (self._ids, *task.answer_columns):
             alike = [

@@ -15,7 +15,7 @@ from worthwhile.io.sheets import check_ending, write_table
 from worthwhile.io.tables import Table, load_table
 from worthwhile.storage.history import History
 from worthwhile.study.rules import Reply, tellings
-from worthwhile.study.sheets.rows import SheetRows, heading
+from worthwhile.study.sheets.rows import SheetRows, heading, well_column
 from worthwhile.study.showing import shown
 from worthwhile.tasks.base import Task
 from worthwhile.tasks.confidences import read_confidences
@@ -35,6 +35,7 @@ def sheet_of(queries: Sequence[Query], task: Task) -> pd.DataFrame:
     rows = [
         {
             "id": query.id,
+            **({} if query.well is None else {well_column(task): query.well}),
             **({} if query.item is None else {"item": query.item}),
             "source": query.source,
             **dict.fromkeys(task.answer_columns),

@@ -1,6 +1,7 @@
 """From a [belief] section to the belief before any answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -9,54 +10,45 @@ import numpy as np
 from worthwhile.arrays import Floats
 from worthwhile.beliefs.cmac.function import TiledFunction
 from worthwhile.beliefs.gp.regression.process import GaussianProcess
+from worthwhile.beliefs.gp.regression.results import Traits
 from worthwhile.beliefs.parametric.function_classes import FunctionClass, FunctionClasses
 from worthwhile.beliefs.parametric.priors import prior
 from worthwhile.core.belief import FunctionBelief
-from worthwhile.errors import InputError, listed, quoted
-from worthwhile.io.cells import key, text
+from worthwhile.errors import InputError, listed
 from worthwhile.io.expressions import Expression, expression
 from worthwhile.io.formulas import RESERVED
 from worthwhile.io.numbers import is_finite
 from worthwhile.io.spaces import Space
-from worthwhile.tasks.optimize.settings import BeliefKeys, Class
+from worthwhile.tasks.optimize.outcomes import Outcomes, for_some, per_outcome
+from worthwhile.tasks.optimize.settings import MAX_RELATED, BeliefKeys, Class
 from worthwhile.tasks.settings import Tiles, model_name
 
 MAX_PARAMETERS = 40
 MODELS = ("gaussian_process", "bcmac", "kcmac")
 
 
-def outcome_names(keys: BeliefKeys, space: Space, origin: str) -> list[str]:
-    """An unnamed outcome is `y`, unless a column has that name."""
-    names = keys.outcomes or ["outcome" if "y" in space.readable else "y"]
-    if (
-        len({*map(key, names)}) < len(names)
-        or not all(map(text, names))
-        or {*names} & {*space.readable}
-    ):
-        raise InputError(
-            f"{origin}: belief.outcomes: {listed(names)} must differ from each other and from "
-            "the inputs."
-        )
-    if taken := [name for name in names if key(name) in ("id", "item", "source")]:
-        raise InputError(f"{origin}: belief.outcomes: sheets use {listed(taken)}. Rename it.")
-    return names
-
-
 def prior_belief(
-    keys: BeliefKeys, space: Space, outcomes: list[str], seed: int, origin: str
+    keys: BeliefKeys, space: Space, seed: int, origin: str, related: Sequence[str] = ()
 ) -> FunctionBelief:
-    place = f"{origin}: belief"
+    """`related` names the sources and earlier campaigns whose relation to the truth is learned."""
+    place, declared = f"{origin}: belief", Outcomes.of(keys, space, origin)
+    outcomes, ranges = declared.names, declared.ranges
     nothing = np.empty((0, space.width)), np.empty((len(outcomes), 0))
-    ranges = outcome_ranges(keys.range, outcomes, f"{place}.range")
     model = model_name(keys.model, MODELS, place)
     tiled = {
         name: value for name, value in keys if name in Tiles.model_fields and value is not None
     }
-    if model == MODELS[0] and (len(tiled) > 1 or keys.classes or keys.mean is not None):
-        raise InputError(f"{place}: the Gaussian process takes only `outcomes` and `range`.")
-    if tiled and model != MODELS[0]:
+    has_classes = bool(keys.classes) or keys.mean is not None
+    is_tiled = bool(tiled) and model != MODELS[0]
+    if model == MODELS[0] and (len(tiled) > 1 or has_classes):
+        raise InputError(f"{place}: the Gaussian process takes no declared class and no tiles.")
+    _check_abilities(
+        keys, related, "a CMAC" if is_tiled else has_classes and "a declared class", place
+    )
+    if is_tiled:
         options, expert = _tile_options(keys, tiled, space, len(outcomes), place)
-        return TiledFunction(space, ranges, *nothing, seed, options, expert)
+        traits = _traits(declared, None, place)
+        return TiledFunction(space, ranges, *nothing, seed, options, expert, traits=traits)
     if keys.classes:
         if keys.mean is not None:
             raise InputError(f"{place}: with `classes`, each class has its own `mean`.")
@@ -66,14 +58,55 @@ def prior_belief(
         ]
     elif keys.mean is not None:
         classes = [_function_class("declared", keys, keys, 1, space, outcomes, place)]
-    elif keys.noise is not None or keys.priors:
-        raise InputError(
-            f"{place}: `noise` and `priors` go with a `mean` formula. Without one, the default "
-            "belief learns the noise by itself."
-        )
+    elif keys.priors:
+        raise InputError(f"{place}: `priors` go with a `mean` formula.")
     else:
-        return GaussianProcess(space, ranges, *nothing, seed)
-    return FunctionClasses(space, classes, *nothing, seed)
+        traits = _traits(declared, keys.noise, place)
+        return GaussianProcess(space, ranges, *nothing, seed, traits=traits, related=(*related,))
+    return FunctionClasses(space, [_limited(own, declared) for own in classes], *nothing, seed)
+
+
+def _check_abilities(
+    keys: BeliefKeys, related: Sequence[str], other: str | bool, place: str
+) -> None:
+    """Refuse what only the Gaussian process can do, if the belief is this `other` one."""
+    if len(related) > MAX_RELATED:
+        raise InputError(
+            f"{place}: it can relate at most {MAX_RELATED} sources and earlier campaigns."
+        )
+    if other and related:
+        raise InputError(
+            f"{place}: {other} cannot learn how {listed(related)} relates to the truth. Use the "
+            "default belief."
+        )
+    if other and keys.binary:
+        raise InputError(f"{place}: {other} takes no `binary` outcome. Use the default belief.")
+
+
+def _traits(outcomes: Outcomes, noise: Any, place: str) -> tuple[Traits, ...]:
+    noises = for_some(noise, outcomes.names, f"{place}.noise")
+    if not all(own is None or (is_finite(own) and own >= 0) for own in noises):
+        raise InputError(
+            f"{place}.noise must be a standard deviation of 0 or more. As a formula, it goes with "
+            "a `mean` formula."
+        )
+    return tuple(
+        Traits((low, high), None if is_binary else own, is_binary)
+        for (low, high), own, is_binary in zip(
+            outcomes.limits, noises, outcomes.is_binary, strict=True
+        )
+    )
+
+
+def _limited(declared: FunctionClass, outcomes: Outcomes) -> FunctionClass:
+    """The class, with each mean kept within its outcome's limits."""
+
+    def clipped(mean: Expression, limits: Floats) -> Expression:
+        if not np.isfinite(limits).any():
+            return mean
+        return replace(mean, evaluate=lambda arrays: np.clip(mean.evaluate(arrays), *limits))
+
+    return replace(declared, means=[*map(clipped, declared.means, outcomes.limits)])
 
 
 def _tile_options(
@@ -114,7 +147,7 @@ def _function_class(
     def formulas(what: str, given: Any) -> list[Expression]:
         if given is None:
             raise InputError(f"{place}.{what} is missing. Give a number or a formula.")
-        each = _per_outcome(given, outcomes, f"{place}.{what}", shared=what == "noise")
+        each = per_outcome(given, outcomes, f"{place}.{what}", shared=what == "noise")
         if not all(isinstance(f, str | Real) or callable(f) for f in each):
             raise InputError(f"{place}.{what} must be a number or a formula.")
         return [space.checked(expression(f, space.names, f"{place}.{what}", priors)) for f in each]
@@ -123,28 +156,3 @@ def _function_class(
     noises = formulas("noise", shared.noise if own.noise is None else own.noise)
     used = {p: priors[p] for p in priors if any(p in f.names for f in (*means, *noises))}
     return FunctionClass(name, means, noises, used, weight)
-
-
-def outcome_ranges(given: Any, outcomes: list[str], place: str) -> Floats:
-    """Each outcome's plausible low and high, (outcomes, 2), or NaN where none is declared."""
-    if isinstance(given, Mapping):
-        given = {**dict.fromkeys(outcomes), **given}
-    ranges = np.full((len(outcomes), 2), np.nan)
-    for n, pair in enumerate(_per_outcome(given, outcomes, place, shared=True)):
-        if pair is None:
-            continue
-        is_pair = isinstance(pair, Sequence | np.ndarray) and len(pair) == 2
-        if not (is_pair and all(map(is_finite, pair)) and pair[0] < pair[1]):
-            raise InputError(
-                f"{place} must be [low, high] with low below high, not {quoted(pair)}."
-            )
-        ranges[n] = pair
-    return ranges
-
-
-def _per_outcome(given: Any, outcomes: list[str], place: str, shared: bool) -> list[Any]:
-    if isinstance(given, Mapping) and set(given) == set(outcomes):
-        return [given[name] for name in outcomes]
-    if isinstance(given, Mapping) or (len(outcomes) > 1 and not shared):
-        raise InputError(f"{place} must have one entry for each outcome: {listed(outcomes)}.")
-    return [given] * len(outcomes)

@@ -8,20 +8,21 @@ import numpy as np
 from worthwhile.errors import InputError, listed, quoted
 from worthwhile.io.axes import RESOLUTION, Axis, Choice, Number, decimals
 from worthwhile.io.cells import level_keys, text
+from worthwhile.io.columns import Conventions
 from worthwhile.io.expressions import Expression, expression
 from worthwhile.io.mixtures import Mixture
 from worthwhile.io.numbers import is_finite
 from worthwhile.io.spaces import Box
+from worthwhile.tasks.optimize.levels import MAX_LEVELS, described
 from worthwhile.tasks.optimize.settings import Blend, Range
 from worthwhile.tasks.settings import checked
 
 MAX_INPUTS = 300
-MAX_LEVELS = 10_000
 MAX_STEPS = 1e12
 MAX_CONSTRAINTS = 100
 
 
-def box(declared: Mapping[str, Any], origin: str) -> Box:
+def box(declared: Mapping[str, Any], origin: str, conventions: Conventions | None = None) -> Box:
     entries = {name: entry for name, entry in declared.items() if name != "constraints"}
     blends = {
         name: checked(Blend, entry, origin, f"space.{name}")
@@ -36,9 +37,20 @@ def box(declared: Mapping[str, Any], origin: str) -> Box:
         raise InputError(
             f"{origin}: space: each component needs a name of its own, in one mixture."
         )
-    axes = {name: _axis(name, entries[name], origin) for name in names if name in entries}
+    axes = {
+        name: described(name, entries[name], conventions or Conventions(), origin)
+        if is_described(entries[name])
+        else _axis(name, entries[name], origin)
+        for name in names
+        if name in entries
+    }
     mixtures = [_mixture(blend, axes, names, f"{origin}: space.{n}") for n, blend in blends.items()]
     return Box([axes[name] for name in names], mixtures, constraints(declared, names, origin))
+
+
+def is_described(entry: Any) -> bool:
+    """Whether an entry of [space] names a table of levels."""
+    return isinstance(entry, Mapping) and "table" in entry
 
 
 def constraints(declared: Mapping[str, Any], columns: list[str], origin: str) -> list[Expression]:

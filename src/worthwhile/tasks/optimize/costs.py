@@ -66,4 +66,4 @@ def correction(
 
 
 def _same(a: float, b: float) -> bool:
-    return math.isclose(a, b, rel_tol=1e-9)
+    return math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-12)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -21,11 +21,12 @@ from worthwhile.io.axes import Axis, Choice
 from worthwhile.io.spaces import keys
 from worthwhile.storage.history import Event, History, Record
 from worthwhile.tasks.base import FAILED, Entry, Summary
-from worthwhile.tasks.optimize.belief import outcome_ranges
+from worthwhile.tasks.optimize.answers import bounded
 from worthwhile.tasks.optimize.payoff import INTERVAL
 from worthwhile.tasks.optimize.settings import OptimizeSettings
 from worthwhile.tasks.optimize.state import OptimizeState
 from worthwhile.tasks.optimize.task import OptimizeTask
+from worthwhile.tasks.optimize.warnings import about_costs
 
 HEADROOM = 1.25  # a mean count is kept below this many times the greatest declared or seen
 NO_FORECAST = "An on-line study runs to its horizon. `status` says what it will pay."
@@ -52,6 +53,9 @@ class OnlineTask(OptimizeTask):
         others = sorted((belief.model_fields_set | decision.model_fields_set) - allowed)
         if settings.max_experiments:
             others.append("max_experiments")
+        for source in settings.sources.values():
+            others += sorted(source.model_fields_set & {"batch_cost", "batch_size", "shared"})
+            others += ["accuracy"] if source.accuracy != 1 else []
         if others:
             raise InputError(f"{origin}: a study with a `horizon` takes no {listed(others)}.")
         if belief.range is None or len(belief.outcomes) > 1:
@@ -60,15 +64,15 @@ class OnlineTask(OptimizeTask):
                 "values under [belief], as in range = [0, 100]."
             )
         super().__init__(settings, origin)
-        ((self.low, self.high),) = outcome_ranges(belief.range, self.outcomes, origin)
+        ((self.low, self.high),) = self.measured.ranges
         if belief.counts and not (self.low >= 0 and self.high <= 1e12):
             raise InputError(f"{origin}: belief.range: counts run from 0 to 1e12.")
         self._start = KalmanBank.of(
             self.space, self.low, self.high, belief.counts, belief.half_life
         )
         self._seen = np.empty((0, self.space.width + 1)), self._start
-        for y in self.trials.known[1][0]:
-            self._check(y, "the `known` column")
+        for y, sign in zip(*(own[0] for own in self.trials.known), strict=True):
+            self._check(bounded(sign, y), "the `known` column")
 
     def state(self, history: History, now: float, money: float) -> "OnlineState":
         return OnlineState(self, history, money)
@@ -81,13 +85,13 @@ class OnlineTask(OptimizeTask):
     def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
         events = super().add(history, frame, cost, now)
         for event in (event for event in events if event.answer is not None):
-            self._check(self.readings.stored(event.answer, "")[0], "the added table")
+            self._check(self.answers.results(event.answer, "")[0], "the added table")
         return events
 
     def entry(self, record: Record, typed: Entry, place: str) -> Entry:
         entry = super().entry(record, typed, place)
         if entry.answer is not FAILED:
-            self._check(self.readings.stored(entry.answer, place)[0], place)
+            self._check(self.answers.results(entry.answer, place)[0], place)
         return entry
 
     def bandit(self, trials: Trials) -> BanditRollout:
@@ -115,7 +119,9 @@ class OnlineTask(OptimizeTask):
             raise InputError(f"{self.adoption.payoff.place} is not a number where y is {odd:.4g}.")
         return payoffs
 
-    def _check(self, y: float, place: str) -> None:
+    def _check(self, y: Any, place: str) -> None:
+        if isinstance(y, str):
+            raise InputError(f"{place}: a trial that earns needs its exact result, not {y}.")
         if self._start.counts and not (0 <= y <= 1e12 and y == round(y)):
             raise InputError(f"{place}: a count is a whole number from 0 to 1e12, not {y:g}.")
 
@@ -126,7 +132,7 @@ class OnlineState(OptimizeState):
     _task: OnlineTask
 
     def problem(self, source: str | None) -> OnlineProblem:
-        task, quotes = self._task, self._quotes(source)
+        task, quotes = self._task, self._quotes(None if source is None else [source])
         problem = OnlineProblem(
             task.space, self._bandit, self._trials, quotes, self._budget, task.policy, self._seed
         )
@@ -159,7 +165,7 @@ class OnlineState(OptimizeState):
         )
 
     def warnings(self) -> list[str]:
-        low, high, found = self._task.low, self._task.high, self._about_costs()
+        low, high, found = self._task.low, self._task.high, about_costs(self._corrections)
         if (np.abs(self._trials.y - (low + high) / 2) > high - low).any():
             found.append(
                 "Some answers lie well outside the declared `range`. Check them, or widen it."
@@ -173,6 +179,9 @@ class OnlineState(OptimizeState):
             chance_best=chances.to_numpy()
         )
 
+    def insights(self) -> NoReturn:
+        raise WorthwhileError("That is for a study that adopts one setting, and has no `horizon`.")
+
     def picture(self, first: Sequence[str]) -> OnlinePicture:
         task, space = self._task, self._task.space
         at = space.names.index(task.readings.input_name(first[0], "the plot")) if first else 0
@@ -183,7 +192,7 @@ class OnlineState(OptimizeState):
             forecasts[axis.name] = forecasts[axis.name].astype(str)
         return OnlinePicture(axis, task.outcomes[0], self._earnings(), forecasts)
 
-    def _figures(self, settings: Floats) -> list[Any]:
+    def _figures(self, settings: Floats, posterior: Any) -> list[Any]:
         bandit, (mean, sd) = replace(self._bandit, settings=settings), self._moments(settings)
         tried = np.isin(keys(settings), keys(self._trials.answered))
         return [
@@ -219,7 +228,7 @@ class OnlineState(OptimizeState):
         task = self._task
         records = [r for r in self._history.having("answered") if r.opening.kind == "asked"]
         settings = task.trials.settings(records)
-        y = np.array([task.readings.stored(record.answer, record.id)[0] for record in records])
+        y = task.answers.stored([r.answer for r in records], [r.id for r in records])[0][0]
         frame = task.trials.frame(settings).set_axis(range(1, len(y) + 1))
         paid = pd.Series(task.paid(settings, y), frame.index, name="paid")
         return frame.assign(**{task.outcomes[0]: y}).join(paid)

@@ -1,34 +1,75 @@
 """An optimize study's payoff: from its [decision] section, and as its belief forecasts it."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from worthwhile.acquisition.experiments.estimator import Estimator
 from worthwhile.acquisition.experiments.routes import estimator_for
+from worthwhile.acquisition.experiments.scenarios import ScenarioEstimator
 from worthwhile.arrays import Floats
 from worthwhile.core.belief import Diagnostics, FunctionBelief
 from worthwhile.decisions.adoption import Adoption
 from worthwhile.errors import InputError, listed
-from worthwhile.io.expressions import Expression, expression
+from worthwhile.io.expressions import Arrays, Expression, expression
 from worthwhile.io.spaces import Space
 from worthwhile.tasks.optimize.settings import DecisionKeys
 
 INTERVAL = [0.05, 0.95]
 
 
+@dataclass(frozen=True)
+class Scenario:
+    """One of the payoffs that may come to hold. The weights of a study's add up to 1."""
+
+    name: str
+    weight: float
+    adoption: Adoption
+
+
 def adoption(keys: DecisionKeys, space: Space, outcomes: list[str], origin: str) -> Adoption:
-    """With no payoff, the one outcome is itself the payoff."""
+    """With no payoff, the one outcome is itself the payoff. With scenarios, it is their mean."""
     place = f"{origin}: decision.payoff"
+    if keys.scenarios:
+        return _mean_of(scenarios(keys, space, outcomes, origin), f"{origin}: decision.scenarios")
     if keys.payoff is None and len(outcomes) > 1:
         raise InputError(f"{place} is missing. Give a formula of {listed(outcomes)}.")
-    payoff = expression(
-        keys.payoff or f"`{outcomes[0]}`",
-        space.readable,
-        place,
-        [*outcomes, *_alias(outcomes, space)],
-    )
+    return _adoption(keys.payoff or f"`{outcomes[0]}`", keys, space, outcomes, place)
+
+
+def scenarios(keys: DecisionKeys, space: Space, outcomes: list[str], origin: str) -> list[Scenario]:
+    """The declared scenarios, but for those of no weight."""
+    place, total = f"{origin}: decision.scenarios", sum(own.weight for own in keys.scenarios)
+    if keys.scenarios and keys.payoff is not None:
+        raise InputError(f"{place} take the place of `payoff`. Keep one of the two.")
+    if keys.scenarios and not total:
+        raise InputError(f"{place}: at least one weight must be above 0.")
+    return [
+        Scenario(
+            own.name or (own.payoff if isinstance(own.payoff, str) else f"scenario {n}"),
+            own.weight / total,
+            _adoption(own.payoff, keys, space, outcomes, f"{place}, number {n}"),
+        )
+        for n, own in enumerate(keys.scenarios, start=1)
+        if own.weight
+    ]
+
+
+def _mean_of(cases: list[Scenario], place: str) -> Adoption:
+    def evaluate(arrays: Arrays) -> Any:
+        return sum(own.weight * own.adoption.payoff.evaluate(arrays) for own in cases)
+
+    names = frozenset[str]().union(*(own.adoption.payoff.names for own in cases))
+    return replace(cases[0].adoption, payoff=Expression("scenarios", place, names, evaluate))
+
+
+def _adoption(
+    formula: Any, keys: DecisionKeys, space: Space, outcomes: list[str], place: str
+) -> Adoption:
+    payoff = expression(formula, space.readable, place, [*outcomes, *_alias(outcomes, space)])
     space.checked(payoff)
     if "y" in payoff.names and _alias(outcomes, space):
         named = payoff.evaluate
@@ -52,14 +93,31 @@ def reported_names(outcomes: list[str]) -> list[str]:
 
 
 class PayoffPosterior:
-    """A belief about the outcomes, put together with the payoff that was `declared` of them."""
+    """A belief about the outcomes, put together with the payoff that was `declared` of them, which
+    is the mean of the `scenarios` if there are any.
+    """
 
-    def __init__(self, belief: FunctionBelief, declared: Adoption) -> None:
-        self.belief, self._declared = belief, declared
+    def __init__(
+        self, belief: FunctionBelief, declared: Adoption, scenarios: Sequence[Scenario] = ()
+    ) -> None:
+        self.belief, self._declared, self.scenarios = belief, declared, scenarios
 
     @cached_property
     def estimator(self) -> Estimator:
         return estimator_for(self.belief, self.adoption)
+
+    @cached_property
+    def valuer(self) -> Estimator:
+        """The estimator that values experiments, by what they gain in each scenario."""
+        if len(self.scenarios) < 2:
+            return self.estimator
+        count = len(self.scenarios)
+        staked = (replace(own.adoption, stake=count * own.weight) for own in self.scenarios)
+        return ScenarioEstimator([self.under(own).estimator for own in staked], self.estimator)
+
+    def under(self, adoption: Adoption) -> "PayoffPosterior":
+        """The same belief, with another payoff."""
+        return PayoffPosterior(self.belief, adoption)
 
     @property
     def adoption(self) -> Adoption:

@@ -33,6 +33,8 @@ class Picture:
     is_grid: bool
     accounts: pd.DataFrame
     measured: pd.DataFrame
+    related: Sequence[str] = ()
+    """The sources whose results are not the truth."""
 
 
 def picture(

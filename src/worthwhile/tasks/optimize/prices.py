@@ -1,6 +1,6 @@
 """What each source charges for an experiment (Eq. 10.8–10.10, §10.3.5)."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -37,6 +37,11 @@ class ExperimentPrices:
             )
 
         self.sources = sources_of(sections, parse, origin)
+        if not self.sources.are_right.any():
+            raise InputError(
+                f'{origin}: accuracy = "learn" compares a source with those that are right, and '
+                "there is none. Add the real experiment as a source, or remove that key."
+            )
 
     def check(self, sample: Floats) -> None:
         """Refuse now a cost that would be refused in the middle of the study."""
@@ -48,7 +53,7 @@ class ExperimentPrices:
     ) -> dict[str, CostCorrection]:
         """What the real costs told so far show of each source. `settings` places records."""
         standing = history.having("answered", "failed", "pending", "undone")
-        asked = [record for record in standing if record.opening.kind == "asked"]
+        asked = [_without_share(record) for record in standing if record.opening.kind == "asked"]
         before = dict(zip((record.id for record in asked[1:]), asked, strict=False))
 
         def declared(record: Record) -> float:
@@ -57,7 +62,7 @@ class ExperimentPrices:
             at = settings([replace(record, moved=None)])
             previous = None if last is None else settings([last])[0]
             try:
-                prices = self.quotes(source, at, previous, lambda: np.full(1, np.nan))
+                prices = self.quotes([source], at, previous, lambda: np.full(1, np.nan))
             except InputError:
                 return np.nan
             return float(prices[self.sources.names.index(source), 0])
@@ -71,7 +76,7 @@ class ExperimentPrices:
 
     def quotes(
         self,
-        only: str | None,
+        only: Collection[str] | None,
         settings: Floats,
         previous: Floats | None,
         shortfall: Callable[[], Floats],
@@ -97,8 +102,16 @@ class ExperimentPrices:
         shape = (*(() if previous is None else previous.shape[:-1]), len(settings))
         prices = self.sources.quotes(Inputs(self._names, read, shape, describe), only)
         for name, corrected in (corrections or {}).items():
-            if only in (None, name):
+            if only is None or name in only:
                 position = self.sources.names.index(name)
                 prices[position] = corrected(prices[position])
         scale = 10.0 ** np.clip(11 - np.floor(np.log10(np.maximum(prices, 1e-11))), 0, 22)
         return np.round(prices * scale) / scale
+
+
+def _without_share(record: Record) -> Record:
+    """The record with the experiment's own price and bill, apart from its plate's."""
+    if not (share := record.batch.get("share")):
+        return record
+    opening = replace(record.opening, cost=record.opening.cost - share)
+    return replace(record, opening=opening, charged=record.charged - share)

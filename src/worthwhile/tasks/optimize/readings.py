@@ -1,7 +1,5 @@
-"""Results and settings as users give them: typed, in Python, or in a sheet."""
+"""Settings and sheets as users give them, and stored events under today's names."""
 
-import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,28 +8,31 @@ import numpy as np
 import pandas as pd
 
 from worthwhile.arrays import Floats
-from worthwhile.errors import InputError, listed, quoted, suggestion
+from worthwhile.errors import InputError, listed, warn
 from worthwhile.io.axes import Choice
 from worthwhile.io.cells import key, text
 from worthwhile.io.columns import Conventions, as_shown, type_columns
-from worthwhile.io.numbers import read_number
 from worthwhile.io.spaces import Space
 from worthwhile.io.tables import Table
 from worthwhile.storage.history import Event
 from worthwhile.tasks.base import FAILED, Entry
+from worthwhile.tasks.matching.exports import is_export
+from worthwhile.tasks.optimize.answers import Answers, bounded, is_word, matching, split_bound
 
-_PAIR = re.compile(r"\s*([^=]+?)\s*=\s*(\S+?)(?:\s*[,;]?\s+|[,;](?=[^\d=][^=]*=)|$)")
+ALL_OUTCOMES = ""  # stands for the outcomes, where one column holds them all by name
 
 
 @dataclass(frozen=True)
 class Readings:
-    """The ledger holds a number if the outcome is unnamed, and otherwise a mapping."""
+    """Reads the settings of a `space`, with their `answers`, from tables and from the ledger."""
 
     space: Space
-    outcomes: Sequence[str]
-    is_named: bool
+    answers: Answers
     conventions: Conventions
-    renamed: Mapping[str, str]
+
+    @property
+    def outcomes(self) -> list[str]:
+        return self.answers.outcomes.names
 
     def current(self, event: Event) -> Event:
         """The event, with its inputs and its outcomes under today's names."""
@@ -52,60 +53,48 @@ class Readings:
         return cells | {axis.name: axis.spelled(cells[axis.name]) for axis in choices}
 
     def _outcomes(self, given: Any) -> Any:
-        return _rekeyed(given, self.outcomes, self.renamed) if isinstance(given, dict) else given
+        renamed = self.answers.renamed
+        return _rekeyed(given, self.outcomes, renamed) if isinstance(given, dict) else given
 
     @property
     def columns(self) -> list[str]:
         """A sheet's answer columns."""
-        return list(self.outcomes) if self.is_named else ["answer"]
+        return list(self.outcomes) if self.answers.outcomes.is_named else ["answer"]
 
-    def answer(self, typed: Any, place: str) -> float | dict[str, float]:
-        """From a number, a mapping, or text such as "yield=71 purity=0.9"."""
-        if isinstance(typed, str) and {"=", "{"} & set(typed):
-            typed = _pairs(typed, place)
-        if isinstance(typed, str) and key(typed) == "failed":
-            raise InputError(f"{place}: for an experiment that gave no result, use `fail`.")
-        if not isinstance(typed, Mapping | pd.Series):
-            if len(self.outcomes) > 1:
-                example = " ".join(f"{name}=…" for name in self.outcomes)
-                raise InputError(f"{place}: give each outcome by name: {example}")
-            typed = {self.outcomes[0]: typed}
-        given = {
-            _match(self.renamed.get(key(name), name), self.outcomes, "outcome", place): cell
-            for name, cell in typed.items()
-        }
-        if missing := [name for name in self.outcomes if name not in given]:
-            raise InputError(f"{place}: the answer lacks {listed(missing)}.")
-        try:
-            y = {
-                name: read_number(
-                    given[name], f"{place}: {name if self.is_named else 'the result'}"
-                )
-                for name in self.outcomes
+    def result_columns(
+        self, table: Table, taken: set[str | None], known: Sequence[str] = ()
+    ) -> dict[str, str]:
+        """The column of each outcome that the table has one for, among those not `taken`.
+
+        `known` are the outcomes' columns in a table of candidates.
+        """
+        outcomes, renamed = self.outcomes, self.answers.renamed
+        spare = [name for name in table.cells if name not in taken]
+        today = {key(renamed.get(key(column), column)): column for column in reversed(spare)}
+        today |= {key(column): column for column in reversed(spare)}
+        if is_export(table) and len(outcomes) > 1:
+            return {ALL_OUTCOMES: table.column("answer", "the results")}
+        for names in (outcomes, known, ["answer"]):
+            found = {
+                o: today[key(n)] for o, n in zip(outcomes, names, strict=False) if key(n) in today
             }
-        except InputError as error:
-            raise InputError(
-                f"{error} Every outcome is needed. If the experiment gave no result, use `fail`, "
-                "or write failed in a sheet."
-            ) from None
-        return y if self.is_named else y[self.outcomes[0]]
-
-    def stored(self, answer: Any, place: str) -> list[float]:
-        """An answer in the ledger, under today's outcomes."""
-        given = answer if isinstance(answer, dict) else {self.outcomes[0]: answer}
-        if len(given) == len(self.outcomes) == 1:
-            return list(given.values())
-        by_key = {key(name): value for name, value in given.items()}
-        if not isinstance(answer, dict) or not all(key(name) in by_key for name in self.outcomes):
-            raise InputError(
-                f"{place} has the answer {quoted(answer)}, which does not cover the outcomes "
-                f"{listed(self.outcomes)}. Restore belief.outcomes, list a new name under "
-                "decision.renamed, or `undo` it and tell it again."
-            )
-        return [by_key[key(name)] for name in self.outcomes]
+            if found and len(found) < len(outcomes):
+                lacking = listed(name for name in outcomes if name not in found)
+                warn(f"{table.name}: there is no column for {lacking}, so that was not measured.")
+            if found:
+                return found
+        spare = [
+            name for name in spare if key(name) not in ("cost", "id", "item", "source", "well")
+        ]
+        if len(spare) == len(outcomes) == 1:
+            return {outcomes[0]: spare[0]}
+        raise InputError(
+            f"{table.name}: the results must be in {listed(self.columns)}. "
+            f"It has {listed(table.cells)}."
+        )
 
     def input_name(self, typed: Any, place: str) -> str:
-        return _match(typed, self.space.names, "input", place)
+        return matching(typed, self.space.names, "input", place)
 
     def inputs(self, given: Mapping[str, Any], place: str) -> dict[str, Any]:
         """Some of a setting's inputs, as the ledger holds them."""
@@ -116,42 +105,61 @@ class Readings:
         return cells
 
     def entries(
-        self, table: Table, answers: Sequence[str], inputs: Mapping[str, str]
+        self, table: Table, answers: Mapping[str, str], inputs: Mapping[str, str]
     ) -> list[Entry | None]:
-        """Each row's entry, or None if it has no answer. `inputs` maps them to their columns."""
-        cells = as_shown(table, answers).cells[list(answers)]
-        failed = cells.map(key).isin(["failed", "fail"]).any(axis=1).to_numpy()
+        """Each row's entry, or None if it has no answer.
+
+        `answers` and `inputs` map the outcomes and the inputs to their columns.
+        """
+        if ALL_OUTCOMES in answers:
+            table, answers = self._spread(table, answers[ALL_OUTCOMES])
+        shown = as_shown(table, [*answers.values()]).cells
+        cells = shown[[*answers.values()]].astype(object).set_axis([*answers], axis=1)
         filled = np.flatnonzero((cells.map(text) != "").any(axis=1))
+        results = cells.iloc[filled].to_dict("records")
+        failed = [any(self.answers.says_failed(c, n) for n, c in r.items()) for r in results]
+        numbers = {
+            column: [
+                None if is_failed or is_word(own[name]) else split_bound(own[name])[1]
+                for own, is_failed in zip(results, failed, strict=True)
+            ]
+            for name, column in answers.items()
+        }
+        rows = table.cells.iloc[filled].astype(object).reset_index(drop=True)
+        rows = rows.assign(**{n: np.array(own, dtype=object) for n, own in numbers.items()})
+        lines = [table.lines[n] for n in filled.tolist()]
         numeric = [
             column
             for name, column in inputs.items()
             if not self.space.is_category[self.space.names.index(name)]
         ]
-        shown = table.cells.astype(object).assign(
-            **{n: cells[n].astype(object).mask(failed, None) for n in answers}
-        )
-        rows = Table(
-            shown.iloc[filled].reset_index(drop=True),
-            table.name,
-            [table.lines[n] for n in filled.tolist()],
-            table.unit,
-            table.separator,
-        )
-        kinds = dict.fromkeys([*answers, *numeric], "number")
-        numbers = type_columns(rows, kinds, self.conventions).values.to_dict("records")  # type: ignore[arg-type]
+        typed = type_columns(
+            replace(table, cells=rows, lines=lines),
+            dict.fromkeys([*numbers, *numeric], "number"),
+            self.conventions,
+        ).values.to_dict("records")
         entries: list[Entry | None] = [None] * len(table)
-        for row, typed, spelled in zip(filled, numbers, rows.cells.to_dict("records"), strict=True):
-            read = {
-                c: cell if np.isnan(typed.get(c, np.nan)) else typed[c]
-                for c, cell in spelled.items()
-            }
+        for n, spelled in enumerate(rows.to_dict("records")):
+            read = {c: own for c, own in typed[n].items() if not np.isnan(own)}
             y = {
-                o: text(read[c]) if pd.isna(read[c]) else read[c]
-                for o, c in zip(self.outcomes, answers, strict=True)
+                name: bounded(split_bound(cell)[0], read[answers[name]])
+                if answers[name] in read
+                else text(cell)
+                for name, cell in results[n].items()
             }
-            at = {name: read[column] for name, column in inputs.items() if text(read[column])}
-            entries[row] = Entry(FAILED if failed[row] else y, at)
+            at = {name: read.get(c, spelled[c]) for name, c in inputs.items() if text(spelled[c])}
+            entries[filled[n]] = Entry(FAILED if failed[n] else y, at)
         return entries
+
+    def _spread(self, table: Table, column: str) -> tuple[Table, dict[str, str]]:
+        """An export, with a column for each outcome beside its one text for them all."""
+        answers = [
+            self.answers.results(self.answers.read(cell, table.place(row)), table.place(row))
+            for row, cell in enumerate(table.cells[column])
+        ]
+        columns = {name: f"{column}: {name}" for name in self.outcomes}
+        cells = pd.DataFrame(answers, columns=[*columns.values()], dtype=object)
+        return replace(table, cells=table.cells.join(cells)), columns
 
     def settings(self, table: Table) -> Floats:
         """The settings in a table that has every input. None is yet a row of the candidates."""
@@ -182,22 +190,3 @@ def _rekeyed(
     return {
         name if name in names else today.get(key(name), name): own for name, own in given.items()
     }
-
-
-def _match(name: Any, known: Sequence[str], noun: str, place: str) -> str:
-    found = name if name in known else next((k for k in known if key(k) == key(name)), None)
-    if found is None:
-        raise InputError(f"{place}: there is no {noun} {quoted(name)}. {suggestion(name, known)}")
-    return str(found)
-
-
-def _pairs(typed: str, place: str) -> Mapping[str, Any]:
-    typed = typed.strip()
-    try:
-        if len(typed) < 5000 and typed.startswith("{"):
-            return dict(json.loads(typed))
-    except (ValueError, RecursionError):
-        pass
-    if len(typed) < 1000 and not _PAIR.sub("", typed):
-        return dict(_PAIR.findall(typed))
-    raise InputError(f"{place}: cannot read {quoted(typed)}. Write it as in yield=71 purity=0.9")

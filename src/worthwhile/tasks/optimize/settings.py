@@ -4,10 +4,11 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, StrictBool
+from pydantic import AfterValidator, Field, StrictBool, field_validator
 
 from worthwhile.tasks.settings import (
     Amount,
+    Count,
     Finite,
     Names,
     PerRow,
@@ -17,6 +18,7 @@ from worthwhile.tasks.settings import (
     Section,
     Settings,
     SourceKeys,
+    TableFile,
     TableSource,
     Tiles,
     Word,
@@ -25,6 +27,9 @@ from worthwhile.tasks.settings import (
 MAX_OUTCOMES = 8
 MAX_CLASSES = 20
 MAX_HORIZON = 2000
+MAX_BATCH = 1536
+MAX_SCENARIOS = 12
+MAX_RELATED = 8
 
 
 def _formula(value: Any) -> Any:
@@ -47,8 +52,16 @@ class Blend(Section):
     step: Annotated[Finite, Field(gt=0)] | None = None
 
 
+class Levels(TableFile):
+    table: TableSource
+    ignore: Names = Field(default=[])
+
+
 class Table(Rows):
     pool: TableSource | None = None
+    smiles: Names = Field(default=[])
+    show: Names | None = None
+    defaults: dict[str, Any] = Field(default={})
     known: Names = Field(default=[])
     repeats: StrictBool = False
 
@@ -66,12 +79,22 @@ class WeightedClass(Class):
 class BeliefKeys(Class, Tiles):
     outcomes: Names = Field(default=[], max_length=MAX_OUTCOMES)
     range: Any = None
+    limits: Any = None
+    binary: StrictBool | Names = False
+    start_from: Any = None
     counts: StrictBool = False
     half_life: Annotated[Finite, Field(gt=0)] | None = None
     classes: dict[str, WeightedClass] = Field(default={}, max_length=MAX_CLASSES)
 
 
+class Scenario(Section):
+    payoff: Annotated[Any, AfterValidator(_formula)]
+    weight: Amount = 1.0
+    name: str | None = None
+
+
 class DecisionKeys(Renames):
+    scenarios: list[Scenario] = Field(default=[], max_length=MAX_SCENARIOS)
     payoff: Annotated[Any, AfterValidator(_formula)] = None
     fallback: Finite | None = None
     uses: Amount = 1.0
@@ -81,6 +104,21 @@ class DecisionKeys(Renames):
 class Laboratory(SourceKeys):
     cost: PerRow = None
     expires: Seconds = math.inf
+    batch_cost: Amount = 0.0
+    batch_size: Annotated[Count, Field(ge=1, le=MAX_BATCH)] | None = None
+    shared: Names = Field(default=[])
+
+    @field_validator("accuracy")
+    @classmethod
+    def _is_exact(cls, accuracy: Any) -> Any:
+        if isinstance(accuracy, str) and accuracy.strip().lower() == "learn":
+            return "learn"
+        if accuracy != 1:
+            raise ValueError(
+                'must be 1.0, or "learn" for a source that may be biased: the belief learns how '
+                "noisy measurements are"
+            )
+        return accuracy
 
 
 class OptimizeSettings(Settings):

@@ -9,10 +9,12 @@ chosen on crossed_barrel and cofs, with seeds from 100.
 import math
 
 import numpy as np
+import pandas as pd
 
 from worthwhile.acquisition.experiments.estimator import paid
 from worthwhile.acquisition.experiments.problem import ExperimentProblem
 from worthwhile.acquisition.experiments.state import ExperimentState
+from worthwhile.arrays import Floats
 from worthwhile.core.problem import Override
 
 DISCOUNT = 0.5  # the share of their values that experiments really returned after the warm-up
@@ -27,11 +29,12 @@ REASON = (
 
 def warm_up(problem: ExperimentProblem, state: ExperimentState) -> Override | None:
     """Return an order to go on, where the values alone might stop the study too soon."""
-    trials = state.trials
+    trials = state.trials.pooled()
     tried = len(trials.answered) + len(trials.pending) + len(trials.failed)
     if tried >= LONGEST or state.budget.queries < 1:
         return None
-    payoffs = paid(state.space, state.adoption, trials.answered, trials.y)
+    y = np.where(np.isnan(trials.y), _medians(trials.y), trials.y)
+    payoffs = paid(state.space, state.adoption, trials.answered, y)
     spread = float(np.ptp(payoffs))
     is_skewed = payoffs.max() - np.median(payoffs) > SKEWED * spread
     least = min(math.ceil(PER_INPUT * len(state.space.axes)), LONGEST)
@@ -42,3 +45,8 @@ def warm_up(problem: ExperimentProblem, state: ExperimentState) -> Override | No
     if tried * problem.next_cost >= MOST_SPEND * spread:
         return None
     return Override(least - tried, REASON.format(len(payoffs), least))
+
+
+def _medians(y: Floats) -> Floats:
+    """Each outcome's median, to stand in where it was not measured: (outcomes, 1)."""
+    return np.nan_to_num(pd.DataFrame(y).median(axis=1).to_numpy())[:, None]

@@ -42,3 +42,16 @@ UNRANGED_AMPLITUDE = 0.5  # where no declared range says that there is room abov
 
 # Each draw's noise variance is multiplied by its factor, once two repeats have differed.
 NOISE_FACTORS = (1, 1, 1, 1, 1, 4, 9, 1)
+
+# A related source's correlation with the truth is the tanh of a normal variable: its median is
+# 0.86, and it is below 0.3 one time in seven. The ratio of its amplitude to the truth's and its
+# noise are log-normal, and its offset is normal. These were set by hand.
+CORRELATION, CORRELATION_SD = 1.3, 0.9
+RATIO_SD = 0.5
+RELATED_NOISE, RELATED_NOISE_SD = 0.03, 1.2
+OFFSET_VARIANCE = 0.2**2
+
+# The chance, before any right result, that the related sources say nothing at all of the truth.
+# Below the least chance, that gets none of the draws. The offsets are then all but unknown.
+UNRELATED_CHANCE, LEAST_UNRELATED_CHANCE = 0.25, 0.03
+UNRELATED_OFFSET_VARIANCE = 3.0**2

@@ -10,6 +10,7 @@ import numpy as np
 from worthwhile.arrays import Flags, Floats, Ints
 from worthwhile.beliefs.gp.regression.constants import AMPLITUDE
 from worthwhile.beliefs.gp.regression.hyperparameters import Hyperparameters, matern
+from worthwhile.beliefs.gp.regression.metric import Metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +26,16 @@ class UntriedLevels:
     variances: Floats
 
     @classmethod
-    def of(cls, fitted: Hyperparameters, x: Floats, is_category: Flags) -> "UntriedLevels":
+    def of(cls, fitted: Hyperparameters, x: Floats, metric: Metric) -> "UntriedLevels":
         """Return what the hyperparameters `fitted` to results at the unit rows `x` leave out.
 
         After k levels, the next is unlike them all with a chance of about 1 / (k + 1), by Laplace's
         rule of succession, and then has the prior's variance.
         """
-        categories = np.flatnonzero(is_category)
+        categories = np.flatnonzero(metric.is_category)
         tried = [np.unique(x[:, n]) for n in categories]
         least = AMPLITUDE**2 / (np.array([*map(len, tried)]) + 1)
-        present = fitted.signal[..., None] * (1 - matern(fitted.weights[..., categories]) ** 2)
+        present = fitted.signal[..., None] * (1 - matern(metric.level_weights(fitted.weights)) ** 2)
         return cls(categories, tried, np.maximum(least - present, 0))
 
     def variance(self, rows: Floats) -> Floats:

@@ -12,7 +12,8 @@ from scipy.special import logsumexp
 
 from worthwhile.arrays import Flags, Floats
 from worthwhile.beliefs.gp.regression.constants import AMPLITUDE, MEAN, MEAN_VARIANCE
-from worthwhile.beliefs.gp.regression.hyperparameters import gaps, matern, prior_lengths
+from worthwhile.beliefs.gp.regression.hyperparameters import matern
+from worthwhile.beliefs.gp.regression.metric import Metric
 from worthwhile.beliefs.gp.regression.warp import log_slopes, to_latent
 
 ODDS = 0.001  # that a result is an outlier, before it is seen
@@ -33,11 +34,11 @@ class Outliers:
     suspect: Flags
 
     @classmethod
-    def among(cls, x: Floats, scaled: Floats, is_category: Flags) -> "Outliers":
+    def among(cls, x: Floats, scaled: Floats, metric: Metric) -> "Outliers":
         """Find them among outcomes `scaled` to 0–1 at the unit rows `x`."""
         is_odd, order = np.zeros(len(x), bool), np.lexsort(x.T)
         for group in np.array_split(order, 1 + len(x) // GROUP):
-            is_odd[group] = _most_probable(x[group], scaled[group], is_category)
+            is_odd[group] = _most_probable(x[group], scaled[group], metric)
         refuted, suspect = np.zeros((2, len(x)), bool)
         for n in np.flatnonzero(is_odd):
             is_here = (np.abs(x - x[n]) <= SAME_SETTING).all(axis=1)
@@ -52,12 +53,12 @@ class Outliers:
         return self.refuted | (self.suspect & (np.arange(draws) < draws // 2)[:, None])
 
 
-def _most_probable(x: Floats, scaled: Floats, is_category: Flags) -> Flags:
+def _most_probable(x: Floats, scaled: Floats, metric: Metric) -> Flags:
     """Return the most probable set of outliers, by setting aside the least likely result in turn.
 
     It goes on for a while when that does not help, since outliers can hide each other.
     """
-    squares = np.tensordot(prior_lengths(is_category) ** -2, gaps(x, x, is_category), 1)
+    squares = np.tensordot(metric.prior_lengths**-2, metric.gaps(x, x), 1)
     prior = np.array([AMPLITUDE**2 * matern(squares / own**2) + MEAN_VARIANCE for own in LENGTHS])
     latents = np.array([to_latent(scaled, skew)[0] for skew in SKEWS]) - MEAN
     slopes = np.array([log_slopes(scaled, skew) for skew in SKEWS])

@@ -7,20 +7,23 @@ mirror image. Every skew keeps 0 and 1 in place.
 
 import numpy as np
 
-from worthwhile.arrays import Floats
+from worthwhile.arrays import Flags, Floats
 
 _LEAST = 1e-6
 
 
-def to_latent(scaled: Floats, skew: float) -> tuple[Floats, float]:
+def to_latent(
+    scaled: Floats, skew: float, is_censored: Flags | bool = False
+) -> tuple[Floats, float]:
     """The latents of outcomes between 0 and 1, and the log of the map's Jacobian.
 
-    An outcome at 0 or 1 counts as censored there, so it has no part in the Jacobian. Otherwise a
-    few zeros would call for a skew under which nothing but zeros is likely.
+    An outcome that `is_censored` has no part in the Jacobian, and one at 0 or 1 counts as such.
+    Otherwise a few zeros would call for a skew under which nothing but zeros is likely.
     """
     skew = skew if abs(skew) > _LEAST else _LEAST
     growth = np.expm1(skew)
-    logs, is_inside = np.log1p(growth * scaled), (scaled > 0) & (scaled < 1)
+    logs = np.log1p(growth * scaled)
+    is_inside = (scaled > 0) & (scaled < 1) & np.logical_not(is_censored)
     return logs / skew, float((np.log(growth / skew) - logs) @ is_inside)
 
 
