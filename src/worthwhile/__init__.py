@@ -1,7 +1,7 @@
 """Worthwhile tells you what to measure next, who should measure it, and when to stop.
 
-Public: the names here and in `estimators`, `beliefs`, `decisions`, `sources`, `plans` and
-`theory`. The rest is internal.
+Public: the names here and in `estimators`, `beliefs`, `decisions`, `sources`, `plans`, `theory`
+and `optuna`. The rest is internal.
 """
 
 import importlib
@@ -62,7 +62,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if name in ("beliefs", "decisions", "estimators", "plans", "sources", "theory"):
+    if name in ("beliefs", "decisions", "estimators", "optuna", "plans", "sources", "theory"):
         return importlib.import_module(f"{__name__}.{name}")
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version(__name__)
