@@ -48,7 +48,7 @@ class Conditions:
     def masked(self, settings: Floats) -> Floats:
         """The settings, with NaN for the parameters that would be inactive."""
         found = settings.copy()
-        for position, rule in self.rules.items():
+        for position, rule in self.rules.items() if len(found) else ():
             is_active = rule.tree.predict(_features(self.space, found, rule.parents))
             found[~is_active, position] = np.nan
         return found

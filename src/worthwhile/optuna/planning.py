@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from optuna.study import StudyDirection
 from optuna.trial import TrialState
 from scipy.stats import rankdata
 
-from worthwhile.arrays import Flags, Floats
+from worthwhile.arrays import Flags
 from worthwhile.optuna.candidates import candidate_sections
 from worthwhile.optuna.conditions import Conditions
 from worthwhile.optuna.prices import Prices, outcome_names
@@ -54,6 +55,9 @@ class Planning:
         # explains its absence. Otherwise the same setting would be asked for again and again.
         planned = space.encode([own.planned for own in trials])
         self._settings = self._conditions.imputed(np.where(np.isnan(suggested), planned, suggested))
+        # Likewise a plan that the objective's bounds refused counts as a setting that fails.
+        is_refused = (np.abs(suggested - planned) > 0).any(axis=1)
+        self._refused = self._conditions.imputed(planned)[is_refused]
 
     @cached_property
     def next_trial(self) -> NextTrial:
@@ -101,7 +105,7 @@ class Planning:
         """
         own = study.status()
         status = self._translated(own)
-        finished = self._settings[self._has_result & self._in_state(TrialState.COMPLETE)]
+        finished = self._settings[self._has_result]
         if own.verdict == "continue" or own.setting is None or not len(finished):
             return NextTrial(None, status)
         best = self._space.settings(own.setting)[None]
@@ -129,16 +133,22 @@ class Planning:
             **self._prices.sections(self.snapshot.directions),
             **self._search_sections(),
         ) as study:
-            if (is_finished := ~self._is_running).any():
-                outcomes = outcome_names(len(self.snapshot.directions))
-                cells = np.full((len(self._trials), len(outcomes)), "failed", dtype=object)
-                cells[self._has_result] = self._results
-                table = self._space.frame(self._settings)
-                study.add(table.assign(**dict(zip(outcomes, cells.T, strict=True)))[is_finished])
+            if len(finished := self._finished()):
+                study.add(finished)
             if self._is_running.any():
                 running = self._space.frame(self._settings[self._is_running])
                 _add_pending(study, running.to_dict("records"))
             yield study
+
+    def _finished(self) -> pd.DataFrame:
+        """The results and then the failures, as `Study.add` takes them."""
+        directions = self.snapshot.directions
+        failed = np.vstack([self._settings[~self._has_result & ~self._is_running], self._refused])
+        table = self._space.frame(np.vstack([self._settings[self._has_result], failed]))
+        results = self._prices.tempered(self._results, directions)
+        for name, column in zip(outcome_names(len(directions)), results.T, strict=True):
+            table[name] = [*column.tolist(), *["failed"] * len(failed)]
+        return table
 
     def _search_sections(self) -> dict[str, Any]:
         fixed = self._space.encode([self.snapshot.fixed])[0]
@@ -189,7 +199,7 @@ class Planning:
         )
 
     def _active_params(self, cells: Mapping[str, Any]) -> dict[str, Any]:
-        masked: Floats = self._conditions.masked(self._space.settings(cells)[None])[0]
+        masked = self._conditions.masked(self._space.settings(cells)[None])[0]
         pairs = zip(self._space.decode(cells).items(), np.isnan(masked), strict=True)
         return {name: value for (name, value), is_inactive in pairs if not is_inactive}
 
@@ -213,6 +223,10 @@ def _add_pending(study: Study, settings: list[dict[str, Any]]) -> None:
 
 def _reworded(sentence: str) -> str:
     """A study's sentence in Optuna's words."""
-    for old, new in ((" under [belief]", ""), ("an experiment", "a trial"), ("experiment", "trial")):
+    for old, new in (
+        (" under [belief]", ""),
+        ("an experiment", "a trial"),
+        ("experiment", "trial"),
+    ):
         sentence = sentence.replace(old, new)
     return sentence

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from optuna.study import StudyDirection
 
+from worthwhile.arrays import Floats
 from worthwhile.errors import InputError, listed, quoted
 
 HOUR = 3600.0
@@ -71,6 +72,19 @@ class Prices:
             )
         sign = "-" if directions[0] == StudyDirection.MINIMIZE else ""
         return {"belief": belief, "decision": {"payoff": f"{sign}{float(self.value)!r} * y"}}
+
+    def tempered(self, results: Floats, directions: Sequence[StudyDirection]) -> Floats:
+        """The `results`, with those worse than the `range` drawn to within one width of it.
+
+        Their order is kept. One diverged loss would otherwise set the scale of every forecast. A
+        `payoff` formula does not say which end is the worse, so with one they are left as they are.
+        """
+        if self.value is None or self.range is None:
+            return results
+        low, high = self._ranges()[0]
+        end, sign = (high, 1) if directions[0] == StudyDirection.MINIMIZE else (low, -1)
+        excess = np.maximum(sign * (results - end), 0) / (high - low)
+        return np.where(excess > 0, end + sign * (high - low) * excess / (1 + excess), results)
 
     def _ranges(self) -> list[list[float]]:
         try:

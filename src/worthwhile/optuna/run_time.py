@@ -29,7 +29,7 @@ SHORTEST = 1e-4  # seconds
 
 @dataclass(frozen=True, eq=False)
 class RunTimeModel:
-    """Log seconds are linear in the features, and kept within `bounds`. Seconds are then `scale`d."""
+    """Log seconds are linear in the features, within `bounds`. `scale` multiplies the seconds."""
 
     space: SearchSpace
     weights: Floats

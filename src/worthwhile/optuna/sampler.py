@@ -16,7 +16,7 @@ from optuna.trial import FrozenTrial, TrialState
 from worthwhile.errors import InputError, WorthwhileError
 from worthwhile.optuna import trials
 from worthwhile.optuna.planning import Planning, spent
-from worthwhile.optuna.prices import Prices
+from worthwhile.optuna.prices import Prices, is_amount
 from worthwhile.study.results import Status
 
 # It is a child of Optuna's logger, so the stop is shown among the trials, at Optuna's verbosity.
@@ -71,8 +71,7 @@ class Sampler(optuna.samplers.BaseSampler):
                     "No trial has suggested a parameter that can vary, so there is nothing to "
                     "value yet. Run a trial first."
                 )
-            planning = self._planning(snapshot)
-            return planning.status
+            return self._planning(snapshot).status
 
     def infer_relative_search_space(
         self, study: optuna.Study, trial: FrozenTrial
@@ -117,9 +116,12 @@ class Sampler(optuna.samplers.BaseSampler):
     ) -> None:
         """Record the trial's run time, and stop `optimize` if no further trial pays."""
         trials.note_ending(study, trial, state, values)
+        if not is_amount(stated := trial.user_attrs.get(trials.SECONDS, 0)):
+            message = "Trial %d: %r must be a number of 0 or more, not %r. It was ignored."
+            _LOGGER.warning(message, trial.number, trials.SECONDS, stated)
         self._prices.sections(study.directions)
         # Only `optimize` can be stopped. A loop of `ask` and `tell` reads `status`.
-        if not study._thread_local.in_optimize_loop:
+        if not trials.is_in_optimize(study):
             return
         with self._lock:
             reason = self._reason_to_stop(study)
@@ -128,6 +130,7 @@ class Sampler(optuna.samplers.BaseSampler):
             study.stop()
 
     def reseed_rng(self) -> None:
+        """Take a fresh seed. Optuna calls this before each trial when `n_jobs` is above 1."""
         self._seed = secrets.randbits(63)
 
     def __getstate__(self) -> dict[str, Any]:

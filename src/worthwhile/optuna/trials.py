@@ -15,11 +15,11 @@ from optuna.distributions import BaseDistribution
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from worthwhile.errors import InputError
 from worthwhile.optuna.prices import is_amount
 
 SECONDS = "worthwhile:seconds"
 """The user attribute in which an objective can state its own run time."""
+LARGEST = 1e30  # a value beyond this, such as the largest float, stands for a failure
 _PLANNED, _PLANNING, _ENDING = "worthwhile:planned", "worthwhile:planning", "worthwhile:ending"
 
 
@@ -27,8 +27,8 @@ _PLANNED, _PLANNING, _ENDING = "worthwhile:planned", "worthwhile:planning", "wor
 class Trial:
     """A trial that has started. `values` is its result, or None if it has none.
 
-    `params` are those that it has suggested or was given, and `planned` those that the sampler
-    chose, suggested or not. `seconds` is None if it is running or was never timed.
+    `params` are those that it has suggested, and `planned` those that the sampler chose or that
+    were enqueued, suggested or not. `seconds` is None if it is running or was never timed.
     """
 
     state: TrialState
@@ -78,6 +78,11 @@ def all_trials(study: optuna.Study) -> list[FrozenTrial]:
     return study._storage.get_all_trials(study._study_id, deepcopy=False)
 
 
+def is_in_optimize(study: optuna.Study) -> bool:
+    """Whether this thread is inside `study.optimize`. A Hyperband bracket wraps the real study."""
+    return getattr(study, "_study", study)._thread_local.in_optimize_loop
+
+
 def distributions(trials: Sequence[FrozenTrial]) -> dict[str, BaseDistribution]:
     """The latest distribution of each parameter that can vary, in order of first suggestion."""
     latest = {name: own for trial in trials for name, own in [*trial.distributions.items()]}
@@ -119,25 +124,20 @@ def _read(trial: FrozenTrial, complete: Sequence[FrozenTrial]) -> Trial:
     if state == TrialState.PRUNED:
         values = _estimated_result(trial, complete)
     is_feasible = all(own <= 0 for own in getattr(trial, "constraints", {}).values())
-    has_result = state != TrialState.FAIL and values and np.isfinite(values).all() and is_feasible
-    is_running = state == TrialState.RUNNING
+    has_result = is_feasible and all(abs(own) < LARGEST for own in values or ())
+    is_running, fixed = state == TrialState.RUNNING, notes.get("fixed_params", {})
     return Trial(
         state,
-        {**(notes.get("fixed_params", {}) if is_running else {}), **trial.params},
-        notes.get(_PLANNED, {}),
-        tuple(values) if values and has_result else None,
+        dict(trial.params),
+        {**notes.get(_PLANNED, {}), **fixed},
+        tuple(values) if values and has_result and state != TrialState.FAIL else None,
         None if is_running else _seconds(trial),
     )
 
 
 def _seconds(trial: FrozenTrial) -> float | None:
-    if SECONDS in trial.user_attrs:
-        if not is_amount(stated := trial.user_attrs[SECONDS]):
-            raise InputError(
-                f"Trial {trial.number}: the user attribute {SECONDS!r} must be a finite number of "
-                f"0 or more, not {stated!r}."
-            )
-        return float(stated)
+    if is_amount(trial.user_attrs.get(SECONDS)):
+        return float(trial.user_attrs[SECONDS])
     if _ENDING in trial.system_attrs:
         return trial.system_attrs[_ENDING]["seconds"]
     # A trial made by `optuna.create_trial` starts and ends at the same instant.
