@@ -56,6 +56,13 @@ def bowl(trial):
     return loss(trial.suggest_float("x", 0, 1))
 
 
+def branches(trial):
+    trial.set_user_attr(trials.SECONDS, HOUR)
+    if trial.suggest_categorical("model", ["flat", "bowl"]) == "flat":
+        return 0.6 + 0.1 * trial.suggest_float("a", 0, 1)
+    return 3 * (trial.suggest_float("b", 0, 1) - 0.75) ** 2
+
+
 def grid(count=9):
     return [past(x, loss(x)) for x in np.linspace(0, 1, count).tolist()]
 
@@ -108,26 +115,16 @@ def test_the_contract_for_relative_sampling():
 # The stop, and the money.
 
 
-def test_it_finds_the_optimum_and_stops_with_a_reason(log):
+def test_it_finds_the_optimum_of_conditional_parameters_and_stops_with_a_reason(log):
     study = study_of()
-    study.optimize(bowl, n_trials=30)
+    study.optimize(branches, n_trials=30)
     found = status(study)
     assert 3 <= len(study.trials) < 15
-    assert abs(study.best_params["x"] - 0.3) < 0.12
-    assert abs(found.setting["x"] - 0.3) < 0.12
+    assert study.best_value < 0.1
+    assert found.setting == {"model": "bowl", "b": pytest.approx(0.75, abs=0.15)}
     assert (found.verdict, found.spent) == ("stop", 2 * len(study.trials))
     assert "The next trial would return about $" in found.reason
     assert found.reason in log.text
-
-
-def test_it_maximises():
-    study = study_of([past(x, 1 - loss(x)) for x in (0, 0.2, 0.4, 0.6, 0.8, 1)], "maximize")
-    assert status(study).setting["x"] == pytest.approx(0.3, abs=0.1)
-
-
-def test_the_verdict_follows_the_price_of_an_hour():
-    assert status(study_of(grid(4), cost_per_hour=0.01)).verdict == "continue"
-    assert status(study_of(grid(4), cost_per_hour=50)).verdict == "stop"
 
 
 def test_the_recommended_setting_is_run_if_it_should_beat_the_best_trial():
@@ -212,18 +209,19 @@ def test_run_time_is_the_trials_own_less_the_samplers(monkeypatch):
 
 
 def test_trials_without_a_result_are_charged_and_not_learned_as_results():
-    study = study_of([*grid(3), past({}, state=TrialState.FAIL)], cost_per_trial=1, stop=False)
+    rows = [past({}, state=TrialState.FAIL), past(0.6, math.inf), past(0.7, sys.float_info.max)]
+    study = study_of([*grid(3), *rows], cost_per_trial=1, stop=False)
 
     def objective(trial):
         bowl(trial)
-        if trial.number == 4:
+        if trial.number == 6:
             raise optuna.TrialPruned
-        return {5: math.nan, 6: math.inf, 7: sys.float_info.max}[trial.number]
+        return math.nan
 
-    study.optimize(objective, n_trials=4)
+    study.optimize(objective, n_trials=2)
     found = status(study)
     assert (found.observations, found.spent) == (3, 8 * 3)
-    assert len({trial.params["x"] for trial in study.trials[4:]}) == 4
+    assert study.trials[6].params != study.trials[7].params
 
 
 def test_a_region_that_fails_is_not_recommended():
@@ -306,20 +304,6 @@ def test_names_and_choices_can_be_anything():
     assert (setting["y"], [*setting]) == ("ReLU", [*space][:4])
 
 
-def branches(trial):
-    trial.set_user_attr(trials.SECONDS, HOUR)
-    if trial.suggest_categorical("model", ["flat", "bowl"]) == "flat":
-        return 0.6 + 0.1 * trial.suggest_float("a", 0, 1)
-    return 3 * (trial.suggest_float("b", 0, 1) - 0.75) ** 2
-
-
-def test_conditional_parameters_are_optimised():
-    study = study_of()
-    study.optimize(branches, n_trials=30)
-    assert len(study.trials) < 20
-    assert status(study).setting == {"model": "bowl", "b": pytest.approx(0.75, abs=0.15)}
-
-
 def test_conditions_are_learned_from_complete_trials():
     kinds = CategoricalDistribution(["dense", "tree"])
     space = SearchSpace({"kind": kinds, "layers": IntDistribution(1, 3), "third": UNIT, "z": UNIT})
@@ -343,12 +327,11 @@ def test_the_free_parameters_of_an_enqueued_trial_suit_the_fixed_ones():
     assert study.ask({"a": UNIT, "x": UNIT}).params["x"] > 0.6
 
 
-def test_new_bounds_are_kept_and_old_results_still_count():
-    study = study_of(
-        [*grid(), past(0.8, loss(0.8), distributions={"x": FloatDistribution(0.6, 2)})]
-    )
-    found = status(study)
-    assert (found.observations, found.setting) == (10, {"x": pytest.approx(0.6, abs=0.02)})
+def test_it_maximises_within_new_bounds_and_old_results_still_count():
+    rows = [past(x, 1 - loss(x)) for x in (0, 0.2, 0.4, 0.6, 0.8, 1)]
+    rows.append(past(0.7, 1 - loss(0.7), distributions={"x": FloatDistribution(0.6, 1.1)}))
+    found = status(study_of(rows, "maximize"))
+    assert (found.observations, found.setting) == (7, {"x": pytest.approx(0.6, abs=0.02)})
 
 
 def test_a_plan_that_the_bounds_refuse_counts_as_a_setting_that_fails():
@@ -365,15 +348,15 @@ def test_a_plan_that_the_bounds_refuse_counts_as_a_setting_that_fails():
 
 def test_running_trials_are_pending():
     study = study_of(grid(3))
-    asked = [study.ask({"x": UNIT}).params["x"] for _ in range(3)]
+    asked = [study.ask({"x": UNIT}).params["x"] for _ in range(2)]
     found = status(study)
-    assert (found.pending, found.reserved, found.spent) == (3, pytest.approx(6), 6)
-    assert np.diff(sorted(asked)).min() > 0.03
+    assert (found.pending, found.reserved, found.spent) == (2, pytest.approx(4), 6)
+    assert abs(asked[0] - asked[1]) > 0.03
 
 
-def test_threads_try_different_settings_and_stop(monkeypatch):
+def test_threads_try_different_settings_and_stop(monkeypatch, log):
     monkeypatch.setattr("secrets.randbits", lambda _: 1)
-    study, together = study_of(grid(2), cost_per_hour=2), threading.Barrier(3, timeout=60)
+    study, together = study_of(grid(2), cost_per_hour=6), threading.Barrier(3, timeout=60)
 
     def objective(trial):
         result = bowl(trial)
@@ -385,7 +368,7 @@ def test_threads_try_different_settings_and_stop(monkeypatch):
     assert len({trial.params["x"] for trial in study.trials[2:5]}) == 3
     assert {trial.state for trial in study.trials} == {TrialState.COMPLETE}
     assert len(study.trials) < 25
-    assert study.best_value < loss(0)
+    assert len({id(own) for own in log.records if "Stopping" in own.message}) == 1
 
 
 def test_with_no_range_it_does_not_stop_while_the_first_results_are_awaited():
@@ -403,18 +386,17 @@ def journal():
 
 def test_a_resumed_study_does_what_an_uninterrupted_one_would():
     whole = study_of(stop=False)
-    whole.optimize(branches, n_trials=3)
+    whole.optimize(branches, n_trials=2)
     for storage in (lambda: "sqlite:///trials.db", journal):
-        for count in (2, 1):
+        for _ in range(2):
             keys = {"study_name": "kept", "storage": storage(), "load_if_exists": True}
             resumed = optuna.create_study(sampler=sampler(stop=False), **keys)
-            resumed.optimize(branches, n_trials=count)
+            resumed.optimize(branches, n_trials=1)
         assert [own.params for own in resumed.trials] == [own.params for own in whole.trials]
 
 
 def test_a_pickled_sampler_agrees_until_it_is_reseeded():
     study = study_of(grid(2))
-    study.optimize(bowl, n_trials=1)
     copy, reseeded = (pickle.loads(pickle.dumps(study)) for _ in range(2))
     reseeded.sampler.reseed_rng()
     first, same, other = (

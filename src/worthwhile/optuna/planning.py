@@ -30,11 +30,11 @@ RESULTS_FOR_A_SCALE, MOST_FAILURES = 5, 10  # with no range, as in any optimize 
 
 
 @dataclass(frozen=True)
-class NextTrial:
-    """The `params` of a trial that is worth its cost. They are None if there is no such trial."""
+class Review:
+    """The `status`, and the recommended setting if a last trial of it is all that still pays."""
 
-    params: dict[str, Any] | None
-    status: Status | None = None
+    status: Status
+    last_params: dict[str, Any] | None = None
 
 
 class Planning:
@@ -42,6 +42,7 @@ class Planning:
 
     def __init__(self, snapshot: Snapshot, prices: Prices, seed: int) -> None:
         self.snapshot, self._prices, self._seed = snapshot, prices, seed
+        self._review: Review | None = None
         self._space = space = SearchSpace(snapshot.distributions)
         self._trials = trials = [own for own in snapshot.trials if own.params or own.planned]
         self._is_running = self._in_state(TrialState.RUNNING)
@@ -60,12 +61,14 @@ class Planning:
         self._refused = self._conditions.imputed(planned)[is_refused]
 
     @cached_property
-    def next_trial(self) -> NextTrial:
-        """The trial that the planner asks for, if any pays."""
-        with self._study(self._money) as study:
-            if queries := study.ask():
-                return NextTrial(self._space.decode(queries[0].x))
-            return self._last_trial(study)
+    def paying_params(self) -> dict[str, Any] | None:
+        """The next trial, or None if no trial is worth its cost."""
+        if self._review is None or self._review.last_params is None:
+            with self._study(self._money) as study:
+                if queries := study.ask():
+                    return self._space.decode(queries[0].x)
+                self._review = self._review or self._reviewed(study)
+        return self._review.last_params
 
     @cached_property
     def forced_params(self) -> dict[str, Any] | None:
@@ -77,13 +80,13 @@ class Planning:
         """The best trial, whether it pays or not, and whatever the budget."""
         return self._forced(None)
 
-    @cached_property
+    @property
     def status(self) -> Status:
         """The study's status, in Optuna's parameters."""
-        with self._study(self._money) as study:
-            status = self._last_trial(study).status
-        assert status is not None
-        return status
+        if self._review is None:
+            with self._study(self._money) as study:
+                self._review = self._reviewed(study)
+        return self._review.status
 
     @property
     def awaits_scale(self) -> bool:
@@ -97,8 +100,8 @@ class Planning:
             queries = study.ask(force=True)
         return self._space.decode(queries[0].x) if queries else None
 
-    def _last_trial(self, study: Study) -> NextTrial:
-        """When the study would stop, a run of the setting that it recommends, if that pays.
+    def _reviewed(self, study: Study) -> Review:
+        """The status and, if the study would stop, whether to run the setting that it recommends.
 
         A study may adopt a setting that was never run, but Optuna's `best_params` is always a
         trial's. So the run is worth what that setting is expected to pay above the best trial's.
@@ -107,19 +110,19 @@ class Planning:
         status = self._translated(own)
         finished = self._settings[self._has_result]
         if own.verdict == "continue" or own.setting is None or not len(finished):
-            return NextTrial(None, status)
+            return Review(status)
         best = self._space.settings(own.setting)[None]
         tried = np.vstack([finished, self._settings[self._is_running]])
         payoffs = study.decide(self._space.frame(np.vstack([best, tried])))["expected_payoff"]
         gain, cost = payoffs.iat[0] - payoffs[1:].max(), float(self._objective.cost(best)[0])
         if gain <= cost or (self._money is not None and cost > self._money):
-            return NextTrial(None, status)
+            return Review(status)
         reason = (
             f"A trial of the recommended setting would improve on the best trial by about "
             f"{money(gain, status.unit)} and cost {money(cost, status.unit)}."
         )
         params = self._space.decode(own.setting)
-        return NextTrial(params, replace(status, verdict="continue", reason=reason))
+        return Review(replace(status, verdict="continue", reason=reason), params)
 
     @contextmanager
     def _study(self, budget: float | None) -> Iterator[Study]:

@@ -89,7 +89,7 @@ class Sampler(optuna.samplers.BaseSampler):
         started = time.perf_counter()
         with self._lock:  # the plan is noted before another thread plans around it
             planning = self._planning(trials.snapshot(study, trial, search_space))
-            params = planning.next_trial.params if self._stop else None
+            params = planning.paying_params if self._stop else None
             params = params or planning.forced_params or planning.unbudgeted_params or {}
             trials.note_plan(study, trial, params, time.perf_counter() - started)
         return {name: params[name] for name in search_space if name in params}
@@ -121,13 +121,10 @@ class Sampler(optuna.samplers.BaseSampler):
             _LOGGER.warning(message, trial.number, trials.SECONDS, stated)
         self._prices.sections(study.directions)
         # Only `optimize` can be stopped. A loop of `ask` and `tell` reads `status`.
-        if not trials.is_in_optimize(study):
-            return
         with self._lock:
-            reason = self._reason_to_stop(study)
-        if reason is not None:
-            _LOGGER.info("Stopping after trial %d. %s", trial.number, reason)
-            study.stop()
+            if trials.is_stoppable(study) and (reason := self._reason_to_stop(study)):
+                _LOGGER.info("Stopping after trial %d. %s", trial.number, reason)
+                study.stop()
 
     def reseed_rng(self) -> None:
         """Take a fresh seed. Optuna calls this before each trial when `n_jobs` is above 1."""
@@ -148,12 +145,10 @@ class Sampler(optuna.samplers.BaseSampler):
         if not self._stop and budget is None:
             return None
         planning = self._planning(snapshot)
-        if self._stop and not planning.awaits_scale:
-            found = planning.next_trial
-            if found.params or found.status is None:
-                return None
-            return " ".join([found.status.reason, *found.status.warnings])
-        return None if planning.forced_params else planning.status.reason
+        is_forced = not self._stop or planning.awaits_scale
+        if planning.forced_params if is_forced else planning.paying_params:
+            return None
+        return " ".join([planning.status.reason, *planning.status.warnings])
 
     def _planning(self, snapshot: trials.Snapshot) -> Planning:
         """The latest is kept, so the search that found a trial to pay also chooses it."""

@@ -78,9 +78,10 @@ def all_trials(study: optuna.Study) -> list[FrozenTrial]:
     return study._storage.get_all_trials(study._study_id, deepcopy=False)
 
 
-def is_in_optimize(study: optuna.Study) -> bool:
-    """Whether this thread is inside `study.optimize`. A Hyperband bracket wraps the real study."""
-    return getattr(study, "_study", study)._thread_local.in_optimize_loop
+def is_stoppable(study: optuna.Study) -> bool:
+    """Whether this thread is inside `study.optimize`, and that has not been stopped already."""
+    whole = getattr(study, "_study", study)  # a Hyperband bracket wraps the study
+    return whole._thread_local.in_optimize_loop and not whole._stop_flag
 
 
 def distributions(trials: Sequence[FrozenTrial]) -> dict[str, BaseDistribution]:
