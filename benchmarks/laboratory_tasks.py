@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from laboratory_peers import INPUTS, SUBSTANCES, TODAYS_HEAT, WELLS, arylation, earlier_campaign
+from tasks import mean_and_error
 
 import worthwhile as ww
 
 WELL_COST, PLATE_COST = 0.05, 3.0
 CHEAP_COST = {"cofs": 0.065, "freesolv": 0.1}
 CHEAP_AT_ONCE = 8
+ENDING_COLUMNS = "Total | Shortfall | Spend | Accurate results"
 YIELD = {"outcomes": ["yield"], "limits": [0, 100]}
 
 
@@ -99,3 +101,17 @@ def arylation_ending(folder: Path, work: str, seed: int) -> Ending:
         best = yields.max()
     shortfall = best - yields[tuple(adopted[name] for name in INPUTS)]
     return Ending(shortfall, answers["cost"].sum(), len(answers), rounds)
+
+
+def cells(endings: list[Ending]) -> str:
+    """The `ENDING_COLUMNS`, and then the mean of the `others`."""
+    shortfall, spent, accurate, others = np.mean(endings, axis=0)
+    total = mean_and_error([own.total for own in endings], 1)
+    return f"{total} | {shortfall:.1f} | {spent:.1f} | {accurate:.1f} | {others:.1f}"
+
+
+def ratio(ours: list[Ending], theirs: list[Ending]) -> str:
+    """Of the mean totals, with its standard error by the delta method, paired by seed."""
+    a, b = np.transpose([(x.total, y.total) for x, y in zip(ours, theirs, strict=False)])
+    found = a.mean() / b.mean()
+    return mean_and_error(found + (a - found * b) / b.mean(), 2)

@@ -9,6 +9,7 @@ import ast
 import os
 import platform
 import re
+import shlex
 import subprocess
 import sys
 import time
@@ -57,6 +58,12 @@ PARTS = {
         "experiment_size": "",
         "hyperparameter_sampler": "experiments",
     },
+    "The laboratory": {
+        "laboratory_sources": "experiments",
+        "laboratory_arylation": "experiments",
+        "laboratory_speed": "experiments",
+        "optuna_sampler": "",
+    },
     "Plans and pricing": {"plan_small": "", "plan_speed": "", "pricing": ""},
     "Annotators and corpora": {
         "crowd": "crowd",
@@ -77,6 +84,8 @@ PEERS = dict.fromkeys(
     ("label_classes", "label_speed", "label_subsample", "crowd", "tagger"), "--group peers"
 ) | {
     "experiment_hartmann": "--with botorch==0.18.1,torch==2.13.0,optuna==5.1.0",
+    "laboratory_arylation": "--with baybe[chem]==0.15.0",
+    "laboratory_speed": "--with baybe==0.15.0",
     "label_pictures": "--extra pictures",
     "estimates": "--with ppi-python==0.2.3",
 }
@@ -101,7 +110,7 @@ def write_page(figures: dict[str, str]) -> None:
         for name in filter(figures.__contains__, scripts):
             source = (ROOT / "benchmarks" / f"{name}.py").read_text("utf-8")
             title, _, method = (ast.get_docstring(ast.parse(source)) or name).partition("\n\n")
-            shown = f"```sh\n{' '.join(command(name))}\n```"
+            shown = f"```sh\n{shlex.join(command(name))}\n```"
             pieces += [f"### {title.rstrip('.')}", method, shown, figures[name]]
     PAGE.write_text("\n\n".join(filter(None, pieces)) + "\n", "utf-8")
 

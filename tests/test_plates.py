@@ -80,7 +80,7 @@ def test_the_stop_weighs_the_whole_plate_against_its_whole_cost():
     assert wells[0].value < 0.9 * worth
     cheap, dear = (plates({"batch_cost": share * worth}) for share in (0.9, 1.1))
     assert "The next batch, of 8 experiments, would return" in cheap.status().reason
-    assert cheap.ask(1) == []
+    assert cheap.ask(2) == []
     assert len(cheap.ask()) == 8
     assert (dear.status().verdict, dear.ask()) == ("stop", [])
 

@@ -15,6 +15,7 @@ EXPORTS = {
     "WorthwhileError aggregate optimize plot",
     "beliefs": "BCMAC Belief Categorical Dirichlets FunctionSet LinearGaussian Mixture Normal "
     "Observations ProbitProcess LeastSquaresProcess",
+    "optuna": "Sampler",
     "decisions": "Decision PayoffTable",
     "sources": "Inputs Source",
     "estimators": "BCMACClassifier BCMACRegressor BayesianClassifier BayesianMixture "
@@ -67,11 +68,17 @@ SIGNATURES = {
     },
     "Study.optimum": "(self)",
     "Study.experiments": "(self)",
+    "Study.importances": "(self)",
+    "Study.front": "(self, *, maximize=(), minimize=())",
+    "Study.scenarios": "(self)",
+    "optuna.Sampler": "(*, value=None, payoff=None, range=None, cost_per_hour=0.0, "
+    "cost_per_trial=0.0, budget=None, unit='$', stop=True, seed=None)",
+    "optuna.Sampler.status": "(self, study)",
     "optimize": "(function, space, *, cost=None, payoff=None, range=None, parallel=1, "
     "client=None, **settings)",
     "plot": "(study, path=None, *, inputs=())",
     "beliefs.Observations": "(x, y, chosen=None, time=None, likelihoods=None, noise=None, "
-    "sources=None)",
+    "sources=None, censored=None)",
     "beliefs.Categorical": "(outcomes, probabilities)",
     "beliefs.ProbitProcess": "(rows, outcomes, *, kinds=None)",
     "beliefs.ProbitProcess.encode": "(self, frame)",
@@ -166,7 +173,7 @@ SIGNATURES = {
     "theory.witness": "(predictive, summary)",
 }
 FIELDS = {
-    "Query": "id item x source value cost",
+    "Query": "id item x source value cost well",
     "Status": "verdict reason observations pending spent expected_payoff reserved budget unit "
     "audit warnings kind setting classes earned sources accuracy payoff_low payoff_high "
     "baseline_payoff conclusion",
@@ -199,6 +206,9 @@ COMMANDS = {
     "run": "study command --source --max-experiments --max-queries --timeout --parallel "
     "--scheduler",
     "experiments": "study",
+    "importances": "study --plot",
+    "front": "study --maximize --minimize --plot",
+    "scenarios": "study --plot",
     "plot": "study --out -o --input",
     "reproduce": "name --out -o --runs --abalone --corpus",
     "aggregate": "votes --out -o --known --separator --header --encoding",

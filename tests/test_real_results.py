@@ -91,7 +91,7 @@ def test_a_sheet_takes_them_all_and_a_later_outcome_completes_its_row(ending):
     assert found["yield"].fillna(-1).tolist() == [0.5, 61.5, -1, -1, -1]
     assert found["yield (bound)"].fillna("").tolist() == ["<", "", "", "", ""]
     assert found["clear"].fillna(-1).tolist() == [0, 1, -1, 1, -1]
-    assert own.status().spent == 4
+    assert found["cost"][:4].sum() == 4
     with pytest.raises(ww.WorthwhileError, match="already has the answer"):
         own.tell("q2", {"yield": 3})
     own.export("all.jsonl")
@@ -169,12 +169,13 @@ def test_an_input_and_an_outcome_can_join_in_mid_study():
     with study({"range": [0, 100]}, ledger="s.db") as own:
         own.add(past := pd.DataFrame({"x": [0.1, 0.5, 0.9], "y": [10, 80, 20]}))
     space = LINE | {"stir": (100, 500), "lid": ["on", "off"]}
-    with study(TWO, space, ledger="s.db") as own:
+    with study({"range": [0, 100]}, space, ledger="s.db", max_experiments=0) as own:
         status = own.status()
         assert status.observations == 3
         assert "without 'stir', 'lid'" in status.warnings[0]
-        assert own.ask(force=True)[0].x["lid"] in ("on", "off")
-    with study(TWO, space, ledger="s.db", data={"defaults": {"stir": 200, "lid": "On"}}) as own:
+        assert status.setting["lid"] in ("on", "off")
+    data = {"defaults": {"stir": 200, "lid": "On"}}
+    with study(TWO, space, ledger="s.db", data=data, max_experiments=0) as own:
         assert own.status().warnings == ()
         assert at(own, 0.5, "tried", stir=200, lid="on")
         assert at(own, 0.5, "yield_mean", stir=200, lid="on") > 60

@@ -28,11 +28,9 @@ At = Annotated[
 def ask(
     study: StudyFile,
     n: Annotated[
-        int | None,
-        typer.Option(
-            "-n", "--number", help="The most queries to ask. Default: 1, or a whole plate."
-        ),
-    ] = None,
+        int,
+        typer.Option("-n", "--number", help="The most queries to ask. 1 is also a whole plate."),
+    ] = 1,
     source: Annotated[str | None, typer.Option(help="Ask only this source.")] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="A CSV, xlsx or CoNLL-U to fill in.")
@@ -59,7 +57,7 @@ def ask(
     from worthwhile.study.wording import counted, money
     from worthwhile.tasks.base import NOUNS
 
-    if pending and (n not in (None, 1) or force or audit):
+    if pending and (n != 1 or force or audit):
         raise ww.WorthwhileError(
             "--pending asks nothing new, so it takes no -n, --force or --audit."
         )
@@ -83,7 +81,7 @@ def ask(
         others = len(opened.pending()) - len(queries)
         audit = audit or is_drawn(opened)
         is_opening = not (pending or audit) and is_unvalued(opened)
-    unit, noun, n = opened.unit, NOUNS[opened.kind], n or 1
+    unit, noun = opened.unit, NOUNS[opened.kind]
     for query in [] if out else queries:
         worth = f"{_worth(query.value, unit, audit)}, costs {money(query.cost, unit)}"
         item = "" if query.item is None else f"  item {query.item}"

@@ -227,9 +227,7 @@ def _run(
     yield at
     while (wanted := goes_on(at)) > 0:
         count = min(math.ceil(wanted), 1 + callable(truth) * at.labels // BATCH_GROWTH, 1000)
-        if not (
-            queries := study.ask(None if study.kind == "optimize" else int(count), force=force)
-        ):
+        if not (queries := study.ask(1 if study.kind == "optimize" else int(count), force=force)):
             break
         for query in queries:
             study.tell(query.id, truth(query) if callable(truth) else truth[query.item or ""])

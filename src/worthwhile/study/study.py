@@ -67,7 +67,7 @@ class Study:
 
     def ask(
         self,
-        n: int | None = None,
+        n: int = 1,
         *,
         source: str | None = None,
         force: bool = False,
@@ -77,11 +77,11 @@ class Study:
     ) -> list[Query]:
         """Up to `n` queries worth their cost, best first. If none, `status` says why.
 
-        By default that is one query, or a whole batch from a source that works in batches.
+        A source that runs plates gives one plate: whole if `n` is 1, and else of at most `n` wells.
         `force` ignores the stop, but never the budget. `audit` does too, and draws rows at random.
         A label study can choose `among` a folder of Parquet parts, scored by a Dask `client`.
         """
-        engine, size = self._engine, {"filled": math.inf} if n is None else {"count": count_of(n)}
+        engine, size = self._engine, {"count": count_of(n), "filled": math.inf if n == 1 else 0}
         choose: Callable[[Request], list[Event]] = Request.plan
         if among is not None and audit:
             raise InputError("An audit draws from the pool, so it does not go with `among`.")

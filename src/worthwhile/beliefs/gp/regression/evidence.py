@@ -29,7 +29,7 @@ from worthwhile.beliefs.gp.regression.hyperparameters import (
 )
 from worthwhile.beliefs.gp.regression.metric import Metric
 from worthwhile.beliefs.gp.regression.relations import Relations
-from worthwhile.beliefs.gp.regression.warp import log_slopes, to_latent
+from worthwhile.beliefs.gp.regression.warp import log_jacobians, to_latent
 
 _NUDGE = 1e-4
 _FIXED, _ALL_ROUGH = 1e-7, 20.0  # the prior spread of what is not learned, and a logit
@@ -169,9 +169,8 @@ class Posterior:
         inverse, _ = lapack.dpotri(factor := self._covariance(h, related)[2], lower=True)
         alpha, _ = lapack.dpotrs(factor, to_latent(scaled, float(h.skew))[0] - MEAN, lower=True)
         precisions = inverse.diagonal()
-        is_inside = (scaled > 0) & (scaled < 1) & np.logical_not(self._results.is_censored)
-        densities = (np.log(precisions) - alpha**2 / precisions) / 2
-        return (densities + is_inside * log_slopes(scaled, float(h.skew)))[self._tasks == 0]
+        jacobians = log_jacobians(scaled, float(h.skew), self._results.is_censored)
+        return ((np.log(precisions) - alpha**2 / precisions) / 2 + jacobians)[self._tasks == 0]
 
     def _latents(self, skew: float) -> list[tuple[Floats, float]]:
         """Return the latents and the log Jacobian at this skew, and at one a little greater."""

@@ -65,10 +65,15 @@ class Results:
 
     @cached_property
     def is_pass_fail(self) -> bool:
-        """Whether all are at the ends of the range or, with no range, are both 0 and 1."""
-        if self.traits.is_binary or self.traits.noise is not None:
-            return self.traits.is_binary
-        seen = {*self.y[self._is_exact].tolist()}
+        """Whether all are at the ends of the range or, with no range, are both 0 and 1.
+
+        A declared noise, or limits other than 0 and 1, say that it is a measured amount.
+        """
+        traits = self.traits
+        is_amount = traits.noise is not None or traits.limits not in (Traits.limits, (0, 1))
+        if traits.is_binary or is_amount:
+            return traits.is_binary
+        seen = {*self.y[self.is_measured].tolist()}
         return bool(seen) and seen <= {*self.declared} if self.has_range else seen == {0, 1}
 
     @cached_property
