@@ -6,14 +6,34 @@ import sys
 from urllib.parse import urlsplit
 
 import httpx
+from forking import Forked
+
+# The two workers are forks too, made while the server has no ledger or socket open.
+FORKED = """
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from worthwhile.cli import main
+from worthwhile.web import background
+pools = [ProcessPoolExecutor(1, get_context("fork"), background._prepare_process) for _ in "ab"]
+for pool in pools:
+    pool.submit(int).result()
+background._pool = pools.pop
+main()
+"""
 
 
 class Server:
-    def __init__(self, study, port=0):
-        command = [sys.executable, "-m", "worthwhile", "serve", study, "--port", port, "--json"]
-        self.process = subprocess.Popen(
-            [*map(str, command)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
+    """If it is `fresh`, it and its workers start as a user's do, which takes seconds each."""
+
+    def __init__(self, study, port=0, fresh=False):
+        arguments = ["serve", str(study), "--port", str(port), "--json"]
+        if fresh:
+            command = [sys.executable, "-m", "worthwhile", *arguments]
+            self.process = subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            )
+        else:
+            self.process = Forked(FORKED, *arguments, with_errors=True)
         lines = []
         while lines[-1:] != ["}\n"]:
             lines.append(self.process.stdout.readline())

@@ -4,8 +4,6 @@ import email.utils
 import json
 import os
 import signal
-import subprocess
-import sys
 import threading
 import time
 from pathlib import Path
@@ -13,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from chat_server import KEY, completion, honest, refusal
+from forking import Forked
 from support import edit
 
 import worthwhile as ww
@@ -303,10 +302,10 @@ def test_a_run_that_is_killed_has_kept_what_it_received(mail, chat_server):
         return chat_server.hang(request)
 
     chat_server.respond = respond
-    command = [sys.executable, "-m", "worthwhile", "run", mail, "--parallel", "1"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        is_stuck.wait(60)
-        process.kill()
+    process = Forked("import worthwhile.__main__", "run", mail, "--parallel", 1)
+    is_stuck.wait(60)
+    process.kill()
+    process.communicate()
     assert books(mail)[0] == 5
     status, _ = run(mail)
     assert (status.observations, status.pending) == (ROWS, 0)

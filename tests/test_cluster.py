@@ -5,9 +5,11 @@ import pickle
 import sys
 from pathlib import Path
 
+import dask
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from forking import fork_server
 from support import BENCH_FILE, TRUTH, label, loans
 from tiny_models import text_model
 
@@ -28,7 +30,8 @@ print(90 - (float(sys.argv[2]) - 80) ** 2 / 50 - 9 * (sys.argv[3] == "water"))
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as own:
+    method = {"distributed.worker.multiprocessing-method": fork_server().get_start_method()}
+    with dask.config.set(method), LocalCluster(n_workers=2, threads_per_worker=1, **options) as own:
         yield own
 
 

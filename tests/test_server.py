@@ -15,7 +15,7 @@ SECOND = "cost = 12\n\n[sources.temp]\ncost = 12"
 
 def test_tokens_and_guards(serve, study_file, cli):
     edit(study_file, "cost = 12", SECOND)
-    server = serve(study_file)
+    server = serve(study_file, fresh=True)
     owner, analyst, temp = map(server.client, (None, "analyst", "temp"))
     stranger = httpx.Client(base_url=server.base, trust_env=False)
     paths = stranger.get("api/openapi.json").json()["paths"]
@@ -71,7 +71,7 @@ def test_tokens_and_guards(serve, study_file, cli):
 
 def test_a_killed_server_loses_no_answer_and_repeats_no_query(serve, study_file, database):
     edit(study_file, "cost = 12", "cost = 0.001")
-    first = serve(study_file)
+    first = serve(study_file, fresh=True)
     given, acknowledged = [], []
 
     def work(worker):
