@@ -1,3 +1,4 @@
+import functools
 import gc
 import json
 import os
@@ -6,8 +7,12 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+# Test processes run side by side, and inherit this. It counts only if set before NumPy is loaded.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 import psycopg
 import pytest
+import typer.main
 from chat_server import KEY, ChatServer
 from hypothesis import settings
 from serving import Server
@@ -15,8 +20,9 @@ from support import STUDY_FILE, loans
 
 from worthwhile.cli import main
 
-# Test processes run side by side, and inherit this.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Each process would otherwise compile the package's source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 # No test reaches the model hub, or finds a model that was downloaded before, unless this is set.
 if not os.environ.get("WORTHWHILE_TEST_HUB"):
     os.environ |= {
@@ -63,8 +69,13 @@ class Result:
         return json.loads(self.out)
 
 
+_command_of = functools.cache(typer.main.get_command)
+
+
 @pytest.fixture
 def cli(monkeypatch, capsys):
+    monkeypatch.setattr(typer.main, "get_command", _command_of)  # or each call builds them all
+
     def run(*arguments):
         capsys.readouterr()
         monkeypatch.setattr(sys, "argv", ["worthwhile", *map(str, arguments)])
@@ -108,8 +119,8 @@ def chat_server(monkeypatch):
 def serve():
     started = []
 
-    def start(*arguments):
-        started.append(Server(*arguments))
+    def start(*arguments, **options):
+        started.append(Server(*arguments, **options))
         return started[-1]
 
     yield start
