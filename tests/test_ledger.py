@@ -1,19 +1,21 @@
 """The ledger under crashes, crowds, edits and later versions."""
 
+import re
 import shutil
 import signal
 import sqlite3
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from forking import Forked
 from support import TRUTH, edit, label, loans, make_study
 
 import worthwhile as ww
+from worthwhile.storage.databases import SQLite
 
 WORKER = """
 import sys, worthwhile as ww
@@ -26,8 +28,7 @@ with ww.Study.open(sys.argv[1]) as study:
 
 
 def worker(study_file, batch):
-    command = [sys.executable, "-c", WORKER, str(study_file), str(batch)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+    return Forked(WORKER, study_file, batch)
 
 
 def sql(study_file, statement):
@@ -39,10 +40,10 @@ def sql(study_file, statement):
 def test_acknowledged_answers_survive_kill_9(study_file, database):
     acknowledged = set()
     for count in (3, 11):
-        with worker(study_file, 30) as process:
-            lines = [process.stdout.readline() for _ in range(count)]
-            process.send_signal(signal.SIGKILL)
-            acknowledged |= {line.split()[1] for line in lines + process.stdout.readlines()}
+        process = worker(study_file, 30)
+        lines = [process.stdout.readline() for _ in range(count)]
+        process.kill()
+        acknowledged |= {line.split()[1] for line in lines + process.communicate()[0].splitlines()}
     with ww.Study.open(study_file) as study:
         assert len(acknowledged) >= 14
         assert study.decide()["p_bad"][sorted(acknowledged)].isin([0, 1]).all()
@@ -227,7 +228,22 @@ def test_a_copy_of_an_open_ledger_is_whole_without_its_log(study_file):
     assert len(make_study(ledger="copy.db").answers()) == 3
 
 
-def test_threads_make_many_ledgers_at_once():
+def test_a_new_ledger_is_what_the_migrations_would_make(monkeypatch):
+    def made(path):
+        with make_study(ledger=path) as study:
+            study.add(pd.DataFrame({"loan": ["001"], "answer": "good"}))
+        with closing(sqlite3.connect(path)) as connection:
+            lines = [line for line in connection.iterdump() if 'INTO "events"' not in line]
+        return [re.findall(r"\w+|\S", line) for line in lines]
+
+    direct = made("direct.db")
+    monkeypatch.setattr(SQLite, "schema", ())
+    assert direct == made("migrated.db")
+
+
+def test_threads_make_many_ledgers_at_once(monkeypatch):
+    monkeypatch.setattr(SQLite, "schema", ())  # so that Alembic makes them
+
     def count(number):
         with make_study(ledger=f"{number}.db") as study:
             study.add(pd.DataFrame({"loan": ["001"], "answer": "good"}))

@@ -22,6 +22,18 @@ _PRAGMAS = (
 
 
 class SQLite:
+    # What the migrations make of an empty database. Running them takes far longer.
+    schema: tuple[str, ...] = (
+        "CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL, "
+        "CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num))",
+        "CREATE TABLE about (name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (name))",
+        'CREATE TABLE events (position INTEGER NOT NULL, kind TEXT NOT NULL, "query" INTEGER NOT '
+        "NULL, time DOUBLE NOT NULL, item TEXT, source TEXT, cost DOUBLE NOT NULL, inputs JSON, "
+        "answer JSON, forecast JSON, fingerprint TEXT, seconds DOUBLE, PRIMARY KEY (position))",
+        "CREATE TABLE tokens (digest TEXT NOT NULL, source TEXT, PRIMARY KEY (digest))",
+        "INSERT INTO alembic_version VALUES ('2')",
+    )
+
     def __init__(self, url: sa.URL) -> None:
         is_file = url.database not in (None, "", ":memory:")
         # Absolute, since the program may change its folder while the study is open.
@@ -79,6 +91,7 @@ class PostgreSQL:
     """A study has a database, or a schema, to itself. `options` are libpq's, beside the URL."""
 
     path = None
+    schema: tuple[str, ...] = ()  # left to the migrations
 
     def __init__(self, url: sa.URL, name: str, options: dict[str, Any]) -> None:
         self.name = name

@@ -162,18 +162,15 @@ class Ledger:
         return int(found)
 
     def _migrate(self) -> None:
-        with _MIGRATING:
-            from alembic import command, config
-
         with self._explained():
             self._database.prepare()
         with self._transaction(write=True) as connection:
             found = self._format(connection)
-            settings = config.Config(attributes={"connection": connection})
-            scripts = str(Path(__file__).with_name("migrations"))
-            settings.set_main_option("script_location", scripts.replace("%", "%%"))
-            with _MIGRATING:
-                command.upgrade(settings, str(FORMAT))
+            if not found and self._database.schema:
+                for statement in self._database.schema:
+                    connection.exec_driver_sql(statement)
+            elif found < FORMAT:
+                _upgrade(connection)
             if not found:
                 connection.execute(sa.insert(_ABOUT).values(name="kind", value=self._kind))
         self._is_current = True
@@ -200,3 +197,13 @@ class Ledger:
             raise LedgerError(
                 f"{self.name}: cannot use the ledger ({cause}). {self._database.advice(error)}"
             ) from None
+
+
+def _upgrade(connection: sa.Connection) -> None:
+    with _MIGRATING:
+        from alembic import command, config
+
+        settings = config.Config(attributes={"connection": connection})
+        scripts = str(Path(__file__).with_name("migrations"))
+        settings.set_main_option("script_location", scripts.replace("%", "%%"))
+        command.upgrade(settings, str(FORMAT))
