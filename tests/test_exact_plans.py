@@ -1,5 +1,6 @@
 """The exact planner against every policy, one by one."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -36,25 +37,30 @@ USES = {
 }
 
 
+@functools.cache
+def chance_of(world, history):
+    tables, drift = WORLDS[world]
+    drift, total = np.eye(3) if drift is None else drift, 0.0
+    for path in itertools.product(range(3), repeat=len(history) + 1):
+        weight = WEIGHTS[path[0]]
+        for (before, now), (x, y) in zip(itertools.pairwise(path), history, strict=True):
+            weight *= drift[before, now] * (1 if y is None else tables[now, x, y])
+        total += weight
+    return total
+
+
 class Enumeration:
     """Probabilities come from summing over every path of functions. A history is (input, answer)
     pairs, with no answer for an input that was passed over.
     """
 
     def __init__(self, world, queries, use, strategy, stopping):
-        self.tables, drift = WORLDS[world]
-        self.drift = np.eye(3) if drift is None else drift
+        self.world = world
         self.queries, self.use, self.strategy, self.stopping = queries, use, strategy, stopping
         self.is_stream = queries in ("stream", "sequence")
 
     def chance(self, history):
-        total = 0.0
-        for path in itertools.product(range(3), repeat=len(history) + 1):
-            weight = WEIGHTS[path[0]]
-            for (before, now), (x, y) in zip(itertools.pairwise(path), history, strict=True):
-                weight *= self.drift[before, now] * (1 if y is None else self.tables[now, x, y])
-            total += weight
-        return total
+        return chance_of(self.world, tuple(history))
 
     def forecast(self, history, x):
         return np.array([self.chance([*history, (x, y)]) for y in (0, 1)]) / self.chance(history)
