@@ -67,7 +67,9 @@ def joint_chances() -> Floats:
     share = SHARES[1:, None]
     below = ndtr((EDGES[:, None, None] - np.sqrt(share) * reading) / np.sqrt(1 - share + 1e-12))
     joint = np.diff(below, axis=0) * density(reading) / density(reading).sum()
-    return joint.reshape(CELLS, -1, _WITHIN).sum(axis=2).astype(np.float32)
+    chances = joint.reshape(CELLS, -1, _WITHIN).sum(axis=2).astype(np.float32)
+    chances[chances < 1e-30] = 0  # subnormal numbers make a product several times slower
+    return chances
 
 
 def density(z: Floats | float) -> Floats:
