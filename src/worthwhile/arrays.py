@@ -33,8 +33,22 @@ def one_hot(positions: Ints, width: int) -> Floats:
 
 def on_cores(work: Callable[..., Result], *parts: Iterable[Any]) -> list[Result]:
     """Like `map`, with a thread for each core."""
+    calls = list(zip(*parts, strict=False))
+    if len(calls) == 1:
+        return [work(*calls[0])]
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
-        return list(threads.map(work, *parts))
+        return list(threads.map(lambda arguments: work(*arguments), calls))
+
+
+def log_sum_exp(logs: Floats, axis: int = 0) -> Floats:
+    """SciPy's `logsumexp` by the same arithmetic, without the checks that are most of its time."""
+    top = logs.max(axis=axis, keepdims=True)
+    if not np.isfinite(top).all():
+        return np.logaddexp.reduce(logs, axis=axis)
+    is_top, terms = logs == top, np.exp(logs - top)
+    terms -= is_top
+    ties = is_top.sum(axis=axis, dtype=logs.dtype)
+    return np.log1p(terms.sum(axis=axis) / ties) + np.log(ties) + top.squeeze(axis)
 
 
 def last_milestone(count: int, growth: float) -> int:

@@ -3,11 +3,11 @@
 from collections.abc import Container
 
 import numpy as np
-from scipy.special import logsumexp, stdtrit
+from scipy.special import stdtrit
 
 from worthwhile.acquisition.active_inference import Draws
 from worthwhile.acquisition.constants import MISSED_TERMS
-from worthwhile.arrays import Floats
+from worthwhile.arrays import Floats, log_sum_exp
 
 _STAKES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95])
 
@@ -79,7 +79,7 @@ def _lower_bound(sample: Floats, miss: float) -> float:
 
     def excess_wealth(mean: float) -> float:
         growth = np.log1p(_STAKES[:, None] * (sample / mean - 1)).sum(axis=1)
-        return float(logsumexp(growth) - np.log(len(_STAKES) / miss))
+        return float(log_sum_exp(growth) - np.log(len(_STAKES) / miss))
 
     least = 1e-12
     return 0.0 if excess_wealth(least) <= 0 else float(brentq(excess_wealth, least, 1))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
+import numpy as np
 import pandas as pd
 
 from worthwhile.io.columns import Kind, Typed, spread_vectors, type_columns
@@ -25,10 +26,22 @@ class Columns:
         return cls(typed.kinds), typed
 
     def __call__(self, frame: pd.DataFrame) -> pd.DataFrame:
-        table = spread_vectors(as_table(frame))
+        table = as_table(frame)
+        if self._is_typed(table.cells):
+            return table.cells.copy()
+        table = spread_vectors(table)
         cells = table.cells[[table.column(name, "an input") for name in self.kinds]]
         named = replace(table, cells=cells.set_axis([*self.kinds], axis=1))
         return type_columns(named, self.kinds).values
+
+    def _is_typed(self, cells: pd.DataFrame) -> bool:
+        """Whether the cells are just these columns, all numbers, and all floats already."""
+        return (
+            {*self.kinds.values()} == {"number"}
+            and cells.columns.tolist() == [*self.kinds]
+            and all(dtype == np.float64 for dtype in cells.dtypes)
+            and not np.isinf(cells.to_numpy()).any()
+        )
 
 
 def kinds_to_fields(kinds: Mapping[str, Kind]) -> list[dict[str, Any]]:

@@ -7,9 +7,8 @@ independent within a component. Arrays lead with (chains, components), and all c
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import logsumexp
 
-from worthwhile.arrays import Floats, Ints, blocks
+from worthwhile.arrays import Floats, Ints, blocks, log_sum_exp
 from worthwhile.beliefs.mixture.constants import (
     CONCENTRATION,
     LABEL_NOISE_PRIOR,
@@ -233,7 +232,7 @@ def _wishart(freedom: Floats, rate: Floats, rng: np.random.Generator) -> Floats:
 
 def _responsibilities(logs: Floats) -> tuple[Floats, Floats]:
     """Each component's share of each row, and the row's log density."""
-    totals = logsumexp(logs, axis=1) if logs.size else logs.sum(axis=1)
+    totals = log_sum_exp(logs, axis=1) if logs.size else logs.sum(axis=1)
     return np.exp(logs - totals[:, None]), totals
 
 

@@ -39,7 +39,8 @@ class PowerPCA:
                 log_jacobian = np.log(np.maximum(derivatives, 1e-9)).sum(axis=1).mean()
                 with_power = _log_likelihood(transformed, components) + log_jacobian
                 if with_power > _log_likelihood(judged, components):
-                    powers = _parameters(_power(numbers).lambdas_, numbers)
+                    whole = power if judged.shape == numbers.shape else _power(numbers)
+                    powers = _parameters(whole.lambdas_, numbers)
         if numbers.shape[1] <= MOST_NUMBERS:
             return cls(powers)
         transformed = cls(powers)(numbers)
