@@ -68,10 +68,11 @@ def report(
     """Write one HTML file: what was spent and bought, what to do, and how far to trust that."""
     from worthwhile.io.files import replacing
     from worthwhile.report import page
+    from worthwhile.study.file import read_study_text
 
     out = out or Path(f"{study.stem}-report.html")
     if out.suffix.lower() not in (".html", ".htm"):
         raise ww.WorthwhileError(f"{out}: a report must end in .html.")
     with ww.Study.open(study) as opened, replacing(out) as draft:
-        draft.write_text(page.report(opened, study.stem), encoding="utf-8")
+        draft.write_text(page.report(opened, study.stem, read_study_text(study)), encoding="utf-8")
     answer(as_json, {"file": str(out)}, [f"Wrote {out}."])

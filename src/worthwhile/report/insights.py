@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from worthwhile.report.plots import COLOURS, in_money, plain, short
 
 MOST_INPUTS, MOST_OUTCOMES, MOST_OBJECTIVES = 15, 3, 3
+WIDTH = 4.6  # inches, so that the text can be read on a phone
 BLUE, ORANGE = COLOURS[:2]
 
 
@@ -20,7 +21,7 @@ def importances(table: pd.DataFrame) -> Figure:
     names = [name for name in shown if name != "input"][: 1 + MOST_OUTCOMES]
     if len(names) == 2 and np.allclose(shown[names[0]], shown[names[1]], atol=0.005):
         names = names[:1]  # the payoff is the outcome
-    figure = _figure(5.4, 1.5 + len(shown) * (0.2 + 0.12 * len(names)))
+    figure = _figure(1.5 + len(shown) * (0.2 + 0.12 * len(names)))
     axes, height = figure.subplots(), 0.8 / len(names)
     for n, (name, colour) in enumerate(zip(names, COLOURS, strict=False)):
         label = short(name.removesuffix("_importance")) if n else "payoff"
@@ -28,7 +29,7 @@ def importances(table: pd.DataFrame) -> Figure:
         bars = axes.barh(places, shown[name], height, color=colour, label=label)
         axes.bar_label(bars, fmt="{:.0%}", padding=3, fontsize=8)
     axes.set_yticks(range(len(shown)), [*map(short, shown["input"])])
-    axes.set(title="Which inputs matter", xlabel="Share of the variation over the whole space")
+    axes.set(title="Which inputs matter", xlabel="Share of the variation")
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.invert_yaxis()
     axes.margins(x=0.12)
@@ -42,7 +43,7 @@ def importances(table: pd.DataFrame) -> Figure:
 def front(table: pd.DataFrame) -> Figure:
     """A panel for each pair of the first few objectives."""
     pairs = [*combinations([*table.attrs["objectives"].items()][:MOST_OBJECTIVES], 2)]
-    figure = _figure(5.4, 1 + 3.2 * len(pairs))
+    figure = _figure(1 + 3.2 * len(pairs))
     panels = figure.subplots(len(pairs), squeeze=False)[:, 0]
     for axes, pair in zip(panels, pairs, strict=True):
         _pair(axes, table, *pair)
@@ -53,18 +54,18 @@ def front(table: pd.DataFrame) -> Figure:
 
 
 def scenarios(table: pd.DataFrame) -> Figure:
-    figure = _figure(5.4, 1.9 + 0.55 * len(table))
+    figure = _figure(1.9 + 0.55 * len(table))
     axes, places, best = figure.subplots(), np.arange(len(table)), table["expected_payoff"]
     axes.hlines(places, table["payoff_low"], table["payoff_high"], BLUE, alpha=0.5)
-    axes.plot(best, places, "o", color=BLUE, label="its own best setting, with its 90% interval")
+    axes.plot(best, places, "o", color=BLUE, label="its best setting, and 90% interval")
     todays = np.maximum(best, fallback := table.attrs["fallback"]) - table["regret"]
     axes.plot(todays, places + 0.2, "D", color=ORANGE, ms=5, label="the best choice for them all")
     if np.isfinite(fallback):
         axes.axvline(fallback, color="0.5", linestyle=":", label="the fallback")
     names = zip(table["scenario"], table["scenario_weight"], strict=True)
     axes.set_yticks(places, [f"{short(name)}\n({weight:.0%})" for name, weight in names])
-    axes.set(title="What one use pays in each scenario", ylim=(len(table) - 0.4, -0.5))
-    axes.xaxis.set(major_formatter=in_money(table.attrs["unit"]), major_locator=MaxNLocator(4))
+    axes.set(title="What one use pays", ylim=(len(table) - 0.4, -0.5))
+    axes.xaxis.set(major_formatter=in_money(table.attrs["unit"]), major_locator=MaxNLocator(3))
     plain(axes)
     figure.legend(frameon=False, loc="outside lower center")
     return figure
@@ -77,8 +78,8 @@ DRAWN: dict[str, Callable[[pd.DataFrame], Figure]] = {
 }
 
 
-def _figure(width: float, height: float) -> Figure:
-    return Figure(figsize=(width, height), dpi=140, layout="constrained")
+def _figure(height: float) -> Figure:
+    return Figure(figsize=(WIDTH, height), dpi=170, layout="constrained")
 
 
 def _pair(axes: Axes, table: pd.DataFrame, *objectives: tuple[str, int]) -> None:

@@ -3,116 +3,133 @@
 import base64
 import datetime
 import io
+import math
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jinja2
-import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from worthwhile.errors import WorthwhileError
-from worthwhile.report import forecast
-from worthwhile.report.plots import COLOURS, in_money, plain
-from worthwhile.report.status import audit_lines, conclusion_lines, has_payoff, spelled
-from worthwhile.study.calibration import LEAST, TrackRecord, track_record
+from worthwhile.report import charts, insights
+from worthwhile.report.accounts import accounts
+from worthwhile.report.advice import PLACEHOLDERS, advice, end_use
+from worthwhile.report.status import audit_lines, conclusion_lines, has_payoff
+from worthwhile.storage.history import History
+from worthwhile.study.calibration import LEAST, track_record
+from worthwhile.study.progress import earlier_moments
 from worthwhile.study.results import Status
+from worthwhile.study.showing import shown
 from worthwhile.study.study import Study, engine_of
-from worthwhile.study.wording import counted, money
+from worthwhile.study.templates.placeholders import has_placeholders
+from worthwhile.study.views import unit_of
+from worthwhile.study.wording import counted, exact_money, money
+from worthwhile.tasks.optimize.task import OptimizeTask
 
 _FOLDER = Path(__file__).with_name("templates")
 STYLE = _FOLDER / "style.css"
-SIZE, MOST_SOURCES = (5.4, 3.4), 200
+MOST_NOTES = 200
 
 
-def report(study: Study, name: str) -> str:
-    return _render("report.html", **_facts(study, name, True))
+def report(study: Study, name: str, content: str = "") -> str:
+    """One file that loads nothing. `content` is the text of the study's file."""
+    return _render("report.html", **_facts(study, name, content, True), is_served=False)
 
 
-def overview(study: Study, name: str, with_forecast: bool) -> str:
-    return _render("overview.html", **_facts(study, name, with_forecast))
+def overview(study: Study, name: str, content: str, with_forecast: bool) -> str:
+    """The top of the owner's page. Without its forecast, it leaves out all else that is slow."""
+    return _render("overview.html", **_facts(study, name, content, with_forecast), is_served=True)
 
 
-def _facts(study: Study, name: str, with_forecast: bool) -> dict[str, Any]:
-    status, history, noun = (
-        study.status(),
-        engine_of(study).ledger.read(),
-        engine_of(study).task.noun,
-    )
+def _facts(study: Study, name: str, content: str, is_whole: bool) -> dict[str, Any]:
+    engine, status = engine_of(study), study.status()
+    history, noun, is_made_up = engine.history(), engine.task.noun, has_placeholders(content)
     record = track_record(history, {n: own.accuracy for n, own in status.sources.items()})
-    paid = pd.DataFrame(
-        [(r.opening.source, r.charged) for r in history.records.values()],
-        columns=["source", "paid"],
-    )
+    rows, total = accounts(status, history, [*engine.settings.sources])
+    told = advice(status, noun, is_made_up)
     facts = {
         "name": name,
         "status": status,
         "noun": noun,
+        "advice": told,
+        "warnings": [*status.warnings],
+        "placeholders": PLACEHOLDERS if is_made_up and told.step != "prices" else None,
+        "end_use": end_use(engine.settings),
         "money": partial(money, unit=status.unit),
+        "exact": partial(exact_money, unit=status.unit),
         "counted": counted,
         "date": f"{datetime.datetime.now(datetime.UTC):%Y-%m-%d %H:%M} UTC",
-        "setting": status.setting and spelled(status.setting),
         "conclusion": conclusion_lines(status),
         "has_payoff": has_payoff(status),
+        "is_cost": charts.is_cost(status),
         "audit": audit_lines(status.audit, status)[1:] if status.audit else [],
         "record": record if len(record.found) >= LEAST else None,
-        "record_plot": _image(_record_plot(record)) if len(record.found) >= LEAST else None,
-        "payoff_plot": _image(_payoff_plot(status))
-        if status.observations and has_payoff(status)
-        else None,
-        "sources": sorted(status.sources.items(), key=lambda own: -own[1].answers)[:MOST_SOURCES],
-        "paid": paid.groupby("source")["paid"].sum().to_dict(),
-        "is_forecasting": not with_forecast,
+        "accounts": rows,
+        "total": total,
+        "notes": _notes(history),
+        "is_whole": is_whole,
     }
+    if status.kind == "optimize" and status.earned is None:
+        facts["best"] = _best_setting(study)
+    if facts["record"] and is_whole:
+        facts["record_chart"] = _image(charts.record_chart(record))
+    return facts | (_slow_facts(study, status) if is_whole else {})
+
+
+def _slow_facts(study: Study, status: Status) -> dict[str, Any]:
+    """The forecast, the chart against spend, and what an optimize study has shown."""
+    facts: dict[str, Any] = {"forecast": None}
     try:
-        if with_forecast and (found := study.forecast()).queries.high:
-            figure = forecast.draw(found)
-            figure.set_size_inches(SIZE)
-            facts |= {"forecast": found, "forecast_plot": _image(figure)}
+        if status.verdict == "continue" and (found := study.forecast()).queries.high:
+            facts["forecast"] = found
     except WorthwhileError as error:
         facts["no_forecast"] = str(error)
+    moments = earlier_moments(engine := engine_of(study))
+    if status.conclusion and "estimate" in status.conclusion:
+        within = engine.label_task("").settings.decision.within
+        facts["chart"] = (chart := charts.estimate_chart(status, moments, within)) and _image(chart)
+    elif status.spent or facts["forecast"]:
+        facts["chart"] = _image(charts.payoff_chart(status, moments, facts["forecast"]))
+    facts["insights"] = {}
+    for what, draw in insights.DRAWN.items() if status.kind == "optimize" else ():
+        with suppress(WorthwhileError):  # it has no results, one objective or one payoff
+            if len(table := getattr(study, what)()) > 1:
+                facts["insights"][what] = _image(draw(table))
     return facts
 
 
-def _payoff_plot(status: Status) -> Figure:
-    figure = Figure(figsize=SIZE, layout="constrained")
-    axes, now, before = figure.subplots(), status.expected_payoff, status.baseline_payoff
-    spread = np.maximum([[now - status.payoff_low], [status.payoff_high - now]], 0)
-    axes.axhline(before, color="0.5", ls=":", lw=1)
-    axes.plot(0, before, "o", color="0.3")
-    for place, payoff in enumerate((now, now - status.spent), start=1):
-        axes.errorbar(place, payoff, spread, fmt="o", capsize=5, color=COLOURS[place - 1])
-    for place, payoff in enumerate((before, now, now - status.spent)):
-        amount = money(payoff, status.unit)
-        axes.annotate(amount, (place, payoff), (8, 4), textcoords="offset points", parse_math=False)
-    axes.set_xticks(range(3), ["Nothing bought", "Now", "Now, less spend"])
-    axes.yaxis.set_major_formatter(in_money(status.unit))
-    axes.set(title="The payoff, with its 90% interval", xlim=(-0.4, 2.7))
-    plain(axes)
-    return figure
+def _best_setting(study: Study) -> dict[str, Any]:
+    """The row from `decide`, with its inputs and its outcomes as lists of names and texts."""
+    (row,), task = study.decide().to_dict("records"), cast(OptimizeTask, engine_of(study).task)
+    if not row["adopt"]:
+        return row
+    cells = shown(task, row.get("item"), {name: row[name] for name in task.space.names})
+    inputs = [(name, f"{cell} {unit_of(study, name)}".strip()) for name, cell in cells.items()]
+    outcomes = []
+    for name, is_binary in zip(task.outcomes, task.measured.is_binary, strict=True):
+        mean, sd, unit = row[f"{name}_mean"], row[f"{name}_sd"], unit_of(study, name)
+        digits = max(0, 1 - math.floor(math.log10(sd))) if sd > 1e-9 * abs(mean) else 3
+        said = f"{f'{mean:,.{digits}f} {unit}'.strip()}, give or take {sd:,.{digits}f}"
+        if is_binary:
+            said = f"passes {mean:.0%} of the time, give or take {sd:.0%}"
+        outcomes.append((name if task.measured.is_named else "result", said))
+    return row | {"inputs": inputs, "outcomes": outcomes}
 
 
-def _record_plot(record: TrackRecord) -> Figure:
-    figure = Figure(figsize=SIZE, layout="constrained")
-    axes, steps = figure.subplots(), np.arange(1, len(record.found) + 1)
-    expected, spread = record.expected.cumsum(), 2 * np.sqrt(record.variance.cumsum())
-    axes.fill_between(
-        steps, (expected - spread).clip(0), expected + spread, color=COLOURS[0], alpha=0.2, lw=0
-    )
-    axes.plot(steps, expected, color=COLOURS[0], label="expected, with its range")
-    axes.plot(steps, record.found.cumsum(), color=COLOURS[1], label="found")
-    axes.set(title=f"How many {record.what}", xlabel="Forecasts, in order")
-    axes.title.set_fontsize(10)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.legend(frameon=False)
-    plain(axes)
-    return figure
+def _notes(history: History) -> list[dict[str, Any]]:
+    """The latest first."""
+    notes = [(note, record) for record in history.records.values() for note in record.notes]
+    return [
+        {"id": record.id, "item": record.opening.item, "source": record.opening.source}
+        | (note.forecast or {})
+        for note, record in sorted(notes, key=lambda pair: -pair[0].time)[:MOST_NOTES]
+    ]
 
 
 def _image(figure: Figure) -> str:
-    figure.savefig(drawn := io.BytesIO(), format="png", dpi=160)
+    figure.savefig(drawn := io.BytesIO(), format="png", dpi=200, transparent=True)
     return f"data:image/png;base64,{base64.b64encode(drawn.getvalue()).decode()}"
 
 

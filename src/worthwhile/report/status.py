@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from worthwhile.study.results import Ability, Status
-from worthwhile.study.wording import counted, money
+from worthwhile.study.wording import counted, exact_money, money
 from worthwhile.tasks.base import Audit
 
 SHOWN_INPUTS, SHOWN_SOURCES, SHOWN_OPTIONS = 30, 20, 4
@@ -32,7 +32,7 @@ def status_lines(status: Status) -> list[str]:
         "",
         f"Answers          {status.observations:,}",
         f"Pending          {status.pending:,}{reserved}",
-        f"Spent            {money(status.spent, unit)}{budget}",
+        f"Spent            {exact_money(status.spent, unit)}{budget}",
         *(_payoff_lines(status) if has_payoff(status) else []),
         *_details(status),
         *(f"Warning: {warning}" for warning in status.warnings),

@@ -31,7 +31,7 @@ class SQLite:
         "NULL, time DOUBLE NOT NULL, item TEXT, source TEXT, cost DOUBLE NOT NULL, inputs JSON, "
         "answer JSON, forecast JSON, fingerprint TEXT, seconds DOUBLE, PRIMARY KEY (position))",
         "CREATE TABLE tokens (digest TEXT NOT NULL, source TEXT, PRIMARY KEY (digest))",
-        "INSERT INTO alembic_version VALUES ('2')",
+        "INSERT INTO alembic_version VALUES ('3')",
     )
 
     def __init__(self, url: sa.URL) -> None:

@@ -35,6 +35,8 @@ def _checks(event: dict[str, Any], kind: str, lengths: dict[int, int]) -> Iterat
     if what == "audited":
         yield "forecast.answers", is_finite
         yield "forecast.with", lambda query: isinstance(query, int) and query in lengths
+    if what == "noted":
+        yield from (("forecast.note", _is_text), ("forecast.proposed", _is_text))
     if what == "told" or (what == "added" and (kind != "optimize" or "answer" in event)):
         forms = {"label": _is_label, "optimize": _are_results, "annotate": are_tags}
         yield "answer", forms[kind]

@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 from worthwhile.errors import WorthwhileError, quoted
 
-Kind = Literal["asked", "told", "added", "cancelled", "expired", "failed", "undone", "audited"]
+Kind = Literal[
+    "asked", "told", "added", "cancelled", "expired", "failed", "undone", "audited", "noted"
+]
 QueryState = Literal["pending", "answered", "cancelled", "expired", "failed", "undone"]
 ANSWER_COLUMNS = ("id", "item", "answer", "source", "cost", "time", "seconds")
 
@@ -26,7 +28,8 @@ class Event:
     `cost` is the quoted price on "asked", and on any other event the money that it charges.
     `inputs`, `answer` and `forecast` hold JSON values, so an answer can be a class, a number or a
     mapping of several outcomes. `fingerprint` tells apart rows whose inputs are the same.
-    `seconds` is how long an answer took. An answer's `forecast` can hold its `confidence`.
+    `seconds` is how long an answer took. An answer's `forecast` can hold its `confidence`, and
+    that of a "noted" event has the `note`, and any outcome that was `proposed`.
     """
 
     kind: Kind
@@ -49,6 +52,7 @@ class Record:
     `moved` holds the inputs in which the answer's setting differs from the one asked. `is_skipped`
     says that the source passed it over at no charge, and has not answered it since.
     `confidence` is the source's own confidence in the answer, from 0 to 1, if it stated one.
+    `notes` are the "noted" events about it.
     """
 
     opening: Event
@@ -61,6 +65,7 @@ class Record:
     seconds: float | None = None
     is_skipped: bool = False
     confidence: float | None = None
+    notes: tuple[Event, ...] = ()
 
     @property
     def id(self) -> str:
@@ -145,13 +150,15 @@ def _advance(record: Record | None, event: Event) -> Record:
     if event.kind == "added":
         added = Record(event, "answered", event.answer, event.time, event.cost)
         return replace(added, seconds=event.seconds, confidence=confidence)
-    if record is None or event.kind not in (*_STATE_AFTER, "audited"):
+    if record is None or event.kind not in (*_STATE_AFTER, "audited", "noted"):
         raise WorthwhileError(
             f"The ledger is damaged: it has q{event.query} {event.kind}, which cannot have "
             "happened. Restore it from a backup."
         )
     if event.kind == "audited":
         return replace(record, audit=event.forecast)
+    if event.kind == "noted":
+        return replace(record, notes=(*record.notes, event))
     is_free_failure = event.kind == "failed" and not (event.cost or record.is_paid)
     is_skip = is_free_failure or bool((event.forecast or {}).get("skipped"))
     return replace(

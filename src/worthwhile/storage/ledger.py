@@ -14,7 +14,7 @@ from worthwhile.errors import LedgerError, WorthwhileError, quoted
 from worthwhile.storage.databases import database_at
 from worthwhile.storage.history import Event, History
 
-FORMAT = 2  # also the id of the newest Alembic revision
+FORMAT = 3  # also the id of the newest Alembic revision
 _MIGRATING = threading.Lock()  # Alembic keeps its context in module globals
 
 _JSON = sa.JSON(none_as_null=True)

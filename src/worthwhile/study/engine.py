@@ -57,6 +57,7 @@ class Engine:
         self.ledger = Ledger(self.settings.ledger, self.settings.kind, self.task.current)
         warn(*(lost := lost_ledger(file, self.ledger.path, self.settings.kind)))
         self.notes = (*lost, *dict.fromkeys(self.task.notes))
+        self.moments: dict[int, Any] = {}  # see progress.py
         self._lock, self._is_closed = threading.RLock(), False
 
     @contextmanager

@@ -10,24 +10,33 @@ from worthwhile.errors import InputError
 from worthwhile.io.files import MEGABYTE, read_text
 
 MAX_BYTES = 2 * MEGABYTE
+_OTHER_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".db", ".conllu", ".gz")
 _SQLITE = "sqlite:///"
 _FILES = ("data", "pool"), ("data", "targets"), ("belief", "start_from"), ("decision", "outcomes")
 
 
 def read_study_file(path: Path, is_main: bool = True) -> dict[str, Any]:
     """The file's keys, as `Study` takes them. The environment names only a main study's ledger."""
-    if path.suffix.lower() in (
-        ".csv",
-        ".tsv",
-        ".xlsx",
-        ".parquet",
-        ".jsonl",
-        ".db",
-        ".conllu",
-        ".gz",
-    ):
-        raise InputError(f"{path}: give the study's .toml file. `worthwhile init` writes one.")
+    check_study_path(path)
     return _placed(read_toml(path), path, is_main)
+
+
+def check_study_path(path: Path) -> None:
+    if path.suffix.lower() in _OTHER_ENDINGS:
+        raise InputError(f"{path}: give the study's .toml file. `worthwhile init` writes one.")
+
+
+def read_study_text(path: Path) -> str:
+    return read_text(path, MAX_BYTES)
+
+
+def named_files(declared: Any) -> list[Path]:
+    """The files that a study's keys name, once they have been placed, but for its ledger."""
+    if isinstance(declared, dict):
+        return named_files([own for name, own in declared.items() if name != "ledger"])
+    if isinstance(declared, list):
+        return [path for own in declared for path in named_files(own)]
+    return [declared] if isinstance(declared, Path) else []
 
 
 def parse_study_file(content: str, path: Path) -> dict[str, Any]:
@@ -36,7 +45,7 @@ def parse_study_file(content: str, path: Path) -> dict[str, Any]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    return _parsed(read_text(path, MAX_BYTES), path)
+    return _parsed(read_study_text(path), path)
 
 
 def _parsed(content: str, path: Path) -> dict[str, Any]:

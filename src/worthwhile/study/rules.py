@@ -10,6 +10,8 @@ from worthwhile.storage.history import Event, History, Record
 from worthwhile.tasks.base import FAILED, Entry, Task
 from worthwhile.tasks.settings import SourceKeys
 
+MAX_NOTES = 20  # on one query
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -148,6 +150,28 @@ def undoing(record: Record, now: float) -> list[Event]:
         mend = " To withdraw it, use `cancel`." if record.state == "pending" else ""
         raise WorthwhileError(f"{record.id} has no answer to undo: it is {record.state}.{mend}")
     return [Event("undone", record.opening.query, now)]
+
+
+def correction(history: History, task: Task, reply: Reply, now: float) -> list[Event]:
+    """Put this answer in the place of the query's own, if it has one, at no new charge."""
+    record = history.find(reply.id)
+    undone = undoing(record, now) if record.state in ("answered", "failed") else []
+    told = tellings(history.after(undone), task, [reply], now)
+    if record.state == "answered" and told[0].answer == record.answer:
+        return []
+    return settled(history, undone + told)
+
+
+def noting(record: Record, now: float, note: str, proposed: str) -> list[Event]:
+    """A note for the owner, perhaps with an outcome that is missing. The same again is harmless."""
+    written = {"note": note.strip(), "proposed": proposed.strip()}
+    if not any(written.values()):
+        raise WorthwhileError("The note is empty.")
+    if any(own.forecast == written for own in record.notes):
+        return []
+    if len(record.notes) >= MAX_NOTES:
+        raise WorthwhileError(f"This one has {MAX_NOTES} notes already, which is the limit.")
+    return [Event("noted", record.opening.query, now, forecast=written)]
 
 
 def _charge(record: Record, real_cost: float | None) -> float:

@@ -23,7 +23,7 @@ from worthwhile.study import parts, rules
 from worthwhile.study.arguments import amount_of, confidence_of, count_of, inputs_of
 from worthwhile.study.calibration import track_record
 from worthwhile.study.engine import Engine
-from worthwhile.study.file import read_study_file
+from worthwhile.study.file import parse_study_file, read_study_file
 from worthwhile.study.results import Offer, Status, Told, abilities
 from worthwhile.study.sheets.answers import answer_table, write_answers
 from worthwhile.study.wording import summary_html, verdict
@@ -426,6 +426,13 @@ class Study:
     def _sheets(self) -> Any:
         name = "corpus" if self.kind == "annotate" else "table"
         return importlib.import_module(f"worthwhile.study.sheets.{name}")
+
+
+def study_from(content: str, path: Path) -> Study:
+    """The study that the file at `path` would declare if it had this content."""
+    study = Study.__new__(Study)
+    study._engine = Engine(parse_study_file(content, path), str(path), path)
+    return study
 
 
 def engine_of(study: Study) -> Engine:

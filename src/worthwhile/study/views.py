@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from worthwhile.core.source import Query
+from worthwhile.io.cells import key
 from worthwhile.study.showing import shown
 from worthwhile.study.study import Study, engine_of
 from worthwhile.tasks.base import Entry
@@ -42,6 +43,12 @@ def undone(study: Study, source: str | None) -> list[Query]:
 def shown_cells(study: Study, query: Query) -> dict[str, Any]:
     """What a labeller sees of a query."""
     return shown(engine_of(study).task, query.item, query.x)
+
+
+def unit_of(study: Study, name: str) -> str:
+    """What the study's [units] say that an input or an outcome is measured in, or nothing."""
+    units = engine_of(study).settings.units
+    return next((unit for own, unit in units.items() if key(own) == key(name)), "")
 
 
 def query_count(study: Study) -> int:

@@ -14,7 +14,18 @@ def money(amount: float, unit: str) -> str:
         digits = f"{size:,.0f}"
     else:
         digits = f"{size:.2f}" if size >= 0.1 else f"{size:.9f}"[: len(f"{1 / size:.0f}") + 3]
-    sign = "-" if amount < 0 and digits != "0" else ""
+    return _with_unit("-" if amount < 0 and digits != "0" else "", digits, unit)
+
+
+def exact_money(amount: float, unit: str, digits: int | None = None) -> str:
+    """To the cent, or to so many `digits`. By default a whole amount has none."""
+    if digits is None and (0 < abs(amount) < 0.1 or round(amount, 2) == round(amount)):
+        return money(amount if abs(amount) < 0.1 else round(amount), unit)
+    spelled = f"{abs(amount):,.{2 if digits is None else digits}f}"
+    return _with_unit("-" if amount < 0 and float(spelled.replace(",", "")) else "", spelled, unit)
+
+
+def _with_unit(sign: str, digits: str, unit: str) -> str:
     return f"{sign}{digits} {unit}" if unit[-1:].isalpha() else f"{sign}{unit}{digits}"
 
 

@@ -270,6 +270,9 @@ class Settings(Section):
     unit: str = Field(default="$", max_length=40)
     policy: Word = "evsi"
     ledger: str | Path | None = None
+    question: str | None = Field(default=None, max_length=500)
+    instructions: str | None = Field(default=None, max_length=20_000)
+    units: dict[str, Annotated[str, Field(max_length=40)]] = Field(default={}, max_length=10_000)
     sources: Mapping[str, SourceKeys] = Field(min_length=1)
 
 

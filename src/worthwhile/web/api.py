@@ -1,47 +1,42 @@
-"""The routes. The pages themselves hold nothing of a study: they fetch it with their token."""
+"""The application, and the routes of those at work.
+
+The pages themselves hold nothing of a study: they fetch it with their token.
+"""
 
 import asyncio
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
 
 import worthwhile
-from worthwhile.core.source import Query
 from worthwhile.errors import InputError, LedgerError, WorthwhileError, warn
 from worthwhile.io.pictures import for_browser
 from worthwhile.report.page import STYLE
-from worthwhile.storage.tokens import digest
-from worthwhile.study.showing import shown_pictures
 from worthwhile.study.study import engine_of
-from worthwhile.study.views import shown_cells, undone
+from worthwhile.study.views import undone
 from worthwhile.tasks.base import Entry
-from worthwhile.web import background
-from worthwhile.web.service import Forbidden, LikelySlip, Service
+from worthwhile.tasks.optimize.settings import MAX_BATCH
+from worthwhile.web import background, owner_api
+from worthwhile.web.callers import About, Anyone, Body
+from worthwhile.web.form import form_of, runs_plates
+from worthwhile.web.service import Conflict, Forbidden, LikelySlip, Service
+from worthwhile.web.wording import for_labeller
 
 _STATIC = Path(__file__).with_name("static")
-_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
-Download = Literal[
-    "report.html",
-    "decisions.csv",
-    "answers.csv",
-    "answers.xlsx",
-    "ledger.jsonl",
-    "best.conllu",
-    "annotators.conllu",
-    "probabilities.conllu",
-]
+_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".woff2": "font/woff2",
+    ".txt": "text/plain",
+}
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 api = APIRouter(prefix="/api")
-
-
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid")
 
 
 class Asking(Body):
@@ -52,10 +47,6 @@ class Asking(Body):
         pattern=r"^[\w-]{1,64}$",
         description="Any name. It gets its open queries again.",
     )
-
-
-class About(Body):
-    id: str = Field(max_length=20, examples=["q1"])
 
 
 class Changing(About):
@@ -76,10 +67,16 @@ class Telling(Changing):
     confidence: Amount | None = Field(default=None, description="The source's own, from 0 to 1.")
 
 
-class Deciding(Body):
-    rows: list[dict[str, Any]] | list[list[str]] | None = Field(
-        default=None, description="Rows, settings or sentences. By default, the study's own."
+class Plate(Body):
+    answers: dict[str, Any] = Field(
+        max_length=MAX_BATCH, description='By query id, as for `tell`, or "failed".'
     )
+    confirmed: bool = Field(default=True, description="As for `tell`.")
+
+
+class Noting(About):
+    note: str = Field(default="", max_length=2000)
+    proposed: str = Field(default="", max_length=200, description="An outcome that is missing.")
 
 
 class Asked(BaseModel):
@@ -91,55 +88,23 @@ class Asked(BaseModel):
     source: str
     value: float | None
     cost: float | None
-
-
-class Caller:
-    def __init__(self, service: Service, source: str | None) -> None:
-        self.service, self.source = service, source
-
-    def shown(self, queries: list[Query]) -> list[dict[str, Any]]:
-        """A source is sent no money, and only the cells that `show` names."""
-        if self.source is None:
-            return [vars(query) for query in queries]
-        study, hidden = self.service.study, {"value": None, "cost": None}
-        return [vars(query) | hidden | {"x": shown_cells(study, query)} for query in queries]
-
-
-async def _anyone(
-    request: Request,
-    given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
-) -> Caller:
-    service: Service = request.app.state.service
-    holder = service.holders.get(digest(given.credentials), "") if given else ""
-    if holder is not None and holder not in service.sources:
-        message = (
-            "This link is not valid, or has been revoked. Ask the study's owner for a new one."
-        )
-        raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-    return Caller(service, holder)
-
-
-Anyone = Annotated[Caller, Depends(_anyone)]
-
-
-async def _owner(caller: Anyone) -> Service:
-    if caller.source is not None:
-        raise Forbidden("This is for the study's owner.")
-    return caller.service
-
-
-Owner = Annotated[Service, Depends(_owner)]
+    well: str | None = None
 
 
 @api.post("/ask", response_model=list[Asked])
 async def ask(caller: Anyone, wish: Asking = Asking()) -> Any:  # noqa: B008
-    """Up to `n` queries that are worth their cost. An empty list means that none is, for now."""
+    """Up to `n` queries that are worth their cost. An empty list means that none is, for now.
+
+    A source that runs plates gets its open wells, or else a new plate.
+    """
     service, source = caller.service, caller.source
     if source is not None and wish.source not in (None, source):
         raise Forbidden("A source can ask only for itself.")
     if source is None and wish.source is None:
         return caller.shown(await service.analyst.do(background.ask, wish.n))
     named = source or engine_of(service.study).source(wish.source) or ""
+    if runs_plates(service.study, named):
+        return caller.shown(await service.planner.do(background.plate, named, wish.n))
     return caller.shown(await service.dispatcher.take(named, wish.worker, wish.n))
 
 
@@ -163,11 +128,10 @@ async def pending(caller: Anyone) -> Any:
 
 @api.get("/form")
 async def form(caller: Anyone) -> dict[str, Any]:
-    """Whose the token is, what an answer consists of, and which columns hold pictures."""
+    """Whose the token is, the study's question, and what an answer consists of."""
     service = caller.service
-    about = {"study": service.name, "kind": service.study.kind, "source": caller.source}
-    pictures = shown_pictures(engine_of(service.study).task)
-    return about | {"fields": await service.on_ledger(service.choices), "pictures": pictures}
+    found = await service.on_ledger(lambda: form_of(service.study, caller.source))
+    return {"study": service.name, **found}
 
 
 @api.get("/picture", response_class=Response)
@@ -185,34 +149,20 @@ async def picture(caller: Anyone, id: str, column: str) -> Response:
     return Response(content, media_type=media_type)
 
 
-@api.get("/status", responses={200: {"description": "The fields of `Study.status()`."}})
-async def status(service: Owner) -> dict[str, Any]:
-    return dict(await service.analyst.do(background.status))
+@api.post("/plate")
+async def tell_plate(caller: Anyone, told: Plate) -> dict[str, int]:
+    """Record several experiments' results, all or none. Sending them again is harmless."""
+    service = caller.service
+    await service.on_ledger(service.tell_plate, caller.source, told.answers, told.confirmed)
+    return {"told": len(told.answers)}
 
 
-@api.get("/decide")
-async def decide_own(service: Owner) -> list[dict[str, Any]]:
-    """The study's own decisions."""
-    return list(await service.analyst.do(background.decide, None))
-
-
-@api.post("/decide")
-async def decide(service: Owner, wish: Deciding = Deciding()) -> list[dict[str, Any]]:  # noqa: B008
-    """Decisions on other rows."""
-    return list(await service.analyst.do(background.decide, wish.rows))
-
-
-@api.get("/overview", response_class=HTMLResponse)
-async def overview(service: Owner, forecast: bool = True) -> Any:
-    """The body of the owner's page."""
-    return await service.analyst.do(background.overview, service.name, forecast)
-
-
-@api.get("/download/{name}", response_class=Response)
-async def download(service: Owner, name: Download) -> Response:
-    content = await service.analyst.do(background.download, name, service.name)
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(content, media_type="application/octet-stream", headers=headers)
+@api.post("/note")
+async def note(caller: Anyone, noted: Noting) -> About:
+    """Leave the owner a note about a query."""
+    service = caller.service
+    await service.on_ledger(service.note, caller.source, noted.id, noted.note, noted.proposed)
+    return About(id=noted.id)
 
 
 @api.post("/{change}", summary="Skip, fail or undo")
@@ -235,7 +185,8 @@ def application(service: Service) -> FastAPI:
         lifespan=lambda _: service.open(),
     )
     app.state.service = service
-    app.include_router(api)
+    app.include_router(owner_api.api)
+    app.include_router(api)  # last, since it ends in a route that takes any name
     files = {f"/{own.name}": own for own in (*_STATIC.iterdir(), STYLE)}
     for route, file in {"/": files.pop("/index.html"), **files}.items():
         app.add_route(route, _serving(file), include_in_schema=False)
@@ -255,9 +206,11 @@ def _serving(file: Path) -> Any:
 
 async def _refuse(request: Request, error: Exception) -> Response:
     """A 503 is worth sending again."""
-    statuses: dict[type, int] = {Forbidden: 403, LikelySlip: 409, LedgerError: 503}
+    statuses: dict[type, int] = {Forbidden: 403, LikelySlip: 409, Conflict: 409, LedgerError: 503}
     message, status = str(error), statuses.get(type(error), 400)
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         message, status = f"{'.'.join(map(str, first['loc']))}: {first['msg']}.", 422
+    elif getattr(request.state, "source", None) is not None:
+        message = for_labeller(message)
     return JSONResponse({"detail": message.encode(errors="replace").decode()}, status)

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import asdict
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,19 +22,25 @@ from worthwhile.core.source import Query
 from worthwhile.errors import LedgerError
 from worthwhile.io.sheets import write_table
 from worthwhile.report import page
+from worthwhile.report.advice import advice
+from worthwhile.report.status import has_payoff
 from worthwhile.study.study import Study, engine_of
+from worthwhile.study.wording import money
+from worthwhile.web.edition import Edition
+
+_opened: dict[Edition, Study] = {}  # in a worker: the latest
 
 
 class BackgroundProcess:
-    """A process that opens the study for itself, and is started again if it dies."""
+    """A process that opens an `edition` of the study for itself. It is restarted if it dies."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._pool = path, _pool()
+    def __init__(self, edition: Edition) -> None:
+        self.edition, self._pool = edition, _pool()
 
     async def do(self, work: Callable[..., Any], *arguments: Any) -> Any:
         pool = self._pool
         try:
-            return await asyncio.wrap_future(pool.submit(_on_study, self._path, work, *arguments))
+            return await asyncio.wrap_future(pool.submit(_on_study, self.edition, work, *arguments))
         except BrokenProcessPool:
             self._pool = _pool() if self._pool is pool else self._pool
             raise LedgerError("The server's worker stopped, perhaps for want of memory.") from None
@@ -55,38 +61,64 @@ def ask(study: Study, count: int) -> list[Query]:
     return study.ask(count)
 
 
+def plate(study: Study, source: str, count: int) -> list[Query]:
+    """The open wells of the plate that this source is running, or else a new plate."""
+    return study.pending(source=source) or study.ask(count, source=source)
+
+
 def status(study: Study) -> dict[str, Any]:
     return asdict(study.status())
 
 
 def decide(study: Study, rows: list[Any] | None) -> list[dict[str, Any]]:
     given = rows if rows is None or study.kind == "annotate" else pd.DataFrame(rows)
-    decided = _decided(study, given)
-    return list(decided.astype(object).where(decided.notna(), None).to_dict("records"))
+    return _records(_decided(study, given))
 
 
-def overview(study: Study, name: str, with_forecast: bool) -> str:
-    return _overview(
-        study, name, with_forecast, engine_of(study).ledger.read().length, time.time() // 600
-    )
+def overview(study: Study, edition: Edition, with_forecast: bool) -> str:
+    length = engine_of(study).ledger.read().length
+    return _overview(study, edition, with_forecast, length, time.time() // 600)
 
 
 @lru_cache(2)
-def _overview(study: Study, name: str, with_forecast: bool, *as_of: float) -> str:
-    return page.overview(study, name, with_forecast)
+def _overview(study: Study, edition: Edition, with_forecast: bool, *as_of: float) -> str:
+    return page.overview(study, edition.path.stem, edition.content, with_forecast)
 
 
-def download(study: Study, name: str, title: str) -> bytes:
+def preview(study: Study, edited: Edition) -> dict[str, Any]:
+    """The verdict and the money as they are, and as they would be under an edited study file."""
+    with edited.open() as changed:
+        return {"now": _verdict(study), "then": _verdict(changed)}
+
+
+def _verdict(study: Study) -> dict[str, Any]:
+    status = study.status()
+    told = advice(status, engine_of(study).task.noun)
+    net = money(status.net_gain, status.unit) if has_payoff(status) else None
+    return {"verdict": status.verdict, "title": told.title, "reason": status.reason, "net": net}
+
+
+def suspects(study: Study, count: int) -> list[dict[str, Any]]:
+    found = study.suspects()[:count]
+    found = found.assign(worth=[money(value, study.unit) for value in found["value"]])
+    return _records(found)
+
+
+def download(study: Study, name: str, edition: Edition) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, name)
         if name == "report.html":
-            return page.report(study, title).encode()
-        if name == "decisions.csv":
+            return page.report(study, edition.path.stem, edition.content).encode()
+        if path.stem == "decisions":
             write_table(_decided(study, None), path)
         else:
             probabilities, keep_tags = name == "probabilities.conllu", name == "annotators.conllu"
             study.export(path, probabilities=probabilities, keep_tags=keep_tags)
         return path.read_bytes()
+
+
+def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
 
 
 def _decided(study: Study, rows: Any) -> pd.DataFrame:
@@ -111,10 +143,10 @@ def _prepare_process() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _on_study(path: Path, work: Callable[..., Any], *arguments: Any) -> Any:
-    return work(_opened(path), *arguments)
-
-
-@cache
-def _opened(path: Path) -> Study:
-    return Study.open(path)
+def _on_study(edition: Edition, work: Callable[..., Any], *arguments: Any) -> Any:
+    if edition not in _opened:
+        study = edition.open()
+        while _opened:
+            _opened.popitem()[1].close()
+        _opened[edition] = study
+    return work(_opened[edition], *arguments)

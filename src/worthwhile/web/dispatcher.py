@@ -21,6 +21,7 @@ from worthwhile.core.source import Query
 from worthwhile.errors import LedgerError, WorthwhileError
 from worthwhile.storage.history import Event, History
 from worthwhile.study.proposals import Batch, propose
+from worthwhile.study.study import engine_of
 from worthwhile.web.background import BackgroundProcess
 from worthwhile.web.handout import Handout, Wish, is_clear
 
@@ -101,6 +102,13 @@ class Dispatcher:
             self._history = history
             self._wake.set()
 
+    def forget(self) -> None:
+        """Drop what was chosen ahead, since the study file has changed."""
+        for line in self._lines.values():
+            line.batches = []
+        self._failed_at = -1
+        self._wake.set()
+
     async def run(self) -> None:
         """Choose batches, one round at a time, for as long as the server runs."""
         while True:
@@ -137,6 +145,7 @@ class Dispatcher:
             return (counts, None) if waiting else self._next_branch()
         now = time.monotonic()
         at_work = [name for name, own in self._lines.items() if now - own.last_given < IDLE_SECONDS]
+        at_work = [name for name in at_work if name in engine_of(self._handout.study).task.sources]
         if not (waiting or any(self._is_outdated(self._lines[name]) for name in at_work)):
             return {}, None
         return {
@@ -207,6 +216,7 @@ class Dispatcher:
 
     async def _choose(self, counts: dict[str, int], assumed: Event | None) -> None:
         length, start, batches, trouble = self._history.length, time.monotonic(), {}, None
+        edition = self._planner.edition
         try:
             batches = await self._planner.do(propose, counts, assumed)
         except WorthwhileError as error:
@@ -220,6 +230,8 @@ class Dispatcher:
         if any(own.length > self._history.length for own in batches.values()):
             with contextlib.suppress(WorthwhileError):
                 await self._on_ledger(self._handout.catch_up)  # or the batches would seem outdated
+        if self._planner.edition is not edition:
+            batches, trouble, self._failed_at = {}, None, -1
         for source in counts:
             line = self._lines[source]
             if batch := batches.get(source):

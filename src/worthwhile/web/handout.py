@@ -42,7 +42,7 @@ class Handout:
     """
 
     def __init__(self, study: Study, looks_ahead: bool) -> None:
-        self._study, self.looks_ahead = study, looks_ahead
+        self.study, self.looks_ahead = study, looks_ahead
         self._held: dict[int, tuple[str | None, Query]] = {}
 
     def take(self, wish: Wish, batches: Sequence[Batch]) -> list[Query] | None:
@@ -60,13 +60,13 @@ class Handout:
             )
             return chosen if is_settled or held else []
 
-        opened = claim(self._study, choose)
+        opened = claim(self.study, choose)
         self._held |= {int(query.id[1:]): (wish.worker, query) for query in opened}
         return [*held, *opened] if is_settled or held else None
 
     def catch_up(self) -> None:
         """Read what other processes have written to the ledger."""
-        query_count(self._study)
+        query_count(self.study)
 
     def _held_by(self, wish: Wish, history: History) -> list[Query]:
         self._held = {

@@ -43,7 +43,10 @@ def serve(
         base = f"http://{f'[{shown}]' if ':' in shown else shown}:{port}/"
         app = Guards(application(service), [*LOOPBACK, shown, *names], not address.is_loopback)
         announce(
-            {own: f"{base}#{token}" for own, token in service.grant().items()},
+            {
+                own: f"{base}#{token}"
+                for own, token in service.grant([None, *service.sources]).items()
+            },
             not address.is_loopback,
         )
         config = uvicorn.Config(

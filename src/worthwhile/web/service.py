@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from typing import Any
 from worthwhile.errors import WorthwhileError
 from worthwhile.storage import tokens
 from worthwhile.storage.history import History, Record
-from worthwhile.study import rules
+from worthwhile.study import editing, rules
+from worthwhile.study.file import check_study_path
 from worthwhile.study.showing import picture_file, shown_pictures
 from worthwhile.study.study import Study, engine_of
 from worthwhile.study.views import slips
@@ -21,9 +23,10 @@ from worthwhile.tasks.base import FAILED, Entry
 from worthwhile.web import background
 from worthwhile.web.background import BackgroundProcess
 from worthwhile.web.dispatcher import Dispatcher
+from worthwhile.web.edition import Edition
 from worthwhile.web.handout import Handout
 
-REFRESH_SECONDS, MOST_CHOICES = 0.5, 2000
+REFRESH_SECONDS, MOST_DOUBTS = 0.5, 5
 _log = logging.getLogger("worthwhile")
 
 
@@ -35,28 +38,98 @@ class LikelySlip(WorthwhileError):
     """An answer that is valid but may be a slip, and is recorded only once it is confirmed."""
 
 
+class Conflict(WorthwhileError):
+    """The study file is no longer the one on which a change was made."""
+
+
 class Service:
     """Its own study only keeps the ledger, and never fits a belief. A `holder` is a source's name,
     or None for the owner.
+
+    It serves the latest `edition` of the study file that could be opened. `problem` says what is
+    wrong with a later one.
     """
 
     def __init__(self, path: Path) -> None:
-        self.name, self.study = path.stem, Study.open(path)
-        self.sources = [*engine_of(self.study).settings.sources]
+        check_study_path(path)
+        self.edition = self._latest = Edition.read(path.absolute())
+        self.name, self.study, self.problem = path.stem, self.edition.open(), ""
         self.holders = engine_of(self.study).ledger.tokens()
-        self._planner, self.analyst = (
-            BackgroundProcess(path.resolve()),
-            BackgroundProcess(path.resolve()),
-        )
-        in_turn = self.study.kind == "optimize" or engine_of(self.study).is_about_the_pool
-        handout = Handout(self.study, looks_ahead=not in_turn)
-        self.dispatcher = Dispatcher(self._planner, handout, self.on_ledger, self._history())
-        self._clerk = ThreadPoolExecutor(1)
+        self.planner, self.analyst = (BackgroundProcess(self.edition) for _ in range(2))
+        self._handout = Handout(self.study, _looks_ahead(self.study))
+        self.dispatcher = Dispatcher(self.planner, self._handout, self.on_ledger, self._history())
+        self._clerk, self._editing = ThreadPoolExecutor(1), asyncio.Lock()
 
-    def grant(self) -> dict[str | None, str]:
-        granted = tokens.grant(engine_of(self.study).ledger, [None, *self.sources])
-        self.holders = engine_of(self.study).ledger.tokens()
+    @property
+    def sources(self) -> Collection[str]:
+        return engine_of(self.study).settings.sources
+
+    async def refresh(self) -> None:
+        """Take up the study file and its tables if they have changed, unless they are broken."""
+        async with self._editing:
+            if self._latest.is_current():
+                return
+            try:
+                self._latest = await asyncio.to_thread(Edition.read, self.edition.path)
+                await self._take_up(
+                    self._latest, await asyncio.to_thread(self._opened, self._latest)
+                )
+            except WorthwhileError as error:
+                if str(error) != self.problem:
+                    _log.warning("%s Serving the study as it was before.", error)
+                self.problem = str(error)
+
+    def edited(self, version: str, changes: Mapping[editing.Key, str]) -> Edition:
+        """The edition with these changes to the prices, which were made on this `version`."""
+        if self.problem or version != self.edition.version or not self.edition.is_current():
+            raise Conflict(
+                "The study file has been changed elsewhere, so nothing was saved. "
+                f"{self.problem or 'Load its prices again.'}"
+            )
+        return replace(
+            self.edition, content=editing.edited(self.edition.content, self.study.kind, changes)
+        )
+
+    async def save(self, version: str, changes: Mapping[editing.Key, str]) -> None:
+        """Write the changes to the study file, if the study can be opened with them."""
+        async with self._editing:
+            edition = self.edited(version, changes)
+            study = await asyncio.to_thread(self._opened, edition)
+            self.edited(version, changes)  # which refuses if the file has changed meanwhile
+            editing.save(edition.path, edition.content)
+            self._latest = edition.stamped()
+            await self._take_up(self._latest, study)
+
+    def _opened(self, edition: Edition) -> Study:
+        study = edition.open()
+        now, before = (engine_of(own).settings for own in (study, self.study))
+        if (now.kind, now.ledger) != (before.kind, before.ledger):
+            raise WorthwhileError("A new `kind` or `ledger` needs the server to be started again.")
+        return study
+
+    async def _take_up(self, edition: Edition, study: Study) -> None:
+        def swap() -> None:
+            engine_of(study).ledger.read()
+            before, self.study = self.study, study
+            self._handout.study, self._handout.looks_ahead = study, _looks_ahead(study)
+            before.close()
+
+        await self.on_ledger(swap)
+        self.edition = self.planner.edition = self.analyst.edition = edition
+        self.problem = ""
+        self.dispatcher.forget()
+
+    def grant(self, holders: Iterable[str | None]) -> dict[str | None, str]:
+        granted = tokens.grant(engine_of(self.study).ledger, holders)
+        self.read_holders()
         return granted
+
+    def revoke(self, digests: Sequence[str]) -> None:
+        engine_of(self.study).ledger.change_tokens({}, digests)
+        self.read_holders()
+
+    def read_holders(self) -> None:
+        self.holders = engine_of(self.study).ledger.tokens()
 
     @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
@@ -67,7 +140,7 @@ class Service:
         finally:
             for task in tasks:
                 task.cancel()
-            background.close(self._planner, self.analyst)
+            background.close(self.planner, self.analyst)
             self.study.close()
 
     async def on_ledger(self, work: Callable[..., Any], *arguments: Any) -> Any:
@@ -95,6 +168,34 @@ class Service:
             id_, entry.answer, cost=cost, at=entry.at, seconds=seconds, confidence=entry.confidence
         )
 
+    def tell_plate(
+        self, holder: str | None, answers: Mapping[str, Any], is_confirmed: bool
+    ) -> None:
+        """Record all of these wells' results, or none. A refusal names its well."""
+        (engine := engine_of(self.study)).require("optimize", "plate")
+        task: Any = engine.task
+        replies, doubts = [], []
+        for id_, answer in answers.items():
+            record = self._own(holder, id_)
+            entry = Entry(FAILED if task.answers.is_failure(answer) else answer)
+            place = f"Well {record.batch.get('well', id_)}"
+            task.entry(record, entry, place)
+            doubts += (
+                [] if is_confirmed else [f"{place}: {own}" for own in slips(self.study, id_, entry)]
+            )
+            replies.append(rules.Reply(id_, entry, place=place))
+        _confirm(doubts)
+        engine.tell(replies)
+
+    def note(self, holder: str | None, id_: str, note: str, proposed: str) -> None:
+        self._own(holder, id_)
+        engine_of(self.study).apply(partial(rules.noting, note=note, proposed=proposed), [id_])
+
+    def correct(self, id_: str, answer: Any) -> None:
+        engine, reply = engine_of(self.study), rules.Reply(id_, Entry(answer))
+        with engine.locked() as ledger:
+            ledger.write(lambda seen: rules.correction(seen, engine.task, reply, time.time()))
+
     def skip(self, holder: str | None, id_: str) -> None:
         """At no charge. A row or a sentence does not come back to that source, nor a setting."""
         self._own(holder, id_)
@@ -112,15 +213,6 @@ class Service:
         self._own(holder, id_)
         self.study.undo(id_)
 
-    def choices(self) -> dict[str, list[str]]:
-        """What is to be filled in, each with its likely answers."""
-        task: Any = engine_of(self.study).task
-        if self.study.kind != "annotate":
-            return dict(task.answer_columns)
-        told = [record.answer for record in self._history().having("answered")]
-        seen = {tag for tags in (*told, *task.pool.known.values()) for tag in tags}
-        return {"answer": sorted({*task.pool.allowed, *seen})[:MOST_CHOICES]}
-
     def picture(self, holder: str | None, id_: str, column: str) -> Path | None:
         """The file that the pool names in this column, for a query of the holder's own."""
         record, task = self._own(holder, id_), engine_of(self.study).task
@@ -130,8 +222,7 @@ class Service:
         return picture_file(task, item, column)
 
     def _check(self, id_: str, entry: Entry) -> None:
-        if found := slips(self.study, id_, entry):
-            raise LikelySlip(f"{' '.join(found)} Correct it, or confirm that it is right.")
+        _confirm(slips(self.study, id_, entry))
 
     def _own(self, holder: str | None, id_: str) -> Record:
         """A source is not told whether another's query exists."""
@@ -150,16 +241,28 @@ class Service:
     async def _dispatch(self) -> None:
         """The planner is started and fitted first, so that its rounds' times are the usual ones."""
         with contextlib.suppress(Exception):  # the first round meets the same, and reports it
-            await self._planner.do(background.status)
+            await self.planner.do(background.status)
         await self.dispatcher.run()
 
     async def _keep_up(self) -> None:
-        """With what other processes write."""
+        """With what other processes write, and with edits to the study file."""
         while True:
             await asyncio.sleep(REFRESH_SECONDS)
             try:
+                await self.refresh()
                 await self.on_ledger(self._history)
-                self.holders = await self.on_ledger(engine_of(self.study).ledger.tokens)
+                await self.on_ledger(self.read_holders)
             except WorthwhileError as error:
                 _log.warning("%s", error)
                 await asyncio.sleep(10 * REFRESH_SECONDS)
+
+
+def _looks_ahead(study: Study) -> bool:
+    return not (study.kind == "optimize" or engine_of(study).is_about_the_pool)
+
+
+def _confirm(doubts: Sequence[str]) -> None:
+    if doubts:
+        raise LikelySlip(
+            f"{' '.join(doubts[:MOST_DOUBTS])} Correct it, or confirm that it is right."
+        )

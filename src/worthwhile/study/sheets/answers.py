@@ -27,7 +27,7 @@ def answer_table(history: History, task: Task, inputs: bool) -> pd.DataFrame:
         pd.Series([record.id for record in records], dtype=object),
         pd.Series(items, dtype=object),
         pd.Series(
-            [_as_typed(record, task) for record in records], dtype=None if records else object
+            [as_typed(record, task) for record in records], dtype=None if records else object
         ),
         pd.Series([record.opening.source for record in records], dtype=object),
         pd.Series([record.charged for record in records], dtype=float),
@@ -53,7 +53,7 @@ def write_answers(path: Path, answers: pd.DataFrame) -> None:
         write_table(answers.assign(time=answers["time"].dt.strftime("%Y-%m-%d %H:%M:%SZ")), draft)
 
 
-def _as_typed(record: Record, task: Task) -> Any:
+def as_typed(record: Record, task: Task) -> Any:
     """The answer in the form that `tell` takes from the shell."""
     answer = record.answer
     if isinstance(answer, dict):

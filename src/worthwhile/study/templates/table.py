@@ -40,6 +40,7 @@ TEMPLATE = """\
 # A Worthwhile study. Edit payoffs and prices at any time: no answer is lost.
 kind = "label"
 seed = 0
+# question = "…"         # what the work page asks; it can have `instructions` and [units] too
 unit = "$"               # what payoffs and costs are counted in
 {budget}
 
@@ -97,6 +98,7 @@ EXPERIMENTS = """\
 # A Worthwhile study. Edit the payoff and prices at any time: no result is lost.
 kind = "optimize"
 seed = 0
+# question = "…"         # what the work page asks; it can have `instructions` and [units] too
 unit = "$"               # what payoffs and costs are counted in
 {budget}
 

@@ -83,7 +83,7 @@ class LabelTask:
         )
         if settings.data.show is None:  # a labeller who sees the model's answer leans toward it
             pool.show = [name for name in pool.show if name not in prior.model_columns]
-        decision, self._plausible = decision.ordered(prior.outcomes), prior.range
+        decision, self.plausible = decision.ordered(prior.outcomes), prior.range
         self.goal = goal_of(settings, decision.outcomes, pool, origin)
         self.has_prediction = bool(prior.model_columns)
         self.answers: Answers = (
@@ -219,7 +219,7 @@ class LabelTask:
             return []
         seen = [own.answer for own in history.having("answered") if is_finite(own.answer)]
         value = self.answers.read(typed.answer, record.id)
-        return number_slips("The answer", value, self._plausible, seen)
+        return number_slips("The answer", value, self.plausible, seen)
 
     def entries(self, table: Table, inputs: Mapping[str, str]) -> list[Entry | None]:
         replies = self.answers.replies(table, table.column("answer", "the answers"))

@@ -67,6 +67,12 @@ class Answers:
         is_binary = self.outcomes.is_binary[self.outcomes.names.index(name)]
         return _word(cell) == "no result" or (_word(cell) in ("fail", "failed") and not is_binary)
 
+    def is_failure(self, typed: Any) -> bool:
+        """Whether a result, or any of a mapping of them, says that the experiment failed."""
+        names = self.outcomes.names
+        cells = typed if isinstance(typed, Mapping) else {names[0]: typed}
+        return any(self.says_failed(cells.get(name), name) for name in names)
+
     def stored(self, answers: Sequence[Any], places: Sequence[str]) -> tuple[Floats, Ints]:
         """Answers in the ledger as numbers, with NaN where there is none, and how each is
         censored: both are (outcomes, answers).

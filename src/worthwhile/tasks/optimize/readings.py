@@ -117,7 +117,7 @@ class Readings:
         cells = shown[[*answers.values()]].astype(object).set_axis([*answers], axis=1)
         filled = np.flatnonzero((cells.map(text) != "").any(axis=1))
         results = cells.iloc[filled].to_dict("records")
-        failed = [any(self.answers.says_failed(c, n) for n, c in r.items()) for r in results]
+        failed = [*map(self.answers.is_failure, results)]
         numbers = {
             column: [
                 None if is_failed or is_word(own[name]) else split_bound(own[name])[1]

@@ -71,7 +71,7 @@ class OptimizeState:
             quotes=self._quotes(group.names),
             trials=self._trials,
             source=group.related,
-            discount=DISCOUNT if has_scale and task.lacks_range else 1.0,
+            discount=DISCOUNT if has_scale and task.lacks_range and not self._related else 1.0,
         )
         policy = task.policy if has_scale or task.policy == "random" else "spread"
         problem = (
@@ -81,13 +81,23 @@ class OptimizeState:
         )
         tried = max(len(trials.answered) + len(trials.pending), len(trials.failed))
         if has_scale:
-            is_early = task.lacks_range and not (group.plate or task.campaigns)
-            problem.override = warm_up(problem, state) if is_early else None
+            if task.lacks_range and not group.plate:
+                problem.override = self._warm_up(problem, state)
         elif tried < max(10, 2 * len(state.space.axes)):
             problem.override = Override(np.inf, UNSCALED)
         elif len(trials.answered) < ANSWERS_FOR_A_SCALE:  # else all the answers have been the same
             problem.override = Override(0, UNSCALED)
         return problem
+
+    def _warm_up(self, problem: ExperimentProblem, state: ExperimentState) -> Override | None:
+        """Related results stand in for the right sources' own, while most draws rely on them."""
+        if state.source is not None:
+            return warm_up(problem, state, self._pooled)
+        belief = self._posterior.belief
+        is_helped = (
+            self._related and isinstance(belief, GaussianProcess) and belief.relies_on_related
+        )
+        return None if is_helped else warm_up(problem, state, self._trials)
 
     def _typical_prices(self, groups: Sequence[Group]) -> list[float]:
         sample = self._task.space.sample(16, np.random.default_rng(0))
@@ -149,12 +159,16 @@ class OptimizeState:
         found += about_guesses(task.space, task.defaults, recorded)
         found += warnings.about_mixtures(task.space, self._pooled)
         found += warnings.about_failures(self._trials)
-        related = [name for name, own in self._trials.related.items() if len(own.answered)]
-        related += [own.name for own in task.campaigns if len(own.results.x)]
-        if related and self._choice[1] > self._state.adoption.floor:
+        if (related := self._related) and self._choice[1] > self._state.adoption.floor:
             is_tried = bool(self._is_tried(self._choice[0][None])[0])
             found += [] if is_tried else [warnings.unconfirmed(related, task.groups[0].names[0])]
         return found + warnings.about_costs(self._corrections)
+
+    @property
+    def _related(self) -> list[str]:
+        """The related sources and the earlier campaigns that have results."""
+        sources = [name for name, own in self._trials.related.items() if len(own.answered)]
+        return sources + [own.name for own in self._task.campaigns if len(own.results.x)]
 
     def _abilities(self) -> dict[str, list[float]]:
         belief = self._posterior.belief

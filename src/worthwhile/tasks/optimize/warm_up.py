@@ -13,7 +13,7 @@ import pandas as pd
 
 from worthwhile.acquisition.experiments.estimator import paid
 from worthwhile.acquisition.experiments.problem import ExperimentProblem
-from worthwhile.acquisition.experiments.state import ExperimentState
+from worthwhile.acquisition.experiments.state import ExperimentState, Trials
 from worthwhile.arrays import Floats
 from worthwhile.core.problem import Override
 
@@ -27,14 +27,18 @@ REASON = (
 )
 
 
-def warm_up(problem: ExperimentProblem, state: ExperimentState) -> Override | None:
-    """Return an order to go on, where the values alone might stop the study too soon."""
-    trials = state.trials.pooled()
+def warm_up(problem: ExperimentProblem, state: ExperimentState, trials: Trials) -> Override | None:
+    """Return an order to go on, where the values alone might stop the study too soon.
+
+    Only these `trials` count toward the warm-up.
+    """
     tried = len(trials.answered) + len(trials.pending) + len(trials.failed)
     if tried >= LONGEST or state.budget.queries < 1:
         return None
-    y = np.where(np.isnan(trials.y), _medians(trials.y), trials.y)
-    payoffs = paid(state.space, state.adoption, trials.answered, y)
+    seen = state.trials.pooled()
+    y = np.where(np.isnan(seen.y), _medians(seen.y), seen.y)
+    if not len(payoffs := paid(state.space, state.adoption, seen.answered, y)):
+        return None
     spread = float(np.ptp(payoffs))
     is_skewed = payoffs.max() - np.median(payoffs) > SKEWED * spread
     least = min(math.ceil(PER_INPUT * len(state.space.axes)), LONGEST)
@@ -44,7 +48,7 @@ def warm_up(problem: ExperimentProblem, state: ExperimentState) -> Override | No
         return None
     if tried * problem.next_cost >= MOST_SPEND * spread:
         return None
-    return Override(least - tried, REASON.format(len(payoffs), least))
+    return Override(least - tried, REASON.format(len(trials.answered), least))
 
 
 def _medians(y: Floats) -> Floats:

@@ -6,7 +6,7 @@ export const pause = (seconds) => new Promise((done) => setTimeout(done, 1000 * 
 
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
+  made.append(...children.filter((own) => own !== null));
   return made;
 }
 
@@ -27,22 +27,31 @@ export async function call(path, body) {
     method: body ? "POST" : "GET",
     headers: { Authorization: `Bearer ${encodeURIComponent(token)}`, "Content-Type": "application/json" },
     body: body && JSON.stringify(body),
-    signal: AbortSignal.timeout(path === "tell" ? 20_000 : 600_000),
+    signal: AbortSignal.timeout(["tell", "plate"].includes(path) ? 20_000 : 600_000),
   });
   if (response.ok) return response;
-  const { detail } = await response.json();
-  throw response.status < 500 ? new Refusal(response.status, detail) : new Error(detail);
+  // A proxy's own refusal is not JSON.
+  const { detail } = await response.json().catch(() => ({ detail: `The request was refused, with status ${response.status}.` }));
+  throw response.status < 500 ? new Refusal(response.status, detail) : Object.assign(new Error(detail), { status: response.status });
 }
 
-export async function persist(path, body, meanwhile = "The server cannot be reached. Trying again…") {
+export const json = async (path, body) => (await call(path, body)).json();
+
+// What went wrong, in words. A server that is slow or busy has been reached.
+export function explained(error) {
+  if (error instanceof Refusal) return error.message;
+  return error.name === "TimeoutError" || [503, 504].includes(error.status) ? "The server is busy." : "The server cannot be reached.";
+}
+
+export async function persist(path, body, meanwhile = "Trying again…") {
   for (let wait = 0.5; ; wait = Math.min(2 * wait, 5)) {
     try {
-      const result = await (await call(path, body)).json();
+      const result = await json(path, body);
       if (wait > 0.5) notice("");
       return result;
     } catch (error) {
       if (error instanceof Refusal) throw error;
-      notice(meanwhile);
+      notice(`${explained(error)} ${meanwhile}`);
       await pause(wait);
     }
   }

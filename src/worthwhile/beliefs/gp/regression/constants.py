@@ -55,3 +55,4 @@ OFFSET_VARIANCE = 0.2**2
 # Below the least chance, that gets none of the draws. The offsets are then all but unknown.
 UNRELATED_CHANCE, LEAST_UNRELATED_CHANCE = 0.25, 0.03
 UNRELATED_OFFSET_VARIANCE = 3.0**2
+WEAK_CORRELATION = 0.45  # set by hand, after traces of a shuffled campaign on direct_arylation

@@ -3,7 +3,8 @@
 A related source shapes the kernel too, so one that is useless could make the truth look flat, and
 end the study before it is found out. So the posterior is a mixture of two models: the sources are
 related, or the right ones stand alone. Their odds follow how well each forecasts the right sources'
-results, one left out at a time (pseudo-Bayes factors), and each gets its share of the draws.
+results, one left out at a time (pseudo-Bayes factors), and each gets its share of the draws. A
+draw in which every relation is weak counts for the second model too.
 """
 
 from dataclasses import replace
@@ -17,8 +18,15 @@ from worthwhile.beliefs.gp.regression.constants import (
     LEAST_UNRELATED_CHANCE,
     MOST_FITTED,
     UNRELATED_CHANCE,
+    WEAK_CORRELATION,
 )
-from worthwhile.beliefs.gp.regression.evidence import FittedResults, Posterior, draw_hyperparameters
+from worthwhile.beliefs.gp.regression.evidence import (
+    FittedResults,
+    Posterior,
+    draw_hyperparameters,
+    split,
+)
+from worthwhile.beliefs.gp.regression.hyperparameters import Hyperparameters
 from worthwhile.beliefs.gp.regression.results import Results
 from worthwhile.io.spaces import keys
 
@@ -43,6 +51,7 @@ def draws_for(results: Results, order: Ints, rng: np.random.Generator) -> tuple[
         odds -= _score(results.fitted(rows), draws)
     count = max(round(DRAWS * expit(odds)), int(expit(odds) > LEAST_UNRELATED_CHANCE))
     is_unrelated[UNRELATED_FIRST[:count]] = True
+    is_unrelated |= _strongest_correlations(draws, results.related) < WEAK_CORRELATION
     draws[is_unrelated, : alone.shape[1]] = alone[is_unrelated]
     return draws, is_unrelated
 
@@ -57,6 +66,15 @@ def _chains(
         fitted = fitted if related is None else replace(fitted, related=related)
         found.append(draw_hyperparameters(fitted, len([*same]), rng))
     return np.vstack(found)
+
+
+def _strongest_correlations(draws: Floats, related: int) -> Floats:
+    """Return the most that any source's results, noise included, follow the truth in each draw."""
+    of_kernel, relations = split(draws, related)
+    kernel = Hyperparameters.of(of_kernel)
+    variances = (kernel.signal + kernel.rough)[:, None] * relations.ratios**2
+    shares = variances / (variances + relations.noises(kernel.noise))
+    return np.abs(relations.correlations * np.sqrt(shares))[:, 1:].max(axis=1)
 
 
 def _score(results: FittedResults, draws: Floats) -> float:

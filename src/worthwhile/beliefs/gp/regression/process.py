@@ -100,6 +100,12 @@ class GaussianProcess:
         ]
         return Diagnostics(has_scale, warnings=[*warnings, *self._about_outliers()])
 
+    @property
+    def relies_on_related(self) -> bool:
+        """Whether most of its draws take some related source to follow the truth."""
+        related = self.processes.related
+        return related is not None and bool(np.mean(related.relations.is_unrelated) < 0.5)
+
     def _about_outliers(self) -> Iterator[str]:
         refuted = self._named([own.outliers.refuted for own in self._results])
         suspect = self._named([own.outliers.suspect for own in self._results])
