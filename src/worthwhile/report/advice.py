@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from worthwhile.report.status import has_payoff
 from worthwhile.study.results import Status
 from worthwhile.study.wording import counted
 
@@ -24,19 +25,18 @@ class Advice:
 def advice(status: Status, noun: str, has_placeholders: bool = False) -> Advice:
     """A `noun` is what one query is called."""
     is_fresh = not (status.spent or status.pending)
+    worth = "worth buying" if has_payoff(status) and status.earned is None else "needed"
     if has_placeholders and is_fresh:
         return Advice(
             "prices",
             "First, put in your own prices",
             "The amounts in this study are placeholders. Say what a wrong decision costs you and "
-            f"what one {noun} costs: whether to go on depends on nothing else.",
+            f"what one {noun} costs, since those decide when to stop.",
         )
     if status.verdict == "continue" and is_fresh:
-        return Advice(
-            "link", f"Start: get the first {noun}s", f"They are worth buying. {status.reason}"
-        )
+        return Advice("link", f"Start: get the first {noun}s", f"They are {worth}. {status.reason}")
     if status.verdict == "continue":
-        return Advice("link", "Keep going", f"More {noun}s are worth buying. {status.reason}")
+        return Advice("link", "Keep going", f"More {noun}s are {worth}. {status.reason}")
     if status.verdict == "wait":
         out = counted(status.pending, noun)
         return Advice("wait", f"Wait for the {out} still out", status.reason)

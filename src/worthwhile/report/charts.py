@@ -28,8 +28,7 @@ def payoff_chart(status: Status, moments: Sequence[Moment], forecast: Forecast |
     figure, axes = _against_spend(status)
     sign, before = -1 if is_cost(status) else 1, status.baseline_payoff
     past = [own for own in moments if own.spent < status.spent] + [Moment.of(status.spent, status)]
-    spend, gain, low, high = np.transpose([(m.spent, m.gain, m.low, m.high) for m in past])
-    axes.fill_between(spend, *(sign * (before + own) for own in (low, high)), **_band(0.15))
+    spend, gain = np.transpose([(own.spent, own.gain) for own in past])
     axes.vlines(
         status.spent, sign * status.payoff_low, sign * status.payoff_high, BLUE, lw=3, alpha=0.5
     )
@@ -43,7 +42,7 @@ def payoff_chart(status: Status, moments: Sequence[Moment], forecast: Forecast |
         ahead = status.spent + np.array([cost for cost, _ in curve])
         bands = np.transpose([(own.low, own.median, own.high) for _, own in curve])
         low, middle, high = status.expected_payoff + bands
-        axes.fill_between(ahead, sign * low, sign * high, **_band(0.08))
+        axes.fill_between(ahead, sign * low, sign * high, **_band(0.14))
         axes.plot(ahead, sign * middle, "--", color=BLUE)
         axes.plot(ahead, sign * (middle - ahead), "--", color=ORANGE)
         axes.plot([], "--", color="0.4", label="If you go on")

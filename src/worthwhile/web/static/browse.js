@@ -26,7 +26,7 @@ function correcting({ id, answer }) {
     said.textContent = await json("correct", { id, answer: field.value }).then(() => "Saved.", explained);
   };
   field.oninput = () => (said.textContent = "");
-  return element("form", { className: "buttons", onsubmit }, field, element("button", { ariaLabel: `Correct ${id}` }, "Correct"), said);
+  return element("form", { className: "buttons", onsubmit }, field, element("button", { ariaLabel: `Save the change to ${id}` }, "Save the change"), said);
 }
 
 function card(row) {

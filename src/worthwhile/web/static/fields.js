@@ -1,6 +1,7 @@
 // The fields and lists of values that the work page's views are made of.
 import { element } from "./shared.js";
 
+const FEW_VALUES = 4;
 const MANY_VALUES = 12;
 const SHORT = 24; // characters
 
@@ -39,8 +40,9 @@ export function labelled(form, name, text, field) {
 // Each row is a name, and then what stands beside it.
 export function values(rows) {
   const isMany = rows.length > MANY_VALUES && rows.every(([, cell]) => typeof cell === "string" && cell.length <= SHORT);
+  const hasProse = rows.length <= FEW_VALUES && rows.some(([, cell]) => typeof cell === "string" && cell.length > SHORT);
   const row = ([name, ...cells]) => element("div", {}, element("dt", { dir: "auto" }, name), element("dd", { dir: "auto" }, ...cells));
-  return element("dl", { className: isMany ? "values many" : "values" }, ...rows.map(row));
+  return element("dl", { className: `values ${isMany ? "many" : ""} ${hasProse ? "prose" : ""}` }, ...rows.map(row));
 }
 
-export const withUnit = (form, name, cell) => (cell === null ? "" : `${cell} ${unitOf(form, name)}`.trim());
+export const withUnit = (form, name, cell) => (cell === null ? "" : `${cell} ${unitOf(form, name)}`.trimEnd());
