@@ -40,8 +40,13 @@ def test_examples(page, cli):
 
 def test_the_readme_commands_run(cli):
     Path("loans.csv").write_text("loan,amount\n" + "".join(f"a{n},{n * n}\n" for n in range(40)))
-    commands = re.findall(r"^worthwhile (.*)", PAGES[0].read_text("utf-8"), re.M)
+    readme = PAGES[0].read_text("utf-8")
+    init, *commands = re.findall(r"^worthwhile (.*)", readme, re.M)
+    assert cli(*shlex.split(init)).status == 0
+    (edited,) = [body for _, title, body in BLOCK.findall(readme) if title == "loans.toml"]
+    Path("loans.toml").write_text(edited.replace("[data]", '[data]\nid = "loan"'))
     assert [cli(*shlex.split(line, comments=True)).status for line in commands] == [0] * 7
+    assert Path("loans-report.html").exists()
 
 
 def tickets_to_a_model(cli):
