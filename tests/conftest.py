@@ -13,6 +13,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 import psycopg
 import pytest
 import typer.main
+from browsing import browser, visit  # noqa: F401
 from chat_server import KEY, ChatServer
 from hypothesis import settings
 from serving import Server

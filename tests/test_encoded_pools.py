@@ -151,7 +151,7 @@ def test_init_turns_encoders_on_or_says_how(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     keys, said = written(cli, frame[["subject"]])
     assert "encoder" not in keys["data"]
-    assert "worthwhile[embed]" in said
+    assert "pip install '.[embed]'" in said
 
 
 @pytest.mark.parametrize(

@@ -117,10 +117,10 @@ def test_a_missing_folder_network_or_extra_is_named(monkeypatch):
             restarted(folder="some/model")(TEXTS)
     for module in ("onnxruntime", "torch"):
         monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ww.WorthwhileError, match=r"worthwhile\[embed\]"):
+    with pytest.raises(ww.WorthwhileError, match=r"\.\[embed\]"):
         restarted(folder=text_model("words"))(TEXTS)
     Path("words/onnx/model.onnx").rename("words/model.safetensors")
-    with pytest.raises(ww.WorthwhileError, match=r"no ONNX file.*worthwhile\[pictures\]"):
+    with pytest.raises(ww.WorthwhileError, match=r"no ONNX file.*\.\[pictures\]"):
         restarted()(TEXTS)
 
 

@@ -83,11 +83,16 @@ def test_run_fails_an_experiment_that_takes_too_long(cli, bench):
     assert cli("experiments", bench, "--json").json[0]["state"] == "failed"
 
 
-@pytest.mark.parametrize("code", ["print('nan')", "print('done')", "pass"])
+@pytest.mark.parametrize("code", ["print('done')", "pass"])
 def test_run_leaves_an_unreadable_result_pending_and_uncharged(cli, bench, code):
     assert cli("run", bench, *PYTHON, "-c", code).status == 2
     status = cli("status", bench, "--json").json
     assert (status["pending"], status["spent"]) == (1, 0)
+
+
+def test_run_fails_an_experiment_that_diverges(cli, bench):
+    cli("run", bench, "--max-experiments", 1, *PYTHON, "-c", "print('nan')")
+    assert cli("experiments", bench, "--json").json[0]["state"] == "failed"
 
 
 def test_init_and_replay_on_a_table_whose_results_stay_hidden(cli):

@@ -461,5 +461,5 @@ def test_without_optuna_the_error_names_the_extra(monkeypatch):
     assert ww.optuna.Sampler is Sampler
     monkeypatch.setitem(sys.modules, "optuna", None)
     monkeypatch.delitem(sys.modules, "worthwhile.optuna")
-    with pytest.raises(ww.WorthwhileError, match=r"worthwhile\[optuna\]"):
+    with pytest.raises(ww.WorthwhileError, match=r"\.\[optuna\]"):
         importlib.import_module("worthwhile.optuna")

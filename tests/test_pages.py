@@ -1,61 +1,15 @@
-"""The pages in Chromium, for each kind of study."""
+"""The work page in Chromium, for each kind of study."""
 
-import os
 import re
-import shutil
 from pathlib import Path
 
 import pandas as pd
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import MARKUP, answers, check_accessibility, downloaded, shows
+from playwright.sync_api import expect
 from support import BENCH_FILE, edit, label, loans, make_study
 from tiny_models import picture_study
 
 import worthwhile as ww
-
-MARKUP = "<img src=x onerror=alert(1)>"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-expect.set_options(timeout=90_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = os.environ.get("WORTHWHILE_TEST_CHROMIUM") or shutil.which("chromium")
-    if not program:
-        pytest.skip("install chromium, or name it in WORTHWHILE_TEST_CHROMIUM")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture
-def visit(browser):
-    faults, contexts = [], []
-
-    def open_page(link, has_clock=False):
-        contexts.append(browser.new_context())
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog.message))
-        if has_clock:
-            page.clock.install()
-        page.goto(link)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert not faults
-
-
-def answers(path):
-    with ww.Study.open(path) as study:
-        return study.answers().set_index("id")
-
-
-def shows(page, query):
-    """Wait until the page shows this query, and would take an answer to it."""
-    expect(page.locator("#message")).to_have_text(re.compile(rf"^{query}\b"))
-    expect(page.locator("#skip")).to_be_enabled()
 
 
 def press_twice(page, key):
@@ -91,6 +45,9 @@ def test_labelling_by_keyboard(serve, visit, study_file):
     page.keyboard.press("0")
     shows(page, "q3")
 
+    expect(page.locator("#count")).to_have_text(" · You have answered 2")
+    check_accessibility(page)
+
     # Undo works after a reload and twice in a row, and each row comes back in its turn.
     page.reload()
     shows(page, "q3")
@@ -125,16 +82,10 @@ def test_labelling_by_keyboard(serve, visit, study_file):
 
     owner = visit(server.links[None])
     expect(owner.locator("#overview")).to_contain_text("$60 has been spent")
-    assert "action" in downloaded(owner, "Decisions").read_text()
+    assert "action" in downloaded(owner, "Decisions as CSV").read_text()
     assert pd.read_csv(downloaded(owner, "Answers as CSV"))["answer"].tolist() == [0, 1, 0, 1, 1]
     assert len(pd.read_excel(downloaded(owner, "Answers as a workbook"))) == 5
     expect(visit(f"{server.base}#wrong").locator("#notice")).to_contain_text("not valid")
-
-
-def downloaded(page, name):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=name).click()
-    return Path(download.value.path())
 
 
 def test_a_chemists_page(serve, visit):
@@ -149,7 +100,11 @@ def test_a_chemists_page(serve, visit):
         page.locator("#notice"),
     )
     for setting, typed, question in (
-        ("61.5", "8 9", "must be a finite number"),
+        (
+            "61.5",
+            "8 9",
+            "The result must be a number, not '8 9'. If the experiment gave no result, press",
+        ),
         ("61.5", "91%", "If it is a percentage, type 0.91"),
         ("1200", "0,91", "heat is 1200, outside the expected 20 to 120"),
     ):
@@ -157,6 +112,9 @@ def test_a_chemists_page(serve, visit):
         result.fill(typed)
         page.keyboard.press("Enter")
         expect(notice).to_contain_text(question)
+    expect(heat).to_be_focused()
+    expect(page.locator("#subject")).to_contain_text("20 to 120")
+    check_accessibility(page)
     assert answers(path).empty
     page.get_by_role("button", name="It is right").click()
     shows(page, "q2")
@@ -210,7 +168,12 @@ def test_an_annotators_tags_and_time(serve, visit, cli):
     page.keyboard.press("Enter")
     expect(page.locator("#notice")).to_contain_text("'Gendr=Msc' is new. Did you mean 'Gender=…'?")
     assert 40 <= sent[0]["seconds"] < 64
+    second.fill("VERBB")
     first.fill("PRON|Gender=Masc")
+    page.keyboard.press("Enter")
+    expect(page.locator("#notice")).to_have_text(re.compile(r"^Word 2 .* Did you mean 'VERB'\?$"))
+    expect(second).to_be_focused()
+    second.fill("VERB")
     page.keyboard.press("Enter")
     shows(page, "q2")
 
@@ -237,6 +200,10 @@ def test_two_browsers_annotate_right_to_left_at_once(serve, visit, cli):
         expect(words).to_have_count(3)
         lefts = [word.bounding_box()["x"] for word in words.all()]
         assert lefts == sorted(lefts, reverse=True)
+    assert page.evaluate(
+        "async () => (await document.fonts.load('1em Noto Sans Syriac', 'ܐ')).length"
+    )
+    check_accessibility(page)
     for page in pages:
         asked = page.locator("#message").inner_text()
         for tag, key in (("verb", "Tab"), ("NOUN", "Tab"), ("NOUN", "Enter")):
@@ -261,7 +228,7 @@ def test_a_report_is_one_file_in_which_text_stays_text(cli, study_file):
     assert cli("report", study_file).status == 0
     report = Path("loans-report.html").read_text()
     assert "$192 has been spent" in report
-    assert report.count('src="data:image/png') == report.count('src="') == 3
+    assert report.count('src="data:image/png') == report.count('src="') == 2
     assert MARKUP not in report
     assert "&lt;b&gt;" in make_study(unit="<b>")._repr_html_()
 
@@ -273,4 +240,98 @@ def test_a_picture_fills_a_phones_width(serve, visit):
     image = page.get_by_alt_text(re.compile(r"photo of item r\d+"))
     assert image.evaluate("own => own.naturalWidth") == 12
     assert 300 < image.bounding_box()["width"] <= 360
-    expect(page.locator("#subject th")).to_have_text(["subject"])
+    expect(page.locator("#subject dt")).to_have_text(["subject"])
+
+
+def test_finding_one_of_many_outcomes_and_proposing_another(serve, visit):
+    pd.DataFrame({"weight": range(20)}).to_csv("rows.csv", index=False)
+    kinds = [f"kind_{n}\tNumber {n}." for n in range(300)] + [f"Crème brûlée\tA {MARKUP} custard."]
+    Path("kinds.txt").write_text("\n".join(kinds))
+    (path := Path("dishes.toml")).write_text(
+        f'question = "Which dish is it?"\ninstructions = "Taste it {MARKUP}"\n'
+        '[units]\nWeight = "g"\n[data]\npool = "rows.csv"\n'
+        '[decision]\noutcomes = "kinds.txt"\nmistake = 50\n[sources.cook]\ncost = 1'
+    )
+    server = serve(path)
+    page = visit(server.links["cook"])
+    shows(page, "q1")
+    expect(page.locator("#work")).to_contain_text(
+        f"Which dish is it? InstructionsTaste it {MARKUP}"
+    )
+    expect(page.locator("#subject dd")).to_have_text(re.compile(r"\d+ g"))
+    page.keyboard.press("Enter")  # nothing is selected yet
+    page.keyboard.type("creme")
+    expect(page.get_by_role("option")).to_have_text([f"Crème brûléeA {MARKUP} custard."])
+    check_accessibility(page)
+    page.keyboard.press("Enter")
+    shows(page, "q2")
+    page.keyboard.type("kind 29")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    shows(page, "q3")
+    assert answers(path)["answer"].tolist() == ["Crème brûlée", "kind_290"]
+
+    page.keyboard.press("Alt+n")
+    page.keyboard.type(f"1 of a kind {MARKUP}")
+    page.keyboard.press("Tab")
+    page.keyboard.type("soup")
+    check_accessibility(page)
+    page.keyboard.press("Enter")
+    shows(page, "q4")
+    owner = visit(server.links[None])
+    expect(owner.locator(".notes li")).to_contain_text(f"answer soup. 1 of a kind {MARKUP}")
+    Path("kinds.txt").write_text("\n".join([*kinds, "soup"]))
+    while "soup" not in server.client("cook").get("form").json()["fields"]["answer"]:
+        server.client().get("prices")
+    owner.get_by_role("button", name="Show q3").click()
+    owner.get_by_label("The answer to q3").fill("soup")
+    owner.keyboard.press("Enter")
+    expect(owner.locator("#rows")).to_contain_text("Saved.")
+    assert answers(path).loc["q3", ["answer", "cost"]].tolist() == ["soup", 1]
+
+
+def test_a_plate_takes_a_pasted_column(serve, visit):
+    (path := Path("bench.toml")).write_text(
+        BENCH_FILE.replace("10 *", "100 *")
+        + 'batch_cost = 40\nbatch_size = 4\nshared = ["solvent"]'
+    )
+    page = visit(link := serve(path).links["bench"])
+    shows(page, "q1")
+
+    def paste(text):
+        page.get_by_label("in well").first.evaluate(
+            """(field, text) => {
+                const clipboardData = new DataTransfer();
+                clipboardData.setData("text", text);
+                const options = { clipboardData, cancelable: true };
+                field.dispatchEvent(new ClipboardEvent("paste", options));
+            }""",
+            text,
+        )
+
+    paste("1\n2\n3\n4\n5\n")
+    expect(page.locator("#notice")).to_contain_text("Nothing was pasted")
+    paste("Result\r\n61,5\r\nabc\r\n\r\nno result\r\n")
+    page.reload()
+    shows(page, "q1")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#notice")).to_contain_text("Well A2: the result must be a number")
+    expect(page.get_by_label("in well A2")).to_be_focused()
+    check_accessibility(page)
+    assert answers(path).empty
+    page.keyboard.type("<0.5")
+    page.keyboard.press("Control+Enter")
+    shows(page, "q3")
+    assert answers(path)["answer"].tolist() == [61.5, "<0.5"]
+
+    page = visit(link)  # in another browser
+    shows(page, "q3")
+    page.keyboard.type("70")
+    page.keyboard.press("Control+Enter")
+    shows(page, "q5")
+    page.keyboard.press("Alt+u")
+    expect(page.get_by_label("in well A3")).to_have_value("70")
+    with ww.Study.open(path) as study:
+        plate = study.experiments()[:4]
+    assert plate["state"].tolist() == ["answered", "answered", "undone", "failed"]
+    assert plate["cost"].sum() == 60

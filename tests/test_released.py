@@ -5,8 +5,11 @@ where those commands are tested, with `kept`.
 """
 
 import json
+import shutil
+import sqlite3
 import sys
 import typing
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -177,6 +180,48 @@ def test_routes_with_their_bodies_and_replies(serve, study_file):
     kept("/api/download", dict.fromkeys(downloads))
     described = owner.get("openapi.json").json()["paths"]["/api/picture"]["get"]
     kept("/api/picture", {own["name"]: None for own in described["parameters"]})
+
+
+def test_the_routes_of_the_owners_page(serve, study_file):
+    server = serve(study_file)
+    owner, analyst = server.client(), server.client("analyst")
+
+    def check(method, route, body=None, client=owner):
+        response = client.request(method, route, json=body)
+        assert response.status_code == 200, response.text
+        return kept(f"{method} /api/{route}", response.json())
+
+    (query,) = analyst.post("ask").json()
+    check("POST", "note", {"id": query["id"], "note": "Blurred.", "proposed": ""}, analyst)
+    analyst.post("tell", json={"id": query["id"], "answer": "good"})
+    check("POST", "correct", {"id": query["id"], "answer": "bad"})
+    for route in ("answers", "changes", "links"):
+        check("GET", route)
+    link = check("POST", "links", {"source": "analyst"})
+    assert check("POST", "revoke", {"ids": [link["id"]]}) == {"revoked": 1}
+    change = {"key": ["sources", "analyst", "cost"], "value": "3"}
+    editing = {"version": check("GET", "prices")["version"], "changes": [change]}
+    for route in ("preview", "prices"):
+        check("POST", route, editing)
+
+
+def test_a_plate_study_stored_in_format_3_opens_whole(cli):
+    shutil.copytree(Path(__file__).parent / "formats" / "3", ".", dirs_exist_ok=True)
+    with closing(sqlite3.connect("screen.db")) as connection:
+        connection.executescript(Path("screen.sql").read_text("utf-8"))
+    check_ledger(cli, "screen.toml", "plates")
+    assert (
+        Path("events.jsonl").read_text().splitlines()[1:]
+        == (Path("screen.jsonl").read_text().splitlines()[1:])
+    )
+    with ww.Study.open("screen.toml") as study:
+        status, seen = study.status(), study.experiments().set_index("id")
+        assert (status.observations, status.pending, status.spent) == (4, 1, 71)
+        assert seen.loc["q1", ["yield", "impurity", "impurity (bound)", "well"]].tolist() == (
+            [61.5, 0.5, "<", "A1"]
+        )
+        assert study.import_ledger("screen.jsonl") == 0
+        assert study.ask(force=True)[0].id == "q8"
 
 
 def test_the_fields_of_the_pricing_demo_and_of_figure_6_15(cli, monkeypatch):

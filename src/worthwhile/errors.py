@@ -23,8 +23,12 @@ def warn(*sentences: str) -> None:
         logging.getLogger("worthwhile").warning("%s", sentence)
 
 
+def install_hint(extra: str) -> str:
+    return f"pip install '.[{extra}]' in Worthwhile's clone"
+
+
 def needs(extra: str, what: str) -> WorthwhileError:
-    return WorthwhileError(f"{what} needs the extra `{extra}`: pip install 'worthwhile[{extra}]'")
+    return WorthwhileError(f"{what} needs the extra `{extra}`: {install_hint(extra)}")
 
 
 def quoted(text: object, most: int = 60) -> str:

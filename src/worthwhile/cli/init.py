@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from worthwhile.cli.output import AsJson, Encoding, HeaderLine, Separator, answer
-from worthwhile.errors import WorthwhileError, listed
+from worthwhile.errors import WorthwhileError, install_hint, listed
 
 if TYPE_CHECKING:
     from worthwhile.tasks.pool import Pool
@@ -215,15 +215,15 @@ def _about_encoders(pool: "Pool", keys: dict[str, Any], is_declined: bool) -> li
         lines.append(f"Text is embedded by {keys['encoder']}.")
     elif not is_declined and prose_columns(pool):
         lines.append(
-            "A pretrained encoder learns text from far fewer labels. To use one, pip install "
-            "'worthwhile[embed]' and remove the # before `encoder` in the file."
+            "A pretrained encoder learns text from far fewer labels. To use one, run "
+            f"{install_hint('embed')} and remove the # before `encoder` in the file."
         )
     if "encoder" in keys and not is_installed("embed"):
-        lines.append("That needs: pip install 'worthwhile[embed]'")
+        lines.append(f"That needs: {install_hint('embed')}")
     if "pictures" in keys:
         lines.append(f"Pictures are embedded by {keys['picture_encoder']}.")
         if not is_installed("pictures"):
-            lines.append("A model with no ONNX file needs: pip install 'worthwhile[pictures]'")
+            lines.append(f"A model with no ONNX file needs: {install_hint('pictures')}")
     if lost := lost_pictures(pool):
         lines.append(
             f"{listed(lost)} seems to name pictures, but they are not there. Their paths start "
