@@ -226,7 +226,7 @@ def test_the_server_gives_a_source_only_what_it_is_shown(request):
     app = Guards(application(service), ["testserver"], is_public=False)
     owner, ann, bob = (
         TestClient(app, "http://testserver/api/", headers={"Authorization": f"Bearer {token}"})
-        for token in service.grant().values()
+        for token in service.grant([None, *service.sources]).values()
     )
     assert kept("/api/form", ann.get("form").json())["pictures"] == ["photo"]
     (query,) = ann.get("pending").json()

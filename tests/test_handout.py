@@ -100,7 +100,7 @@ class Planner:
     """Stands for the server's worker process, and works on the same study at once."""
 
     def __init__(self, study):
-        self.study, self.rounds = study, []
+        self.study, self.rounds, self.edition = study, [], None
 
     async def do(self, work, *arguments):
         self.rounds.append(arguments)

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from support import TRUTH, edit, label, loans
 
 import worthwhile as ww
+from worthwhile.study.editing import fields
 
 
 def test_from_placeholders_to_a_link_and_the_stop(serve, visit, cli):
@@ -105,6 +106,16 @@ def test_edits_are_taken_up_while_serving_and_a_broken_one_loses_nothing(serve, 
     assert owner.post("ask", json={"source": "analyst"}).json()[0]["cost"] == 2
     assert [own["source"] for own in owner.get("links").json()] == ["analyst", "intern", None]
 
+    away = study_file.rename("away.toml")
+    owner.get("prices")
+    assert "cannot read" in owner.get("changes").json()["problem"]
+    away.rename(study_file)
+    owner.get("prices")
+    assert owner.get("changes").json()["problem"] == ""
+
+    assert owner.post("correct", json={"id": first["id"], "answer": "bad"}).status_code == 200
+    assert "owner has corrected" in analyst.post("undo", json={"id": first["id"]}).text
+
     edit(study_file, 'kind = "label"', 'kind = "label"\nledger = "other.db"')
     owner.get("prices")
     assert "started again" in owner.get("changes").json()["problem"]
@@ -165,3 +176,8 @@ def test_tags_and_several_outcomes_are_corrected_as_they_are_listed(serve, cli, 
     assert owner.post("correct", json={"id": "q1", "answer": answer}).status_code == 200
     assert owner.get("answers").json()["rows"][0]["answer"].removesuffix(".0") == answer
     pd.testing.assert_series_equal(answers("s.toml")["cost"], paid)
+
+
+def test_a_formula_of_several_lines_is_offered_on_one():
+    content = '[decision]\npayoff = """y if y > 1 and\n  x > 2 else 0"""'
+    assert fields(content, "optimize")[0].value == "y if y > 1 and x > 2 else 0"

@@ -1,5 +1,6 @@
 """Experiments in batches: what a plate holds, what it is worth, and what it is charged."""
 
+import time
 from pathlib import Path
 
 import numpy as np
@@ -199,3 +200,13 @@ def test_a_campaign_runs_from_a_study_file_and_sheets_to_its_stop(cli):
 def test_bad_terms_are_refused(source, keys, message):
     with pytest.raises(ww.WorthwhileError, match=message):
         plates(source, **keys)
+
+
+def test_the_shares_of_expired_wells_count_against_the_budget(monkeypatch):
+    study = plates({"expires": "1h", "batch_size": 6}, budget=400)
+    run(study, study.ask(6, force=True)[:1])
+    later = time.time() + 3601
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert (study.status().spent, study.status().reserved) == (305, 0)
+    assert study.ask(6, force=True) == []
+    assert study.status().spent == 305

@@ -221,3 +221,40 @@ def test_a_function_that_diverges_has_failed_there(result):
         found.experiments["x"] > 0.5
     ).tolist()
     assert {*found.experiments["state"]} == {"failed", "answered"}
+
+
+def test_a_removed_outcomes_results_are_not_taken_for_anothers():
+    three = TWO | {"outcomes": ["yield", "purity", "ee"]}
+    with study(three, ledger="s.db", policy="random") as own:
+        for query, answer in zip(own.ask(2, force=True), ["yield=10 ee=98", "ee=99"], strict=True):
+            own.tell(query.id, answer)
+    for names in (["yield", "purity"], ["yield"]):
+        with study(TWO | {"outcomes": names}, ledger="s.db") as own:
+            assert own.experiments()["yield"].tolist() == pytest.approx([10, np.nan], nan_ok=True)
+            assert own.answers()["answer"].iat[1] == "ee=99.0"
+            assert own.status().expected_payoff < 40 * len(names)
+
+
+def test_a_log_that_is_added_again_completes_its_rows_at_no_new_cost():
+    own = study(TWO)
+    log = pd.DataFrame({"x": 0.5, "yield": [5, 5], "purity": [None, None], "cost": 20})
+    assert own.add(log) == ["q1", "q2"]
+    for _ in range(2):
+        assert own.add(log.assign(purity=[None, 9])) == ["q1", "q2"]
+    assert own.answers()["answer"].tolist() == ["yield=5.0", "yield=5.0 purity=9.0"]
+    assert own.status().spent == 40
+    assert own.add(log[:1].assign(**{"yield": 6, "purity": 9})) == ["q3"]
+
+
+def test_an_answer_from_before_an_outcome_and_an_input_joined_is_completed_and_exported():
+    with study({"range": [0, 100]}, ledger="s.db") as own:
+        for query in own.ask(2, force=True):
+            own.tell(query.id, 50)
+    wider = LINE | {"stir": (0, 500)}
+    with study(TWO, wider, ledger="s.db", data={"defaults": {"stir": 300}}) as own:
+        own.tell("q1", "purity=9", cost=8)
+        assert own.status().spent == 8 + 1
+        own.export("answers.csv", inputs=True)
+    (fresh := study(TWO, wider)).add("answers.csv")
+    assert fresh.answers()["answer"].tolist() == ["yield=50.0 purity=9.0", "yield=50.0"]
+    assert fresh.experiments()["stir"].tolist() == [300, 300]

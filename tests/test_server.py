@@ -45,7 +45,7 @@ def test_tokens_and_guards(serve, study_file, cli):
     assert analyst.post(
         "tell", content=b"[" * 10**5, headers={"Content-Type": "application/json"}
     ).status_code in (400, 422)
-    assert "not an outcome" in analyst.post("tell", json=told | {"answer": ["x"]}).json()["detail"]
+    assert "possible answers" in analyst.post("tell", json=told | {"answer": ["x"]}).text
 
     assert "from 0 to 1" in analyst.post("tell", json=told | {"confidence": 2}).json()["detail"]
     assert analyst.post("tell", json=told | {"seconds": 1e6, "confidence": 0.5}).status_code == 200

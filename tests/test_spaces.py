@@ -124,7 +124,7 @@ DECLARED = {"mean": "a * heat", "noise": 1, "priors": {"a": {"normal": [0, 1]}}}
         ({"decision": {"payoff": "log(-1 - y)"}}, "not a finite number"),
         ({"belief": {"range": [100, 0]}}, "low below high"),
         ({"belief": {"outcomes": ["a", "b"]}, "decision": {}}, "payoff is missing"),
-        ({"belief": {"noise": 1}}, "go with a `mean`"),
+        ({"belief": {"priors": DECLARED["priors"]}}, "go with a `mean`"),
         ({"belief": DECLARED | {"mean": "b * heat"}}, "'b'"),
         ({"belief": DECLARED | {"noise": "heat - 50"}}, "noise"),
         ({"belief": DECLARED | {"priors": {"a": {"normal": [0, -1]}}}}, "normal takes"),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from worthwhile.io.numbers import is_finite
+from worthwhile.storage.history import measured
 
 _BOUND = re.compile(r"[<>]-?[0-9]{1,101}(\.[0-9]+)?(e-[0-9]+)?")
 Check = tuple[str, Callable[[Any], bool]]
@@ -87,12 +88,12 @@ def _are_numbers(value: Any) -> bool:
 
 
 def _are_results(value: Any) -> bool:
-    """Likewise, but any of them may be censored."""
+    """Likewise, but any of them may be censored, and all but one may be missing."""
 
     def is_result(own: Any) -> bool:
         return is_finite(own) or (_is_text(own) and bool(_BOUND.fullmatch(own)))
 
-    results = [*value.values()] if isinstance(value, dict) else [value]
+    results = [*measured(value).values()] if isinstance(value, dict) else [value]
     return bool(results) and all(map(is_result, results))
 
 

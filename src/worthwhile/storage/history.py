@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from worthwhile.errors import WorthwhileError, quoted
+from worthwhile.io.cells import key
 
 Kind = Literal[
     "asked", "told", "added", "cancelled", "expired", "failed", "undone", "audited", "noted"
@@ -52,7 +53,7 @@ class Record:
     `moved` holds the inputs in which the answer's setting differs from the one asked. `is_skipped`
     says that the source passed it over at no charge, and has not answered it since.
     `confidence` is the source's own confidence in the answer, from 0 to 1, if it stated one.
-    `notes` are the "noted" events about it.
+    `notes` are the "noted" events about it. `is_corrected` says that the answer is the owner's.
     """
 
     opening: Event
@@ -66,6 +67,7 @@ class Record:
     is_skipped: bool = False
     confidence: float | None = None
     notes: tuple[Event, ...] = ()
+    is_corrected: bool = False
 
     @property
     def id(self) -> str:
@@ -87,6 +89,19 @@ class Record:
         """A query that was given no value, unless it was drawn, came before the scale was known."""
         note = self.opening.forecast or {}
         return bool(note.get("value") or note.get("drawn"))
+
+    def agrees(self, answer: Any) -> bool:
+        """Whether this answer and its own both name their outcomes, and differ on none."""
+        if not (isinstance(answer, dict) and isinstance(self.answer, dict)):
+            return False
+        mine, other = measured(self.answer), measured(answer)
+        return all(key(mine[name]) == key(other[name]) for name in {*mine} & {*other})
+
+    def completion(self, answer: dict[str, Any], now: float, cost: float = 0.0) -> list[Event]:
+        """The event that adds the outcomes that only this `answer` has, if there are any."""
+        whole = {**self.answer, **answer, **measured(self.answer)}
+        told = Event("told", self.opening.query, now, cost=cost, inputs=self.moved, answer=whole)
+        return [told] if len(measured(whole)) > len(measured(self.answer)) else []
 
     def corrections(self, tags: Sequence[str]) -> int:
         """How many of a sentence's `tags` differ from those offered with it."""
@@ -143,6 +158,11 @@ class History:
         return float(sum(record.opening.cost for record in self.having("pending")))
 
 
+def measured(answer: dict[str, Any]) -> dict[str, Any]:
+    """An experiment's answer, without the outcomes that were not measured."""
+    return {name: result for name, result in answer.items() if result is not None}
+
+
 def _advance(record: Record | None, event: Event) -> Record:
     if event.kind == "asked":
         return Record(event, "pending")
@@ -164,6 +184,8 @@ def _advance(record: Record | None, event: Event) -> Record:
     return replace(
         record,
         is_skipped=record.is_skipped if event.kind == "undone" else is_skip,
+        is_corrected=event.kind != "undone"
+        and (record.is_corrected or "corrected" in (event.forecast or {})),
         state=_STATE_AFTER[event.kind],
         answer=event.answer,
         answered_at=event.time,

@@ -42,6 +42,10 @@ class Field:
     value: str
     is_optional: bool = False
 
+    def __post_init__(self) -> None:
+        """A formula is shown on one line, since a page's field holds no more."""
+        object.__setattr__(self, "value", " ".join(map(str.strip, self.value.splitlines())))
+
 
 def fields(content: str, kind: str) -> list[Field]:
     """The payoffs, the uses, the prices and the budget."""

@@ -136,7 +136,7 @@ class Engine:
             ledger.write(propose)
 
     def expiries(self, history: History, now: float) -> list[Event]:
-        return rules.expiries(history, self.settings.sources, now)
+        return rules.settled(history, rules.expiries(history, self.settings.sources, now))
 
     def money(self, history: History) -> float:
         """What is left of the budget. Three labels at 0.1 fit in 0.3, whatever rounding says."""

@@ -62,14 +62,9 @@ def _telling(record: Record, task: Task, reply: Reply, prefix: str, now: float) 
         note = None if stated is None else {"confidence": stated}
         return [replace(told, seconds=reply.entry.seconds, forecast=note)]
     # An outcome that was measured later completes the answer.
-    if (
-        len(task.answer_columns) > 1
-        and _agree(record.answer, entry.answer)
-        and moved == record.moved
-    ):
-        whole = {**entry.answer, **record.answer}
-        completed = Event("told", record.opening.query, now, inputs=moved, answer=whole)
-        return [completed] if len(whole) > len(record.answer) else []
+    if len(task.answer_columns) > 1 and record.agrees(entry.answer) and moved == record.moved:
+        cost = 0.0 if reply.cost is None else _charge(record, reply.cost)
+        return record.completion(entry.answer, now, cost)
     if key(record.answer) != key(entry.answer) or (moved and moved != record.moved):
         where = " at other inputs" if key(record.answer) == key(entry.answer) else ""
         raise WorthwhileError(
@@ -77,12 +72,6 @@ def _telling(record: Record, task: Task, reply: Reply, prefix: str, now: float) 
             "To change it, `undo` that answer and tell the new one."
         )
     return []
-
-
-def _agree(before: Any, now: Any) -> bool:
-    """Whether two answers with named outcomes are the same on all that both have."""
-    are_named = isinstance(before, dict) and isinstance(now, dict)
-    return are_named and all(key(before[name]) == key(now[name]) for name in {*before} & {*now})
 
 
 def settled(history: History, events: list[Event]) -> list[Event]:
@@ -159,7 +148,8 @@ def correction(history: History, task: Task, reply: Reply, now: float) -> list[E
     told = tellings(history.after(undone), task, [reply], now)
     if record.state == "answered" and told[0].answer == record.answer:
         return []
-    return settled(history, undone + told)
+    marked = [replace(own, forecast={"corrected": True}) for own in told]
+    return settled(history, undone + marked)
 
 
 def noting(record: Record, now: float, note: str, proposed: str) -> list[Event]:

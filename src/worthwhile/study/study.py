@@ -192,9 +192,8 @@ class Study:
 
         def propose(history: History) -> list[Event]:
             events[:] = self._engine.task.add(history, frame, price, time.time())
-            return list(
-                {(e.query, e.kind): e for e in events if e.query not in history.records}.values()
-            )
+            new = (e for e in events if e.query not in history.records or e.kind == "told")
+            return list({(e.query, e.kind): e for e in new}.values())
 
         with self._engine.locked() as ledger:
             ledger.write(propose)

@@ -52,7 +52,8 @@ class Service:
 
     def __init__(self, path: Path) -> None:
         check_study_path(path)
-        self.edition = self._latest = Edition.read(path.absolute())
+        self.edition = Edition.read(path.absolute())
+        self._latest: Edition | None = self.edition  # None while the file cannot be read
         self.name, self.study, self.problem = path.stem, self.edition.open(), ""
         self.holders = engine_of(self.study).ledger.tokens()
         self.planner, self.analyst = (BackgroundProcess(self.edition) for _ in range(2))
@@ -67,9 +68,10 @@ class Service:
     async def refresh(self) -> None:
         """Take up the study file and its tables if they have changed, unless they are broken."""
         async with self._editing:
-            if self._latest.is_current():
+            if self._latest and self._latest.is_current():
                 return
             try:
+                self._latest = None
                 self._latest = await asyncio.to_thread(Edition.read, self.edition.path)
                 await self._take_up(
                     self._latest, await asyncio.to_thread(self._opened, self._latest)
@@ -210,7 +212,8 @@ class Service:
         self.study.fail(id_, at=at)
 
     def undo(self, holder: str | None, id_: str) -> None:
-        self._own(holder, id_)
+        if self._own(holder, id_).is_corrected and holder is not None:
+            raise WorthwhileError(f"The owner has corrected {id_}, so it cannot be undone here.")
         self.study.undo(id_)
 
     def picture(self, holder: str | None, id_: str, column: str) -> Path | None:

@@ -11,7 +11,7 @@ INSERT INTO "events" VALUES(4,'asked',4,1.79861420708103466031e+09,NULL,'plate',
 INSERT INTO "events" VALUES(5,'asked',5,1.79861420708103466031e+09,NULL,'plate',15.0,'{"ligand": "A", "heat": 90}',NULL,'{"value": 178.8724724314735, "right": true, "mean": {"yield": 48.82577182138388, "impurity": 3.3720276611882842}, "sd": {"yield": 32.087912388966686, "impurity": 1.4937031029819643}, "batch": {"id": 0, "well": "B2", "share": 10.0}}',NULL,NULL);
 INSERT INTO "events" VALUES(6,'asked',6,1.79861420708103466031e+09,NULL,'plate',15.0,'{"ligand": "F", "heat": 90}',NULL,'{"value": 146.149451549099, "right": true, "mean": {"yield": 49.322503130007526, "impurity": 3.3616714126943035}, "sd": {"yield": 32.1048010441719, "impurity": 1.556022415500123}, "batch": {"id": 0, "well": "B3", "share": 10.0}}',NULL,NULL);
 INSERT INTO "events" VALUES(7,'told',1,1.79861420751847767831e+09,NULL,NULL,15.0,NULL,'{"yield": 61.5, "impurity": "<0.5"}',NULL,NULL,NULL);
-INSERT INTO "events" VALUES(8,'told',2,1.79861420752426147458e+09,NULL,NULL,15.0,NULL,'{"yield": 35.0}',NULL,NULL,NULL);
+INSERT INTO "events" VALUES(8,'told',2,1.79861420752426147458e+09,NULL,NULL,15.0,NULL,'{"yield": 35.0, "impurity": null}',NULL,NULL,NULL);
 INSERT INTO "events" VALUES(9,'failed',3,1.79861420752585434911e+09,NULL,NULL,15.0,NULL,NULL,NULL,NULL,NULL);
 INSERT INTO "events" VALUES(10,'cancelled',4,1.79861420752723193171e+09,NULL,NULL,0.0,NULL,NULL,NULL,NULL,NULL);
 INSERT INTO "events" VALUES(11,'cancelled',4,1.79861420752723193171e+09,NULL,NULL,10.0,NULL,NULL,'{"skipped": false}',NULL,NULL);

@@ -9,7 +9,7 @@ from worthwhile.errors import WorthwhileError, warn
 from worthwhile.io.cells import key
 from worthwhile.io.files import replacing
 from worthwhile.io.sheets import check_replaceable, write_table
-from worthwhile.storage.history import ANSWER_COLUMNS, History, Record
+from worthwhile.storage.history import ANSWER_COLUMNS, History, Record, measured
 from worthwhile.tasks.base import Task
 
 
@@ -57,7 +57,7 @@ def as_typed(record: Record, task: Task) -> Any:
     """The answer in the form that `tell` takes from the shell."""
     answer = record.answer
     if isinstance(answer, dict):
-        pairs = " ".join(f"{name}={value}" for name, value in answer.items())
+        pairs = " ".join(f"{name}={value}" for name, value in measured(answer).items())
         return (
             next(iter(answer.values())) if len(answer) == len(task.answer_columns) == 1 else pairs
         )

@@ -1,7 +1,7 @@
 """An experiment's results, from how people write them to how the ledger holds them, and back.
 
-The ledger holds one result if the outcome is unnamed, and otherwise a mapping without the outcomes
-that were not measured. A result is a number, or text such as "<0.5" if it is censored.
+The ledger holds one result if the outcome is unnamed, and otherwise a mapping, with None for an
+outcome that was not measured. A result is a number, or text such as "<0.5" if it is censored.
 """
 
 import json
@@ -36,7 +36,7 @@ class Answers:
     outcomes: Outcomes
     renamed: Mapping[str, str]
 
-    def read(self, typed: Any, place: str) -> Result | dict[str, Result]:
+    def read(self, typed: Any, place: str) -> Result | dict[str, Result | None] | None:
         """From a result, a mapping, or text such as "yield=71 purity=<0.5"."""
         names = self.outcomes.names
         if isinstance(typed, str) and {"=", "{"} & set(typed) and not split_bound(typed)[0]:
@@ -54,13 +54,12 @@ class Answers:
         }
         has_result = any(_word(cell) not in NOT_DETERMINED | EITHER for cell in given.values())
         results = {name: self._result(given.get(name), name, has_result, place) for name in names}
-        found = {name: result for name, result in results.items() if result is not None}
-        if not found:
+        if all(result is None for result in results.values()):
             raise InputError(
                 f"{place}: there is no result in {listed(given.values()) or 'the answer'}. If the "
                 "experiment gave none, use `fail`, or write failed in a sheet."
             )
-        return found if self.outcomes.is_named else found[names[0]]
+        return results if self.outcomes.is_named else results[names[0]]
 
     def says_failed(self, cell: Any, name: str) -> bool:
         """Whether a cell says that the experiment gave no result. A failed test is a result."""
@@ -91,22 +90,25 @@ class Answers:
         return y, censored
 
     def results(self, answer: Any, place: str) -> list[Result | None]:
-        """An answer in the ledger, under today's outcomes. One from before they had names is of
-        the first, unless `y` has been renamed.
-        """
-        names = self.outcomes.names
-        given = answer if isinstance(answer, dict) else {self.renamed.get("y", names[0]): answer}
+        """An answer in the ledger, under today's outcomes."""
+        names, given = self.outcomes.names, self.by_name(answer)
         if len(given) == len(names) == 1:
             return list(given.values())
         by_key = {key(name): value for name, value in given.items()}
+        is_covered = all(key(name) in by_key for name in names)
         found = [by_key.pop(key(name), None) for name in names]
-        if by_key and None in found:
+        if by_key and not is_covered:
             raise InputError(
                 f"{place} has the answer {quoted(answer)}, which does not cover the outcomes "
                 f"{listed(names)}. Restore belief.outcomes, list a new name under "
                 "decision.renamed, or `undo` it and tell it again."
             )
         return found
+
+    def by_name(self, answer: Any) -> dict[str, Any]:
+        """An answer from before outcomes had names is of the first, unless `y` has been renamed."""
+        first = self.renamed.get("y", self.outcomes.names[0])
+        return answer if isinstance(answer, dict) else {first: answer}
 
     def _result(self, cell: Any, name: str, has_result: bool, place: str) -> Result | None:
         """`has_result` says whether the same answer has one for some outcome."""

@@ -36,14 +36,16 @@ class Readings:
 
     def current(self, event: Event) -> Event:
         """The event, with its inputs and its outcomes under today's names."""
-        note = event.forecast or {}
+        note, answer = event.forecast or {}, event.answer
+        if answer is not None and len(self.outcomes) > 1:
+            answer = self.answers.by_name(answer)
         moments: dict[str, Any] = {
             name: self._outcomes(note[name]) for name in ("mean", "sd") if name in note
         }
         return replace(
             event,
             inputs=event.inputs and self._inputs(event.inputs),
-            answer=self._outcomes(event.answer),
+            answer=self._outcomes(answer),
             forecast=event.forecast and {**note, **moments},
         )
 

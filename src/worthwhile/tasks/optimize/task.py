@@ -19,6 +19,7 @@ from worthwhile.io.spaces import Space
 from worthwhile.io.tables import Table
 from worthwhile.storage.history import Event, History, Record
 from worthwhile.tasks.base import FAILED, NOUNS, Entry
+from worthwhile.tasks.optimize.additions import Additions
 from worthwhile.tasks.optimize.answers import Answers
 from worthwhile.tasks.optimize.belief import prior_belief
 from worthwhile.tasks.optimize.box import box
@@ -80,7 +81,7 @@ class OptimizeTask:
         self.prices = ExperimentPrices(settings.sources, self.space, origin)
         self.sources = self.prices.sources
         self.groups = groups_of(settings.sources, self.sources, self.space, origin)
-        self.trials = TrialReader(self.readings, self.table, self.sources, self.defaults)
+        self.trials = TrialReader(self.readings, self.table, self.sources)
         self.campaigns = campaigns(
             settings.belief.start_from, self.readings, self.sources.names, origin
         )
@@ -144,7 +145,8 @@ class OptimizeTask:
 
     def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
         table = self.conventions.read(frame, "the added table")
-        return list(self.trials.additions(history, table, cost, now))
+        additions = Additions(self.trials, self.readings, self.table, self.sources, self.defaults)
+        return list(additions.events(history, table, cost, now))
 
     def entry(self, record: Record, typed: Entry, place: str) -> Entry:
         asked, at = record.opening.inputs or {}, self.readings.inputs(typed.at or {}, place)
@@ -181,7 +183,8 @@ class OptimizeTask:
         self, history: History, records: list[Record]
     ) -> list[tuple[str | None, dict[str, Any]]]:
         pairs = zip(self.items(history, records), records, strict=True)
-        return [(item, dict(record.opening.inputs or {})) for item, record in pairs]
+        given = [(item, record.opening.inputs or {}) for item, record in pairs]
+        return [(item, {**cells, **self.defaults, **cells}) for item, cells in given]
 
     def items(self, history: History, records: list[Record]) -> list[str | None]:
         if self.table is None or self.table.pool.id:

@@ -1,9 +1,7 @@
-"""An optimize study's trials, read from its ledger, and past results added to it."""
+"""An optimize study's trials, read from its ledger."""
 
-import hashlib
 import itertools
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,36 +10,25 @@ import pandas as pd
 
 from worthwhile.acquisition.experiments.state import Trials
 from worthwhile.arrays import Floats
-from worthwhile.errors import InputError, listed, quoted
-from worthwhile.io.cells import MISSING, key, text
+from worthwhile.errors import InputError
+from worthwhile.io.cells import MISSING, key
 from worthwhile.io.tables import Table
 from worthwhile.sources.prices import Sources
-from worthwhile.storage.history import Event, History, Record
+from worthwhile.storage.history import History, Record
 from worthwhile.tasks.base import FAILED, Entry
-from worthwhile.tasks.matching.exports import check_numbered_export, is_export
-from worthwhile.tasks.optimize.answers import bounded, matching
+from worthwhile.tasks.optimize.answers import bounded
 from worthwhile.tasks.optimize.readings import Readings
 from worthwhile.tasks.optimize.table import CandidateTable
-from worthwhile.tasks.pool import read_costs
 
 MAX_ANSWERS = 2000
 
 
 class TrialReader:
-    """Reads the ledger, and the results in a table of candidates, as trials.
+    """Reads the ledger, and the results in a table of candidates, as trials."""
 
-    `declared` has the defaults that the user has given for inputs.
-    """
-
-    def __init__(
-        self,
-        readings: Readings,
-        table: CandidateTable | None,
-        sources: Sources,
-        declared: Mapping[str, Any],
-    ) -> None:
+    def __init__(self, readings: Readings, table: CandidateTable | None, sources: Sources) -> None:
         self._readings, self._space, self._table = readings, readings.space, table
-        self._sources, self._declared = sources, declared
+        self._sources = sources
         self._known_settings, self._known_answers = np.empty((0, self._space.width)), list[Any]()
         if table is not None and table.known:
             pool = table.pool.table
@@ -148,113 +135,6 @@ class TrialReader:
         settings = self._readings.settings(table)
         return self._table.placed(settings, [None] * len(settings)) if self._table else settings
 
-    def additions(
-        self, history: History, table: Table, cost: float | None, now: float
-    ) -> Iterator[Event]:
-        """The events for each row with a result. A row that was added before keeps its query."""
-        space, readings = self._space, self._readings
-        check_answer_count(len(table) // 50, table.name)
-        inputs, ids = input_columns(table, space.names), self._id_column(table)
-        if self._table and not self._table.pool.id:
-            check_numbered_export(table)
-        if (
-            missing := [n for n in space.names if n not in {**self._declared, **inputs}]
-        ) and not ids:
-            raise InputError(
-                f"{table.name}: there is no column for {listed(missing)}. "
-                f"It has {listed(table.cells)}."
-            )
-        is_price_list = any(key(name) == "cost" for name in (*space.readable, *readings.outcomes))
-        priced = None if is_price_list or cost is not None else table.find("cost")
-        costs = read_costs(table, priced, readings.conventions) if priced else [cost] * len(table)
-        known = self._table.known if self._table else []
-        answers = readings.result_columns(table, {*inputs.values(), ids}, known)
-        entries, sources = readings.entries(table, answers, inputs), self._related_sources(table)
-        _refuse_asked(history, table)
-        standing = self._standing(history)
-        number, seen, count = (
-            history.next_query,
-            Counter[str](),
-            len(self.read(history).pooled().answered),
-        )
-        for row, entry in enumerate(entries):
-            if entry is None:
-                continue
-            place, failed = table.place(row), entry.answer is FAILED
-            item = text(table.cells[ids].iat[row]) if ids else ""
-            cells, item = self._subject(readings.inputs(entry.at or {}, place), item, place)
-            answer = None if failed else readings.answers.read(entry.answer, place)
-            digest = _digest(cells, answer, seen, sources[row])
-            if digest in standing:
-                yield standing[digest].opening
-                continue
-            check_answer_count(count := count + 1, table.name)
-            yield Event(
-                "added",
-                number,
-                now,
-                item or None,
-                sources[row],
-                costs[row] or 0.0,
-                cells,
-                answer,
-                {"right": False} if sources[row] else None,
-                digest,
-            )
-            if failed:
-                yield Event("failed", number, now)
-            number += 1
-
-    def _standing(self, history: History) -> dict[str, Record]:
-        """The results in the ledger by their digests, since a log may list told ones too."""
-        records, seen = history.having("answered", "failed"), Counter[str]()
-        told = {self._digest(r, seen): r for r in records if r.opening.kind == "asked"}
-        added, seen = [r for r in records if r.opening.kind == "added"], Counter[str]()
-        # If inputs or outcomes have been renamed since, the digests in the ledger no longer fit.
-        is_whole = not any(r.opening.kind == "added" for r in history.having("undone"))
-        renamed = {self._digest(r, seen): r for r in added if is_whole}
-        return renamed | told | {r.opening.fingerprint or "": r for r in records}
-
-    def _digest(self, record: Record, seen: Counter[str]) -> str:
-        cells = {**self._declared, **(record.opening.inputs or {}), **(record.moved or {})}
-        answer, outcomes = record.answer, self._readings.answers.outcomes
-        if outcomes.is_named and not isinstance(answer, dict | None):
-            answer = {self._readings.answers.renamed.get("y", outcomes.names[0]): answer}
-        return _digest(cells, answer, seen, self.related_source(record))
-
-    def _related_sources(self, table: Table) -> list[str | None]:
-        """Each row's source, where a `source` column names one that is not right."""
-        column = None if "source" in map(key, self._space.readable) else table.find("source")
-        if column is None or self._sources.are_right.all():
-            return [None] * len(table)
-        names = [
-            text(cell) and matching(cell, self._sources.names, "source", table.place(row))
-            for row, cell in enumerate(table.cells[column])
-        ]
-        return [name if name and not self._sources[name].is_right else None for name in names]
-
-    def _id_column(self, table: Table) -> str | None:
-        if self._table is None:
-            return None
-        own = None if is_export(table) else self._table.pool.id  # an export's `id` is the query's
-        return (own and table.find(own)) or (
-            None if "item" in map(key, self._space.readable) else table.find("item")
-        )
-
-    def _subject(self, cells: dict[str, Any], item: str, place: str) -> tuple[dict[str, Any], str]:
-        """All of a row's inputs, filled in from the candidate that it names."""
-        row = self._table.pool.matcher.by_id(item, cells, place) if self._table and item else None
-        if self._table and row is not None:
-            item = self._table.pool.items[row]
-            cells = {**self._space.cells(self._table.space.rows[row]), **cells}
-        cells = cells | {name: own for name, own in self._declared.items() if name not in cells}
-        if missing := [name for name in self._space.names if name not in cells]:
-            start = f"the pool has no row {quoted(item)}, and " if item else ""
-            raise InputError(
-                f"{place}: {start}the inputs {listed(missing)} are blank. Fill them in."
-            )
-        return cells, "" if row is None else item
-
 
 def check_answer_count(count: int, place: str) -> None:
     if count > MAX_ANSWERS:
@@ -269,26 +149,3 @@ def input_columns(table: Table, names: Sequence[str]) -> dict[str, str]:
 
 def _has_result(entry: Entry) -> bool:
     return entry.answer is not FAILED and any(key(c) not in MISSING for c in entry.answer.values())
-
-
-def _refuse_asked(history: History, table: Table) -> None:
-    pending = {record.id for record in history.having("pending")}
-    ids = table.find("id")
-    if ids and table.find("source") and (open_ := pending & {*map(key, table.cells[ids])}):
-        raise InputError(
-            f"{table.name}: this is a sheet of the open queries {listed(sorted(open_))}. Use "
-            "`tell --file`, or `tell_sheet` in Python."
-        )
-
-
-def _digest(cells: dict[str, Any], answer: Any, seen: Counter[str], source: str | None) -> str:
-    """Replicates can agree exactly, so a row is known by how many like it have been `seen`."""
-    spelled = ascii([_rounded(cells), _rounded(answer), *filter(None, [source])])
-    seen[spelled] += 1
-    return hashlib.sha256(f"{spelled}{seen[spelled]}".encode()).hexdigest()[:16]
-
-
-def _rounded(value: Any) -> Any:
-    if isinstance(value, dict):
-        return sorted((name, _rounded(cell)) for name, cell in value.items())
-    return f"{value:.12g}" if isinstance(value, int | float) else value

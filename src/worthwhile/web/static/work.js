@@ -181,7 +181,12 @@ function undo() {
     const last = session.state.done.at(-1);
     if (!last) return;
     remember();
-    if (last.path !== "skip") for (const id of toldIn(last)) await persist("undo", { id });
+    try {
+      if (last.path !== "skip") for (const id of toldIn(last)) await persist("undo", { id });
+    } catch (error) {
+      if (error.status === 400) session.state.done.pop(); // so that the next undo reaches the one before
+      throw error;
+    }
     if (["tell", "plate"].includes(last.path)) count(-toldIn(last).length);
     open(session.state.done.pop());
     notice(last.path === "skip" ? "Here is the one that you skipped." : "That answer is taken back. Give it again.");

@@ -51,6 +51,11 @@ RATIO_SD = 0.5
 RELATED_NOISE, RELATED_NOISE_SD = 0.03, 1.2
 OFFSET_VARIANCE = 0.2**2
 
+# Each draw's atanh of those correlations is multiplied by its factor. A simulator often errs most
+# where the outcome is best, which agreement elsewhere does not show. These were chosen on simulated
+# hills whose simulator puts the top in the wrong place.
+CORRELATION_FACTORS = (0.5, 1, 0.5, 1, 0.5, 1, 0.5, 1)
+
 # The chance, before any right result, that the related sources say nothing at all of the truth.
 # Below the least chance, that gets none of the draws. The offsets are then all but unknown.
 UNRELATED_CHANCE, LEAST_UNRELATED_CHANCE = 0.25, 0.03

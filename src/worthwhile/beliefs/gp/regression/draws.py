@@ -15,6 +15,7 @@ from scipy.special import expit, logit, logsumexp
 
 from worthwhile.arrays import Flags, Floats, Ints, one_hot
 from worthwhile.beliefs.gp.regression.constants import (
+    CORRELATION_FACTORS,
     LEAST_UNRELATED_CHANCE,
     MOST_FITTED,
     UNRELATED_CHANCE,
@@ -53,6 +54,7 @@ def draws_for(results: Results, order: Ints, rng: np.random.Generator) -> tuple[
     is_unrelated[UNRELATED_FIRST[:count]] = True
     is_unrelated |= _strongest_correlations(draws, results.related) < WEAK_CORRELATION
     draws[is_unrelated, : alone.shape[1]] = alone[is_unrelated]
+    draws[:, alone.shape[1] :: 3] *= np.array(CORRELATION_FACTORS)[:, None]
     return draws, is_unrelated
 
 
