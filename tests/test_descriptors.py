@@ -117,3 +117,21 @@ def test_a_pools_bad_molecules_and_levels_are_refused(monkeypatch):
     monkeypatch.setitem(sys.modules, "rdkit", None)
     with pytest.raises(ww.WorthwhileError, match="needs the extra `chem`"):
         study(space={"name": {"table": MOLECULES}})
+
+
+def test_the_levels_are_in_the_inputs_column_wherever_that_is():
+    own = study(space={"ligand": {"table": LIGANDS[["angle", "ligand"]]}})
+    assert own.ask(force=True)[0].x["ligand"] in {*LIGANDS["ligand"]}
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "about 120"])
+def test_text_among_a_descriptors_numbers_is_refused(cell):
+    Path("ligands.csv").write_text(f"ligand,angle\nA,110\nB,{cell}\nC,130\nD,145\n")
+    with pytest.raises(ww.WorthwhileError, match=r"line 3.*is not a number"):
+        study(space={"ligand": {"table": "ligands.csv"}})
+
+
+def test_a_campaigns_other_levels_are_named():
+    belief = {"range": [0, 100], "start_from": pd.DataFrame({"ligand": ["A", "B."], "y": [1, 2]})}
+    own = ww.Study(space={"ligand": [*"AB"]}, belief=belief, sources={"lab": {"cost": 1}})
+    assert "has the ligand 'B.', which this study lacks" in own.status().warnings[0]

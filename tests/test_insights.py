@@ -132,3 +132,15 @@ def test_what_cannot_be_shown_says_why(payoff, call, message):
     study.add(pd.DataFrame({"x": [0.5], "y": [50]}))
     with pytest.raises(ww.WorthwhileError, match=message):
         call(study)
+
+
+def test_the_report_names_an_input_that_was_never_varied_and_a_lone_result(cli):
+    keys = (
+        STUDY_FILE.split("[[decision")[0] + '[decision]\npayoff = "yield"\n[sources.a]\ncost = 50'
+    )
+    Path("s.toml").write_text(keys.replace("{ low = 0, high = 1 }", "[0, 1, 2]"))
+    with ww.Study.open("s.toml") as own:
+        own.add(pd.DataFrame({"heat": [0, 1, 2], "stir": 1, "yield": [20, 91.5, 30], "waste": 3}))
+        assert own.importances().attrs["unvaried"] == ["stir"]
+    assert "No result has varied 'stir'" in cli("report", "s.toml").err
+    assert "tried once, and gave yield 91.5, waste 3." in Path("s-report.html").read_text()

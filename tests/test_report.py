@@ -17,6 +17,7 @@ from worthwhile.study import editing
 from worthwhile.study.progress import earlier_moments
 from worthwhile.study.study import engine_of
 from worthwhile.study.templates.placeholders import has_placeholders
+from worthwhile.study.wording import money
 
 EDITED = """\
 # Spring's loans.
@@ -135,7 +136,10 @@ def test_the_report_alone_says_what_was_spent_what_it_bought_and_what_to_do(cli,
     cli("report", study_file)
     text = " ".join(re.sub(r"<[^>]*>", " ", Path("loans-report.html").read_text()).split())
     for part in (
-        "Stop, and download the decisions",
+        "Stop, and export the decisions",
+        "worthwhile export loans.toml --out loans.model",
+        f"spend, likely {money(status.payoff_low - status.baseline_payoff - 96, '$')} to",
+        "Today's decisions for the table's rows:",
         "worthwhile decide loans.toml --out decisions.csv",
         f"Cost of mistakes before ${-status.baseline_payoff:,.0f}",
         f"Cost of mistakes now ${-status.expected_payoff:,.0f} "

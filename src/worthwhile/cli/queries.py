@@ -95,6 +95,8 @@ def ask(
         count = counted(len(queries), "row" if noun == "label" else noun)
         count += " in one batch" if queries[0].well and not pending else ""
         say(f"{count}, {_worth(value, unit, audit)} for {money(cost, unit)}.")
+        if 0 < value < cost and not (pending or force or audit):
+            say("They would not pay alone, but they start a longer run that is expected to.")
     if is_opening:
         say("These first labels show how far the outcome varies. Later ones will have a value.")
     elif len(queries) < n and is_drawn(opened) and not (pending or force):
@@ -104,7 +106,7 @@ def ask(
         say(
             f"More would not fit {limits}."
             if force or audit
-            else f"More would not pay, or not fit {limits}."
+            else f"More would not pay before these are in, or would not fit {limits}."
         )
     if others > 0 and not pending:
         say(f"Still pending from before: {others}. `ask --pending` lists them.")

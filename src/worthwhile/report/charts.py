@@ -78,7 +78,7 @@ def record_chart(record: TrackRecord) -> Figure:
     axes.fill_between(steps, (expected - spread).clip(0), expected + spread, **_band(0.2))
     axes.plot(steps, expected, color=BLUE, label="Expected")
     axes.plot(steps, record.found.cumsum(), color=ORANGE, label="Found")
-    axes.set(xlabel="Answers, in order", ylabel="Surprises so far")
+    axes.set(xlabel="Answers, in order", ylabel="Forecasts that missed")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     return _finished(figure, axes)
 

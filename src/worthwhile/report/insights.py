@@ -28,7 +28,9 @@ def importances(table: pd.DataFrame) -> Figure:
         places = np.arange(len(shown)) + (n + 0.5) * height - 0.4
         bars = axes.barh(places, shown[name], height, color=colour, label=label)
         axes.bar_label(bars, fmt="{:.0%}", padding=3, fontsize=8)
-    axes.set_yticks(range(len(shown)), [*map(short, shown["input"])])
+    unvaried = table.attrs.get("unvaried", ())
+    labels = [short(own) + "\n(never varied)" * (own in unvaried) for own in shown["input"]]
+    axes.set_yticks(range(len(shown)), labels)
     axes.set(title="Which inputs matter", xlabel="Share of the variation")
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.invert_yaxis()

@@ -13,6 +13,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from worthwhile.errors import WorthwhileError
+from worthwhile.io.cells import text
 from worthwhile.report import charts, insights
 from worthwhile.report.accounts import accounts
 from worthwhile.report.advice import PLACEHOLDERS, advice, end_use
@@ -30,7 +31,7 @@ from worthwhile.tasks.optimize.task import OptimizeTask
 
 _FOLDER = Path(__file__).with_name("templates")
 STYLE = _FOLDER / "style.css"
-MOST_NOTES = 200
+MOST_NOTES, MOST_ACTIONS = 200, 6
 
 
 def report(study: Study, name: str, content: str = "") -> str:
@@ -57,6 +58,7 @@ def _facts(study: Study, name: str, content: str, is_whole: bool) -> dict[str, A
         "warnings": [*status.warnings],
         "placeholders": PLACEHOLDERS if is_made_up and told.step != "prices" else None,
         "end_use": end_use(engine.settings),
+        "has_uses": status.kind == "label" and bool(engine.label_task("").settings.decision.uses),
         "money": partial(money, unit=status.unit),
         "exact": partial(exact_money, unit=status.unit),
         "counted": counted,
@@ -92,6 +94,10 @@ def _slow_facts(study: Study, status: Status) -> dict[str, Any]:
         facts["chart"] = (chart := charts.estimate_chart(status, moments, within)) and _image(chart)
     elif status.spent or facts["forecast"]:
         facts["chart"] = _image(charts.payoff_chart(status, moments, facts["forecast"]))
+    if status.kind == "label" and status.observations and not status.conclusion:
+        counts = study.decide()["action"].value_counts()
+        is_named = all(isinstance(own, str) for own in counts.index)
+        facts["actions"] = counts.to_dict() if is_named and len(counts) <= MOST_ACTIONS else None
     facts["insights"] = {}
     for what, draw in insights.DRAWN.items() if status.kind == "optimize" else ():
         with suppress(WorthwhileError):  # it has no results, one objective or one payoff
@@ -115,7 +121,17 @@ def _best_setting(study: Study) -> dict[str, Any]:
         if is_binary:
             said = f"passes {mean:.0%} of the time, give or take {sd:.0%}"
         outcomes.append((name if task.measured.is_named else "result", said))
-    return row | {"inputs": inputs, "outcomes": outcomes}
+    return row | {"inputs": inputs, "outcomes": outcomes, "only_run": _only_run(study, task, row)}
+
+
+def _only_run(study: Study, task: OptimizeTask, setting: dict[str, Any]) -> str:
+    """What the setting gave, if a right source has run it just once."""
+    results = task.trials.results(engine_of(study).history())
+    runs = results[(results[task.space.names] == [*map(setting.get, task.space.names)]).all(axis=1)]
+    if len(runs) != 1:
+        return ""
+    found = runs[task.outcomes].iloc[0].dropna().map(text)
+    return ", ".join(f"{n} {own}" if task.measured.is_named else own for n, own in found.items())
 
 
 def _notes(history: History) -> list[dict[str, Any]]:

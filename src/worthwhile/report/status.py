@@ -72,7 +72,7 @@ def _payoff_lines(status: Status) -> list[str]:
     return [
         f"Before           {money(status.baseline_payoff, unit)} with nothing bought, "
         "judging by what is known today",
-        f"Expected payoff  {money(status.expected_payoff, unit)} over the whole end use, "
+        f"Expected payoff  {money(status.expected_payoff, unit)} over all uses, "
         f"by the model's estimate (90% interval {low} to {high})",
         *([f"Net of spend     {net}"] if status.observations or status.spent else []),
         *([] if status.earned is None else [f"Earned so far    {money(status.earned, unit)}"]),

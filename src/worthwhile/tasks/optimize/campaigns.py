@@ -9,6 +9,7 @@ import numpy as np
 
 from worthwhile.core.belief import Observations
 from worthwhile.errors import InputError, listed
+from worthwhile.io.axes import Choice
 from worthwhile.io.tables import Table
 from worthwhile.tasks.base import FAILED
 from worthwhile.tasks.optimize.readings import Readings
@@ -62,5 +63,13 @@ def _campaign(name: str, table: Table, readings: Readings) -> Campaign:
         notes.append(
             f"{name} lacks {listed(lacking, 6)}, so its results are taken to be at {taken}."
         )
+    for axis, codes in zip(space.axes, settings.T, strict=False):
+        if isinstance(axis, Choice) and axis.name in inputs:
+            others = dict.fromkeys(axis.cell(own) for own in codes if own >= len(axis.levels))
+            if others and len(axis.levels) > 1:
+                notes.append(
+                    f"{name} has the {axis.name} {listed(others, 6)}, which this study lacks. If "
+                    "that is another spelling of one of its levels, correct it."
+                )
     results = Observations(settings, y.T, sources=[name] * len(rows), censored=censored.T)
     return Campaign(name, results, tuple(notes))

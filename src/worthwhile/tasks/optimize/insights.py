@@ -5,6 +5,7 @@ Each answer is a table whose `attrs` say what it is, so that it can be plotted.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from operator import itemgetter
 from typing import Any
 
@@ -18,7 +19,7 @@ from worthwhile.acquisition.experiments.sensitivity import total_effects
 from worthwhile.acquisition.experiments.state import ExperimentState
 from worthwhile.arrays import Floats
 from worthwhile.decisions.adoption import Adoption
-from worthwhile.errors import InputError, WorthwhileError, listed, quoted
+from worthwhile.errors import InputError, WorthwhileError, listed, quoted, warn
 from worthwhile.io.expressions import Expression
 from worthwhile.tasks.optimize.answers import matching
 from worthwhile.tasks.optimize.payoff import PayoffPosterior
@@ -29,7 +30,7 @@ ONE_WAY = 0.95  # of the changes in an objective must move the payoff the same w
 @dataclass(frozen=True)
 class Insights:
     """`judged` gives `decide`'s rows for some settings under a posterior. `best` is the setting to
-    adopt, and money is in this `unit`.
+    adopt, and money is in this `unit`. `seen` has the settings of all results, earlier ones too.
     """
 
     state: ExperimentState
@@ -38,6 +39,7 @@ class Insights:
     best: Floats
     unit: str
     rng: np.random.Generator
+    seen: Floats
 
     def importances(self) -> pd.DataFrame:
         """See `Study.importances`."""
@@ -51,7 +53,12 @@ class Insights:
         shares = effects / np.maximum(effects.sum(axis=1, keepdims=True), 1e-300)
         names = ["importance", *(f"{name}_importance" for name in outcomes)]
         table = pd.DataFrame({"input": space.names, **dict(zip(names, shares, strict=True))})
-        return self._marked(table.sort_values(names, ascending=False), "importances")
+        is_same = (self.seen == self.seen[:1]).all(axis=0)
+        unvaried = [*compress(space.names, is_same[: len(space.names)] & (shares[0] > 0))]
+        if unvaried:
+            warn(f"No result has varied {listed(unvaried)}, so that importance is only a guess.")
+        table = table.sort_values(names, ascending=False)
+        return self._marked(table, "importances", unvaried=unvaried)
 
     def front(self, maximize: Sequence[str], minimize: Sequence[str]) -> pd.DataFrame:
         """See `Study.front`."""

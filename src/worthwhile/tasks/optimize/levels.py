@@ -9,7 +9,7 @@ import pandas as pd
 from worthwhile.arrays import Floats, one_hot
 from worthwhile.errors import InputError, listed, quoted, suggestion, warn
 from worthwhile.io.axes import Choice
-from worthwhile.io.cells import MISSING, key, level_keys, text
+from worthwhile.io.cells import MISSING, is_number, key, level_keys, text
 from worthwhile.io.columns import Conventions, type_columns
 from worthwhile.io.descriptors import Descriptors
 from worthwhile.io.molecules import molecular_descriptors
@@ -29,10 +29,11 @@ def described(
     """
     keys, place = checked(Levels, entry, origin, f"space.{name}"), f"{origin}: space.{name}"
     table = as_table(keys.table, f"the table of {quoted(name)}", keys.layout)
-    listed_levels = _levels(table, place)
+    first = table.find(name) or table.cells.columns[0]
+    listed_levels = _levels(table, first, place)
     rows = [_row_of(level, listed_levels, table, name) for level in levels] or range(len(table))
     ignored = [table.column(own, f"named by space.{name}.ignore") for own in keys.ignore]
-    first, *rest = table.cells.columns
+    rest = [own for own in table.cells if own != first]
     columns = [own for own in [first] * (key(first) == "smiles") + rest if own not in ignored]
     if not columns:
         raise InputError(
@@ -54,10 +55,10 @@ def of_molecules(smiles: Sequence[str], place: Callable[[int], str]) -> Descript
     return Descriptors.of(properties, [fingerprints])
 
 
-def _levels(table: Table, place: str) -> Choice:
+def _levels(table: Table, column: str, place: str) -> Choice:
     if not 1 <= len(table) <= MAX_LEVELS:
         raise InputError(f"{place} lists {len(table):,} levels, and takes 1 to {MAX_LEVELS:,}.")
-    names = [*map(text, table.cells.iloc[:, 0])]
+    names = [*map(text, table.cells[column])]
     is_bad = pd.Series(level_keys(names)).duplicated().to_numpy() | (np.array(names) == "")
     if is_bad.any():
         row = int(is_bad.argmax())
@@ -87,6 +88,7 @@ def _descriptors(
     numeric = [own for own, kind in typed.kinds.items() if kind == "number"]
     numbers, others = [values[numeric].to_numpy(dtype=float)], list[Floats]()
     for column in (own for own in typed.kinds if own not in numeric):
+        _refuse_stray_text(table, rows, column)
         codes, groups = pd.factorize(values[column].map(key))
         if len(groups) < min(len(rows), MOST_GROUPS):  # other names and codes say nothing
             others.append(one_hot(codes, len(groups)))
@@ -98,3 +100,13 @@ def _descriptors(
         numbers.append(properties)
         others.append(fingerprints)
     return Descriptors.of(np.hstack(numbers), others)
+
+
+def _refuse_stray_text(table: Table, rows: list[int], column: str) -> None:
+    """A column that is mostly numbers would otherwise be read as names, and say nothing."""
+    words = [row for row in rows if not is_number(table.cells[column].iat[row])]
+    if 0 < 2 * len(words) < len(rows):
+        raise InputError(
+            f"{table.place(words[0], column)}: {quoted(table.cells[column].iat[words[0]])} is not "
+            "a number, as most of its column is. Correct it, or `ignore` the column."
+        )

@@ -198,7 +198,11 @@ class OptimizeState:
         if not (self.size or self._task.campaigns):
             raise WorthwhileError("There is no result yet, so there is nothing to show.")
         unit = self._task.settings.unit
-        return Insights(self._state, self._posterior, self._judged, self._best(), unit, self._rng())
+        earlier = (own.results.x for own in self._task.campaigns)
+        seen = np.vstack([self._pooled.answered, *earlier])
+        return Insights(
+            self._state, self._posterior, self._judged, self._best(), unit, self._rng(), seen
+        )
 
     def listing(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         return self._task.trials.listing(self._history)
