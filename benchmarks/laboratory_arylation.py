@@ -27,7 +27,7 @@ from laboratory_tasks import (
 )
 from tasks import in_parallel
 
-PEER_SEEDS = {"plates": 20, "smiles": 30, "related": 6}
+PEER_SEEDS = {"plates": 10, "smiles": 30, "related": 4}
 RANDOM_PLATES = 8
 WORK = {  # each kind's name, and what it is compared with
     "plates": ("Plates", ["Plates, at random", "Plates, BayBE"]),
