@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 from support import make_bench
 
+import worthwhile as ww
 from worthwhile.acquisition.experiments.failures import SuccessModel
 from worthwhile.tasks.optimize.box import box
 from worthwhile.tasks.optimize.costs import CostCorrection
@@ -190,3 +191,12 @@ def test_every_kind_of_belief_reports_an_interval_a_baseline_and_a_limit(keys):
     assert found.payoff_low <= found.expected_payoff <= found.payoff_high
     assert found.baseline_payoff <= found.expected_payoff
     assert study.ask(force=True)[0].value <= limit < 5 * 4000
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_with_nothing_to_choose_by_the_baseline_is_the_mean_over_settings(seed):
+    study = ww.Study(
+        space={"x": (0, 1)}, belief={"range": [0, 100]}, sources={"a": {"cost": 1}}, seed=seed
+    )
+    study.add(pd.DataFrame({"x": (x := np.linspace(0, 1, 11)), "y": 100 * x**2}))
+    assert study.status().baseline_payoff == pytest.approx(100 / 3, abs=8)

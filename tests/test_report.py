@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import BENCH_FILE, STUDY_FILE, edit, label, loans, make_study
+from support import BENCH_FILE, STUDY_FILE, edit, label, loans, make_bench, make_study
 
 import worthwhile as ww
 from worthwhile.report import page
 from worthwhile.report.accounts import accounts
+from worthwhile.report.advice import advice
 from worthwhile.study import editing
 from worthwhile.study.progress import earlier_moments
 from worthwhile.study.study import engine_of
@@ -180,3 +181,10 @@ def test_an_estimates_report_shows_its_interval_closing():
     assert text.startswith("Stop, and use this estimate")
     assert "The interval closes" in text
     assert "Payoff" not in text
+
+
+def test_a_study_whose_answers_were_free_is_past_its_start():
+    study = make_bench(0)
+    assert advice(study.status(), "experiment").title.startswith("Start")
+    study.tell(study.ask()[0].id, 50)
+    assert advice(study.status(), "experiment").title == "Keep going"

@@ -24,7 +24,9 @@ class Advice:
 
 def advice(status: Status, noun: str, has_placeholders: bool = False) -> Advice:
     """A `noun` is what one query is called."""
-    is_fresh = not (status.spent or status.pending)
+    is_fresh = not (
+        status.spent or status.pending or any(s.answers for s in status.sources.values())
+    )
     worth = "worth buying" if has_payoff(status) and status.earned is None else "needed"
     if has_placeholders and is_fresh:
         return Advice(
@@ -52,7 +54,7 @@ def _at_the_stop(status: Status) -> str:
         )
     if status.conclusion:
         action = status.conclusion.get("action")
-        return f"Stop, and take {action}" if action else "Stop, and use this estimate"
+        return f"Stop, and choose “{action}”" if action else "Stop, and use this estimate"
     return f"Stop, and download the {'corpus' if status.kind == 'annotate' else 'decisions'}"
 
 

@@ -13,7 +13,6 @@ import jinja2
 from matplotlib.figure import Figure
 
 from worthwhile.errors import WorthwhileError
-from worthwhile.io.cells import text
 from worthwhile.report import charts, insights
 from worthwhile.report.accounts import accounts
 from worthwhile.report.advice import PLACEHOLDERS, advice, end_use
@@ -130,7 +129,8 @@ def _only_run(study: Study, task: OptimizeTask, setting: dict[str, Any]) -> str:
     runs = results[(results[task.space.names] == [*map(setting.get, task.space.names)]).all(axis=1)]
     if len(runs) != 1:
         return ""
-    found = runs[task.outcomes].iloc[0].dropna().map(text)
+    found = runs[task.outcomes].iloc[0].dropna()
+    found = found.map(lambda own: own if isinstance(own, str) else f"{own:.6g}")
     return ", ".join(f"{n} {own}" if task.measured.is_named else own for n, own in found.items())
 
 

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 LEAST_PRICE = 0.01  # of the dearest source's: sources are compared as if none cost less
 UNSCALED = "The scale of the outcome is not known yet."
+GUESSES = 64  # settings over which the payoff with nothing bought is averaged
 
 
 class OptimizeState:
@@ -134,9 +135,9 @@ class OptimizeState:
         if payoff > floor:
             low, high = state.estimator.quantiles(setting[None], INTERVAL)[:, 0].tolist()
         if not np.isfinite(floor):
-            guess = state.estimator.forecast(self._first_guess()[None], False, self._rng())
+            guess = state.estimator.forecast(self._first_guesses(), False, self._rng())
             # It can be ahead of today's choice only by being a setting that would fail.
-            baseline = min(float(guess.expected[0]), payoff)
+            baseline = min(float(guess.expected.mean()), payoff)
         diagnostics = self._posterior.diagnostics
         return Summary(
             self.size,
@@ -252,10 +253,13 @@ class OptimizeState:
     def _posterior(self) -> PayoffPosterior:
         return self._task.posterior(self._trials)
 
-    def _first_guess(self) -> Floats:
-        """The setting that would have been adopted with no results."""
+    def _first_guesses(self) -> Floats:
+        """The setting that would have been adopted with no results, and some that tied with it."""
         state = self._state_of(self._task.uninformed, self._trials.emptied())
-        return best_setting(state, self._rng(answers=0))[0]
+        rng = self._rng(answers=0)
+        settings = np.vstack([best_setting(state, rng)[0], state.space.sample(GUESSES, rng)])
+        expected = state.estimator.expected(settings).mean(axis=0)
+        return settings[np.isclose(expected, expected[0], rtol=1e-9, atol=0)]
 
     @cached_property
     def _state(self) -> ExperimentState:

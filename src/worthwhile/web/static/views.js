@@ -86,7 +86,7 @@ function optimize(entry, form, send) {
   const choicesOf = (name) => [form.levels[name], form.fields[name]].find((own) => own?.length);
   const lists = [...setting, ...results].flatMap(([name, own], n) => (choicesOf(name) ? [offering(choicesOf(name), [own], `choices-${n}`)] : []));
   const names = Object.entries(x).filter(([name]) => !form.inputs.includes(name)).map(([name, cell]) => [name, shown(cell)]);
-  const rows = setting.map(([name, own]) => [name, own, element("span", { className: "quiet" }, hint(form, name))]);
+  const rows = setting.map(([name, own]) => [name, own, element("span", { className: "quiet range" }, hint(form, name))]);
   const help = `For a value below a detection limit, write as in <0.5.${results.length > 1 ? " Leave out what was not measured." : ""}`;
   return {
     subject: [values([...names, ...rows]), element("p", { className: "quiet" }, "If a value had to differ, change it here."), ...lists],
