@@ -9,6 +9,8 @@ BayBE 0.15 runs with its defaults: with a batch constraint for plates, substance
 SMILES, and a task parameter for the campaign. It and the random plates adopt their best result, and
 are granted the number of plates or runs that proved best. BayBE is slow, so it has fewer seeds. A
 ratio is of the means, on the seeds that both have.
+
+This table is not held out: other seeds of it shaped the warp and the doubt of earlier campaigns.
 """
 
 from pathlib import Path

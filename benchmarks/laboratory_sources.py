@@ -4,6 +4,8 @@ The total is the adopted row's shortfall from the table's best, plus the spend, 
 stop, in hundredths of the outcome's range. An accurate result costs 1, and a cheap one 0.065 for
 COFs and 0.1 for FreeSolv, which is read by its SMILES. The cheap source takes batches of up to 8.
 Shuffled, its results are in random order. A ratio is of the means, to the accurate source alone.
+
+COFs shaped the constants for doubting a source, with other seeds. FreeSolv shaped none.
 """
 
 from experiment_tasks import arguments
