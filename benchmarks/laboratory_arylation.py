@@ -30,7 +30,7 @@ from laboratory_tasks import (
 from tasks import in_parallel
 
 PEER_SEEDS = {"plates": 10, "smiles": 30, "related": 4}
-RANDOM_PLATES = 8
+RANDOM_PLATES, FIRST = 8, 30
 WORK = {  # each kind's name, and what it is compared with
     "plates": ("Plates", ["Plates, at random", "Plates, BayBE"]),
     "categories": ("Plain categories", []),
@@ -64,6 +64,7 @@ def in_hindsight(folder: Path, work: str, runs: list[list[float]]) -> list[Endin
 
 def main() -> None:
     parser = arguments(__doc__)
+    parser.set_defaults(seeds=100)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep BayBE's results")
     options = parser.parse_args()
     folder, seeds = options.tables, range(options.first_seed, options.first_seed + options.seeds)
@@ -82,10 +83,11 @@ def main() -> None:
     print(f"| | Seeds | {ENDING_COLUMNS} | Rounds |\n" + "| --- " * 7 + "|")
     for name, endings in sorted(found.items()):
         print(f"| {name} | {len(endings)} | {cells(endings)} |")
-    print("\n| Worthwhile | Against | Ratio |\n" + "| --- " * 3 + "|")
+    print(f"\n| Worthwhile | Against | Ratio | On the first {FIRST} seeds |\n" + "| --- " * 4 + "|")
     for name, others in WORK.values():
         for other in others:
-            print(f"| {name} | {other} | {ratio(found[name], found[other])} |")
+            ratios = (ratio(own, found[other]) for own in (found[name], found[name][:FIRST]))
+            print(f"| {name} | {other} | {' | '.join(ratios)} |")
 
 
 if __name__ == "__main__":
