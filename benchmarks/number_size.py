@@ -29,7 +29,7 @@ def exact_variances(model: BCMACRegressor, x: np.ndarray, test: np.ndarray) -> n
     fit, scale = belief._model.fits[0], belief._model.scale
     design, rows = (fit.layout.design(belief.encode(model._rows(own))) for own in (x, test))
     precision = design.T @ design / fit.posterior.noise**2
-    precision = (precision + sparse.diags_array(fit.posterior.spreads**-2)).tocsr()
+    precision = (precision + sparse.diags_array(fit.posterior._prior_sds**-2)).tocsr()
     return scale**2 * np.array([row @ cg(precision, row, rtol=1e-6)[0] for row in rows.toarray()])
 
 
