@@ -11,6 +11,8 @@ from support import TRUTH, edit, label, loans
 
 import worthwhile as ww
 from worthwhile.study.editing import fields
+from worthwhile.study.study import engine_of
+from worthwhile.web.service import Service
 
 
 def test_from_placeholders_to_a_link_and_the_stop(serve, visit, cli):
@@ -120,6 +122,25 @@ def test_edits_are_taken_up_while_serving_and_a_broken_one_loses_nothing(serve, 
     owner.get("prices")
     assert "started again" in owner.get("changes").json()["problem"]
     assert owner.get("status").json()["observations"] == 1
+
+
+def test_a_source_cannot_undo_a_correction_that_lands_while_it_asks(study_file, request):
+    service, other = Service(study_file), Service(study_file)
+    for own in (service, other):
+        request.addfinalizer(own.study.close)
+    (query,) = service.study.ask(force=True)
+    service.study.tell(query.id, "good")
+    ledger = engine_of(service.study).ledger
+    write = ledger.write
+
+    def corrected_first(propose):
+        other.correct(query.id, "bad")
+        return write(propose)
+
+    ledger.write = corrected_first
+    with pytest.raises(ww.WorthwhileError, match="owner has corrected"):
+        service.undo("analyst", query.id)
+    assert [*other.study.answers()["answer"]] == ["bad"]
 
 
 def test_only_the_owner_manages_the_study(serve, study_file):

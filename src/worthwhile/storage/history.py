@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from worthwhile.errors import WorthwhileError, quoted
-from worthwhile.io.cells import key
 
 Kind = Literal[
     "asked", "told", "added", "cancelled", "expired", "failed", "undone", "audited", "noted"
@@ -89,19 +88,6 @@ class Record:
         """A query that was given no value, unless it was drawn, came before the scale was known."""
         note = self.opening.forecast or {}
         return bool(note.get("value") or note.get("drawn"))
-
-    def agrees(self, answer: Any) -> bool:
-        """Whether this answer and its own both name their outcomes, and differ on none."""
-        if not (isinstance(answer, dict) and isinstance(self.answer, dict)):
-            return False
-        mine, other = measured(self.answer), measured(answer)
-        return all(key(mine[name]) == key(other[name]) for name in {*mine} & {*other})
-
-    def completion(self, answer: dict[str, Any], now: float, cost: float = 0.0) -> list[Event]:
-        """The event that adds the outcomes that only this `answer` has, if there are any."""
-        whole = {**self.answer, **answer, **measured(self.answer)}
-        told = Event("told", self.opening.query, now, cost=cost, inputs=self.moved, answer=whole)
-        return [told] if len(measured(whole)) > len(measured(self.answer)) else []
 
     def corrections(self, tags: Sequence[str]) -> int:
         """How many of a sentence's `tags` differ from those offered with it."""

@@ -25,7 +25,7 @@ from worthwhile.study.campaigns import with_campaigns
 from worthwhile.study.file import read_study_file
 from worthwhile.study.orphans import lost_ledger
 from worthwhile.tasks.asking import Request
-from worthwhile.tasks.base import TaskState
+from worthwhile.tasks.base import Addition, TaskState
 from worthwhile.tasks.kinds import assemble, kind_of
 
 if TYPE_CHECKING:
@@ -123,6 +123,18 @@ class Engine:
 
         with self.locked() as ledger:
             return [own for own in ledger.write(propose) if own.kind in ("told", "failed")]
+
+    def add(self, frame: Any, cost: float | None) -> list[str]:
+        """Record all of a table's new answers or none. Returns the id of each row's query."""
+        rows: list[Addition] = []
+
+        def propose(history: History) -> list[Event]:
+            rows[:] = self.task.add(history, frame, cost, time.time())
+            return [event for row in rows for event in row.events]
+
+        with self.locked() as ledger:
+            ledger.write(propose)
+            return [ledger.latest.records[row.query].id for row in rows]
 
     def apply(self, rule: Callable[[Record, float], list[Event]], ids: Sequence[str]) -> None:
         """Record what a rule, such as `rules.undoing`, makes of each of these queries."""

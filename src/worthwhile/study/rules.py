@@ -8,6 +8,7 @@ from worthwhile.errors import WorthwhileError, quoted
 from worthwhile.io.cells import key
 from worthwhile.storage.history import Event, History, Record
 from worthwhile.tasks.base import FAILED, Entry, Task
+from worthwhile.tasks.optimize.completion import agrees, completion
 from worthwhile.tasks.settings import SourceKeys
 
 MAX_NOTES = 20  # on one query
@@ -62,9 +63,9 @@ def _telling(record: Record, task: Task, reply: Reply, prefix: str, now: float) 
         note = None if stated is None else {"confidence": stated}
         return [replace(told, seconds=reply.entry.seconds, forecast=note)]
     # An outcome that was measured later completes the answer.
-    if len(task.answer_columns) > 1 and record.agrees(entry.answer) and moved == record.moved:
+    if len(task.answer_columns) > 1 and agrees(record, entry.answer) and moved == record.moved:
         cost = 0.0 if reply.cost is None else _charge(record, reply.cost)
-        return record.completion(entry.answer, now, cost)
+        return completion(record, entry.answer, now, cost)
     if key(record.answer) != key(entry.answer) or (moved and moved != record.moved):
         where = " at other inputs" if key(record.answer) == key(entry.answer) else ""
         raise WorthwhileError(
@@ -139,6 +140,13 @@ def undoing(record: Record, now: float) -> list[Event]:
         mend = " To withdraw it, use `cancel`." if record.state == "pending" else ""
         raise WorthwhileError(f"{record.id} has no answer to undo: it is {record.state}.{mend}")
     return [Event("undone", record.opening.query, now)]
+
+
+def undoing_by_source(record: Record, now: float) -> list[Event]:
+    """A source can take back its own answer, unless the owner has corrected it."""
+    if record.is_corrected:
+        raise WorthwhileError(f"The owner has corrected {record.id}, so it cannot be undone here.")
+    return undoing(record, now)
 
 
 def correction(history: History, task: Task, reply: Reply, now: float) -> list[Event]:

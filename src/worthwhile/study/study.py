@@ -3,7 +3,6 @@
 import importlib
 import math
 import os
-import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,21 +11,18 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import pandas as pd
 
 from worthwhile.core.forecast import Forecast
-from worthwhile.core.planner import Planner
 from worthwhile.core.source import Query
 from worthwhile.errors import InputError, WorthwhileError
-from worthwhile.io.numbers import is_finite
-from worthwhile.io.sheets import ENDINGS
-from worthwhile.storage import archive, transfer
-from worthwhile.storage.history import Event, History, Record
-from worthwhile.study import parts, rules
+from worthwhile.storage import transfer
+from worthwhile.storage.history import Event, Record
+from worthwhile.study import exporting, parts, rules
 from worthwhile.study.arguments import amount_of, confidence_of, count_of, inputs_of
-from worthwhile.study.calibration import track_record
 from worthwhile.study.engine import Engine
 from worthwhile.study.file import parse_study_file, read_study_file
-from worthwhile.study.results import Offer, Status, Told, abilities
-from worthwhile.study.sheets.answers import answer_table, write_answers
-from worthwhile.study.wording import summary_html, verdict
+from worthwhile.study.results import Offer, Status, Told
+from worthwhile.study.sheets.answers import answer_table
+from worthwhile.study.status import forecast_of, status_of
+from worthwhile.study.wording import summary_html
 from worthwhile.tasks.asking import Request
 from worthwhile.tasks.base import FAILED, Entry
 
@@ -188,16 +184,7 @@ class Study:
         column, an `item` column, or all of the inputs. Such a row need not be in the pool.
         Where outcomes are named, it has a column for each in place of `answer`.
         """
-        price, events = amount_of(cost), list[Event]()
-
-        def propose(history: History) -> list[Event]:
-            events[:] = self._engine.task.add(history, frame, price, time.time())
-            new = (e for e in events if e.query not in history.records or e.kind == "told")
-            return list({(e.query, e.kind): e for e in new}.values())
-
-        with self._engine.locked() as ledger:
-            ledger.write(propose)
-        return [Record(event, "answered").id for event in events if event.kind != "failed"]
+        return self._engine.add(frame, amount_of(cost))
 
     def cancel(self, id: str, *more: str) -> None:
         """Withdraw pending queries. Their money is released and their rows can be offered again."""
@@ -233,54 +220,13 @@ class Study:
 
     def status(self) -> Status:
         """The verdict and its reason, the money, and what an audit has shown."""
-        history, settings = self._engine.history(), self._engine.settings
-        with self._engine.state(history) as state:
-            check, found = Planner(state.problem(None)).check(), state.summary()
-        pending = len(history.having("pending"))
-        accuracies = {name: own[0] for name, own in found.abilities.items()}
-        return Status(
-            *verdict(
-                check, pending, self._engine.task.noun, settings.unit, found.earned is not None
-            ),
-            observations=found.observations,
-            pending=pending,
-            spent=history.spent,
-            expected_payoff=found.expected_payoff,
-            reserved=history.reserved,
-            budget=settings.budget,
-            unit=settings.unit,
-            audit=found.audit,
-            warnings=(
-                *self._engine.notes,
-                *found.warnings,
-                *track_record(history, accuracies).warnings(),
-            ),
-            kind=settings.kind,
-            setting=found.setting,
-            classes=found.classes,
-            earned=found.earned,
-            accuracy=found.accuracy,
-            payoff_low=found.payoff_low,
-            payoff_high=found.payoff_high,
-            baseline_payoff=found.baseline_payoff,
-            conclusion=found.conclusion,
-            sources=abilities(settings.sources, history, found),
-        )
+        return status_of(self._engine)
 
     def forecast(self, payoff: float | None = None) -> Forecast:
         """How many more queries and how much money it will take to reach the stop, or this
         expected `payoff` for the whole end use, and what they will gain, by simulation.
         """
-        if not (payoff is None or is_finite(payoff)):
-            raise InputError(f"The payoff to reach must be a finite number, not {payoff!r}.")
-        with self._engine.state() as state:
-            if (found := state.summary()).no_forecast:
-                raise WorthwhileError(found.no_forecast)
-            today = found.expected_payoff
-            futures = Planner(state.problem(None)).futures(
-                0.0 if payoff is None else payoff - today
-            )
-        return futures.forecast(today, payoff, self.unit, self._engine.task.noun)
+        return forecast_of(self._engine, payoff)
 
     def decide(self, frame: Any = None, *, client: Any = None) -> pd.DataFrame:
         """An `action`, its `expected_payoff` and `p_<outcome>`, or `mean` and `sd`, for each row.
@@ -316,27 +262,7 @@ class Study:
         To a .conllu file, write an annotate study's corpus, or another `corpus`, with the best tags
         and perhaps their `probabilities`. With `keep_tags`, annotators are never overruled.
         """
-        path, is_edition = Path(path), corpus is not None or probabilities or keep_tags
-        if path.suffix.lower() == archive.ENDING:
-            if is_edition or inputs:
-                raise InputError(f"{path}: a model is exported with no other options.")
-            return self.model().save(path)
-        with self._engine.locked() as ledger:
-            if transfer.is_export(path) and not is_edition:
-                return transfer.write(path, ledger.events(), self.kind)
-            if path.suffix.lower() in ENDINGS and not is_edition:
-                return write_answers(path, self.answers(inputs=inputs))
-            if self.kind != "annotate":
-                raise InputError(
-                    f"{path}: name a .csv, .tsv or .xlsx file for the answers, or a .jsonl file "
-                    "for the ledger, or a .model file for a label study's model. CoNLL-U and its "
-                    "options are for annotate studies."
-                )
-            from worthwhile.study.sheets.editions import write_edition
-
-            write_edition(
-                path, ledger.read(), cast(Any, self._engine.task), corpus, probabilities, keep_tags
-            )
+        exporting.export(self._engine, Path(path), corpus, probabilities, keep_tags, inputs)
 
     def import_ledger(self, path: str | os.PathLike[str]) -> int:
         """Take in an exported ledger, of which this one must be the start or the whole. Returns how
@@ -351,12 +277,7 @@ class Study:
 
     def model(self) -> "Model":
         """A label study's belief and decision as they are now, to decide new rows anywhere."""
-        from worthwhile.models.contents import Contents
-        from worthwhile.study.model import Model
-
-        self._engine.row_task("model")
-        with self._engine.state_of("label", "model", is_bulk=True) as state:
-            return Model(Contents.of(state))
+        return exporting.model_of(self._engine)
 
     def suspects(self) -> pd.DataFrame:
         """A label study's answers, `known` ones too, by what checking each again is worth.

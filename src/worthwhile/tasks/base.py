@@ -35,6 +35,16 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Addition:
+    """One answered row of an added table: the number of its `query`, and the `events` that record
+    it. A row that repeats an answer has that answer's query, and no events.
+    """
+
+    query: int
+    events: tuple[Event, ...] = ()
+
+
+@dataclass(frozen=True)
 class Audit:
     """What decisions on `rows` randomly drawn rows really paid.
 
@@ -138,8 +148,8 @@ class Task(Protocol):
         """A stored event, with the names that outcomes and inputs have today."""
         ...
 
-    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
-        """An "added" event for each row of `frame`. One already in the history keeps its query."""
+    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Addition]:
+        """What each answered row of `frame` adds to the history, at `cost` each if given."""
         ...
 
     def entry(self, record: Record, typed: Entry, place: str) -> Entry:

@@ -212,9 +212,9 @@ class Service:
         self.study.fail(id_, at=at)
 
     def undo(self, holder: str | None, id_: str) -> None:
-        if self._own(holder, id_).is_corrected and holder is not None:
-            raise WorthwhileError(f"The owner has corrected {id_}, so it cannot be undone here.")
-        self.study.undo(id_)
+        self._own(holder, id_)
+        rule = rules.undoing if holder is None else rules.undoing_by_source
+        engine_of(self.study).apply(rule, [id_])
 
     def picture(self, holder: str | None, id_: str, column: str) -> Path | None:
         """The file that the pool names in this column, for a query of the holder's own."""

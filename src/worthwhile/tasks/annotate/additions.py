@@ -14,6 +14,7 @@ from worthwhile.io.spellings import is_same_cell
 from worthwhile.io.tables import as_table
 from worthwhile.storage.history import Event, History, Record
 from worthwhile.tasks.annotate.corpus import CorpusPool, corpora_of
+from worthwhile.tasks.base import Addition
 from worthwhile.tasks.matching.exports import check_numbered_export
 
 
@@ -25,8 +26,8 @@ def additions(
     given: Any,
     cost: float | None,
     now: float,
-) -> Iterator[Event]:
-    """An "added" event for each, or the event that it repeats. One with no source is right.
+) -> Iterator[Addition]:
+    """An "added" event for each, or the query that it repeats. One with no source is right.
 
     `located` are the answered and pending records, each after its sentence's row.
     """
@@ -46,6 +47,8 @@ def additions(
             inputs = {"words": words, "layer": pool.layer}
             event = Event("added", number, now, item, source, cost or 0.0, inputs, tags)
             standing[subject], number = (event, tags), number + 1
+            yield Addition(event.query, (event,))
+            continue
         event, answer = standing[subject]
         if answer is None:
             raise WorthwhileError(
@@ -56,20 +59,20 @@ def additions(
                 f"{place}: this sentence already has other tags, as q{event.query}. To change "
                 "them, `undo` that first."
             )
-        yield event
+        yield Addition(event.query)
 
 
-Added = Iterator[tuple[str, int | None, list[str], str, list[str]]]
+Sentences = Iterator[tuple[str, int | None, list[str], str, list[str]]]
 
 
-def _read(pool: CorpusPool, given: Any) -> Added:
+def _read(pool: CorpusPool, given: Any) -> Sentences:
     is_file = isinstance(given, str | os.PathLike)
     if is_file and not str(given).lower().removesuffix(".gz").endswith(ENDINGS):
         return _of_table(pool, given)
     return _of_table(pool, given) if isinstance(given, pd.DataFrame) else _of_corpora(pool, given)
 
 
-def _of_corpora(pool: CorpusPool, given: Any) -> Added:
+def _of_corpora(pool: CorpusPool, given: Any) -> Sentences:
     """Equal sentences with no id are about different rows, unless different people tagged them."""
     every = (
         own
@@ -85,7 +88,7 @@ def _of_corpora(pool: CorpusPool, given: Any) -> Added:
         yield own.place(), row, own.words, own.notes.get("source", ""), pool.tags_of(own)
 
 
-def _of_table(pool: CorpusPool, given: Any) -> Added:
+def _of_table(pool: CorpusPool, given: Any) -> Sentences:
     table = as_table(given, "the added table")
     items, answers = (
         table.column("item", "the sentences' ids"),

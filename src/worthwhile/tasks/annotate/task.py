@@ -19,7 +19,7 @@ from worthwhile.tasks.annotate.pay import Pay
 from worthwhile.tasks.annotate.settings import AnnotateSettings
 from worthwhile.tasks.annotate.slips import new_slips, part_counts
 from worthwhile.tasks.annotate.state import AnnotateState
-from worthwhile.tasks.base import FAILED, NOUNS, Entry
+from worthwhile.tasks.base import FAILED, NOUNS, Addition, Entry
 
 
 class AnnotateTask:
@@ -53,7 +53,7 @@ class AnnotateTask:
             event = replace(event, inputs={**event.inputs, "tags": tags})
         return event
 
-    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
+    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Addition]:
         located = self.located(history.having("answered", "pending"))
         return [*additions(self.pool, self.sources, history, located, frame, cost, now)]
 

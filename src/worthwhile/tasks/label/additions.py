@@ -14,6 +14,7 @@ from worthwhile.io.columns import type_columns
 from worthwhile.io.tables import Table
 from worthwhile.sources.prices import Sources
 from worthwhile.storage.history import Event, History, Record
+from worthwhile.tasks.base import Addition
 from worthwhile.tasks.confidences import confidence_column, read_confidences
 from worthwhile.tasks.consensus import HEADINGS
 from worthwhile.tasks.label.labels import LabelReader
@@ -32,8 +33,8 @@ def additions(
     cost: float | None,
     now: float,
     declared: Sources,
-) -> Iterator[Event]:
-    """An "added" event for each answered row of `frame`, or the event that it repeats.
+) -> Iterator[Addition]:
+    """An "added" event for each answered row of `frame`, or the query that it repeats.
 
     If one of the `declared` sources can be wrong, a column can say whose vote each answer is.
     """
@@ -93,12 +94,13 @@ def additions(
                 f"{place}: the pool's column {quoted(pool.known)} has another answer for this "
                 "row. Correct it there."
             )
-        if subject not in standing:
-            name, paid = reader.answers.spelled(answer), costs[position] or 0.0
-            time = times.get(position, now)
-            event = Event("added", number, time, cost=paid, answer=name, **fields)
-            standing[subject], number = Record(event, "answered", name), number + 1
-        yield _repeated(reader, history, standing[subject], answer, place)
+        if subject in standing:
+            yield _repeated(reader, history, standing[subject], answer, place)
+            continue
+        name, paid = reader.answers.spelled(answer), costs[position] or 0.0
+        event = Event("added", number, times.get(position, now), cost=paid, answer=name, **fields)
+        standing[subject], number = Record(event, "answered", name), number + 1
+        yield Addition(event.query, (event,))
     subjects.warn_of_copies()
 
 
@@ -121,12 +123,12 @@ def _warn_of_undeclared(names: set[str], sources: Sources, place: str) -> None:
 
 def _repeated(
     reader: LabelReader, history: History, record: Record, answer: Any, place: str
-) -> Event:
-    """The event that opened the record, which must have this same answer."""
+) -> Addition:
+    """A row about the same subject as the record, which must have this same answer."""
     if record.state == "pending":
         raise WorthwhileError(f"{place}: this row is pending as {record.id}. Use `tell`.")
     if reader.answers.stored(record) == answer:
-        return record.opening
+        return Addition(record.opening.query)
     mend = f"as {record.id}. To change it, `undo` that first."
     if record.opening.query not in history.records:
         mend = "higher up in the table. Keep one."

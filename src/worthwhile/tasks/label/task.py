@@ -19,7 +19,7 @@ from worthwhile.io.tables import Table
 from worthwhile.storage.cache import Cache
 from worthwhile.storage.history import Event, History, Record
 from worthwhile.tasks.asking import Request
-from worthwhile.tasks.base import FAILED, NOUNS, Entry
+from worthwhile.tasks.base import FAILED, NOUNS, Addition, Entry
 from worthwhile.tasks.label.additions import additions
 from worthwhile.tasks.label.answers import Answers, Classes, Numbers
 from worthwhile.tasks.label.audit import audit_events
@@ -206,7 +206,7 @@ class LabelTask:
     def current(self, event: Event) -> Event:
         return self.answers.current(event)
 
-    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
+    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Addition]:
         return [*additions(self.pool, self.reader, history, frame, cost, now, self.sources)]
 
     def entry(self, record: Record, typed: Entry, place: str) -> Entry:

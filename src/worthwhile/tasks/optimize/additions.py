@@ -11,9 +11,10 @@ from worthwhile.io.cells import key, text
 from worthwhile.io.tables import Table
 from worthwhile.sources.prices import Sources
 from worthwhile.storage.history import Event, History, Record, measured
-from worthwhile.tasks.base import FAILED
+from worthwhile.tasks.base import FAILED, Addition
 from worthwhile.tasks.matching.exports import check_numbered_export, is_export
 from worthwhile.tasks.optimize.answers import matching
+from worthwhile.tasks.optimize.completion import agrees, completion
 from worthwhile.tasks.optimize.readings import Readings
 from worthwhile.tasks.optimize.table import CandidateTable
 from worthwhile.tasks.optimize.trials import TrialReader, check_answer_count, input_columns
@@ -30,10 +31,10 @@ class Additions:
     sources: Sources
     declared: Mapping[str, Any]
 
-    def events(
+    def rows(
         self, history: History, table: Table, cost: float | None, now: float
-    ) -> Iterator[Event]:
-        """The events for each row with a result. A row that was added before keeps its query."""
+    ) -> Iterator[Addition]:
+        """What each row with a result adds. A row that was added before keeps its query."""
         space, readings = self.readings.space, self.readings
         check_answer_count(len(table) // 50, table.name)
         inputs, ids = input_columns(table, space.names), self._id_column(table)
@@ -67,13 +68,13 @@ class Additions:
         number, count = history.next_query, len(self.reader.read(history).pooled().answered)
         for row, item, cells, answer, digest in rows:
             if digest in standing:
-                yield standing[digest].opening
+                yield Addition(standing[digest].opening.query)
                 continue
-            if completed := _completion(others[_setting(cells, sources[row])], answer, now):
-                yield completed
+            if completed := _complete_first(others[_setting(cells, sources[row])], answer, now):
+                yield Addition(completed.query, (completed,))
                 continue
             check_answer_count(count := count + 1, table.name)
-            yield Event(
+            added = Event(
                 "added",
                 number,
                 now,
@@ -85,8 +86,8 @@ class Additions:
                 {"right": False} if sources[row] else None,
                 digest,
             )
-            if answer is None:
-                yield Event("failed", number, now)
+            failed = (Event("failed", number, now),) if answer is None else ()
+            yield Addition(number, (added, *failed))
             number += 1
 
     def _standing(self, history: History) -> dict[str, Record]:
@@ -162,11 +163,11 @@ def _refuse_asked(history: History, table: Table) -> None:
         )
 
 
-def _completion(records: list[Record], answer: Any, now: float) -> Event | None:
+def _complete_first(records: list[Record], answer: Any, now: float) -> Event | None:
     """Complete the first of the `records` that this answer repeats and adds to, and remove it."""
     for record in records:
-        is_repeated = record.agrees(answer) and {*measured(record.answer)} <= {*measured(answer)}
-        if is_repeated and (events := record.completion(answer, now)):
+        is_repeated = agrees(record, answer) and {*measured(record.answer)} <= {*measured(answer)}
+        if is_repeated and (events := completion(record, answer, now)):
             records.remove(record)
             return events[0]
     return None

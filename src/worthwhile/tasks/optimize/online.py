@@ -19,8 +19,8 @@ from worthwhile.core.problem import Budget, Override
 from worthwhile.errors import InputError, WorthwhileError, listed
 from worthwhile.io.axes import Axis, Choice
 from worthwhile.io.spaces import keys
-from worthwhile.storage.history import Event, History, Record
-from worthwhile.tasks.base import FAILED, Entry, Summary
+from worthwhile.storage.history import History, Record
+from worthwhile.tasks.base import FAILED, Addition, Entry, Summary
 from worthwhile.tasks.optimize.answers import bounded
 from worthwhile.tasks.optimize.payoff import INTERVAL
 from worthwhile.tasks.optimize.settings import OptimizeSettings
@@ -82,11 +82,11 @@ class OnlineTask(OptimizeTask):
         left = max(0, horizon - trials.count)
         return Budget(money, left, f"{left:,} of the {horizon:,} trials are left.")
 
-    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
-        events = super().add(history, frame, cost, now)
-        for event in (event for event in events if event.answer is not None):
+    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Addition]:
+        rows = super().add(history, frame, cost, now)
+        for event in (own for row in rows for own in row.events if own.answer is not None):
             self._check(self.answers.results(event.answer, "")[0], "the added table")
-        return events
+        return rows
 
     def entry(self, record: Record, typed: Entry, place: str) -> Entry:
         entry = super().entry(record, typed, place)

@@ -18,7 +18,7 @@ from worthwhile.io.columns import Conventions
 from worthwhile.io.spaces import Space
 from worthwhile.io.tables import Table
 from worthwhile.storage.history import Event, History, Record
-from worthwhile.tasks.base import FAILED, NOUNS, Entry
+from worthwhile.tasks.base import FAILED, NOUNS, Addition, Entry
 from worthwhile.tasks.optimize.additions import Additions
 from worthwhile.tasks.optimize.answers import Answers
 from worthwhile.tasks.optimize.belief import prior_belief
@@ -143,10 +143,10 @@ class OptimizeTask:
     def current(self, event: Event) -> Event:
         return self.readings.current(event)
 
-    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Event]:
+    def add(self, history: History, frame: Any, cost: float | None, now: float) -> list[Addition]:
         table = self.conventions.read(frame, "the added table")
         additions = Additions(self.trials, self.readings, self.table, self.sources, self.defaults)
-        return list(additions.events(history, table, cost, now))
+        return list(additions.rows(history, table, cost, now))
 
     def entry(self, record: Record, typed: Entry, place: str) -> Entry:
         asked, at = record.opening.inputs or {}, self.readings.inputs(typed.at or {}, place)
