@@ -26,6 +26,7 @@ from worthwhile.beliefs.gp.regression.evidence import (
     Posterior,
     draw_hyperparameters,
     split,
+    with_scaled_correlations,
 )
 from worthwhile.beliefs.gp.regression.hyperparameters import Hyperparameters
 from worthwhile.beliefs.gp.regression.results import Results
@@ -54,8 +55,8 @@ def draws_for(results: Results, order: Ints, rng: np.random.Generator) -> tuple[
     is_unrelated[UNRELATED_FIRST[:count]] = True
     is_unrelated |= _strongest_correlations(draws, results.related) < WEAK_CORRELATION
     draws[is_unrelated, : alone.shape[1]] = alone[is_unrelated]
-    draws[:, alone.shape[1] :: 3] *= np.array(CORRELATION_FACTORS)[:, None]
-    return draws, is_unrelated
+    factors = np.array(CORRELATION_FACTORS)
+    return with_scaled_correlations(draws, results.related, factors), is_unrelated
 
 
 def _chains(

@@ -68,9 +68,20 @@ def draw_hyperparameters(results: FittedResults, count: int, rng: np.random.Gene
 
 def split(draws: Floats, related: int) -> tuple[Floats, Relations]:
     """Return the kernel's part of the draws, and the related sources'."""
-    own, others = np.split(draws, [draws.shape[-1] - 3 * related], axis=-1)
-    others = others.reshape(*draws.shape[:-1], related, 3)
+    own, others = _parts(draws, related)
     return own, Relations(np.clip(others, relations.LOW, relations.HIGH))
+
+
+def with_scaled_correlations(draws: Floats, related: int, factors: Floats) -> Floats:
+    """Return the draws, with every atanh(correlation) in each multiplied by that draw's factor."""
+    own, others = _parts(draws.copy(), related)
+    others[..., 0] *= factors[:, None]
+    return np.hstack([own, others.reshape(len(draws), -1)])
+
+
+def _parts(draws: Floats, related: int) -> tuple[Floats, Floats]:
+    own, others = np.split(draws, [draws.shape[-1] - 3 * related], axis=-1)
+    return own, others.reshape(*draws.shape[:-1], related, 3)
 
 
 class Posterior:
