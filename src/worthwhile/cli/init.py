@@ -94,8 +94,10 @@ def init(
     from worthwhile.io.cells import key
     from worthwhile.io.corpora import is_corpus
     from worthwhile.io.files import replacing
+    from worthwhile.study.templates.experiments import scaffold_experiments
+    from worthwhile.study.templates.labels import NUMERIC, scaffold
     from worthwhile.study.templates.predictions import ModelWishes
-    from worthwhile.study.templates.table import NUMERIC, Wishes, scaffold, scaffold_experiments
+    from worthwhile.study.templates.wishes import Wishes
     from worthwhile.tasks.kinds import kind_of
 
     path = out or Path(f"{Path(table.name.removesuffix('.gz')).stem}.toml")

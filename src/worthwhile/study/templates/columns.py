@@ -1,4 +1,4 @@
-"""Spot the columns of a table that hold pictures, prose, or the coordinates of a vector."""
+"""Spot what the columns of a table hold: ids, outcomes, pictures, prose or a vector."""
 
 import os
 import re
@@ -9,7 +9,9 @@ from glob import escape
 
 import pandas as pd
 
-from worthwhile.io.cells import is_number, key, text
+from worthwhile.decisions.table import MAX_OUTCOMES
+from worthwhile.errors import InputError, quoted
+from worthwhile.io.cells import MISSING, is_number, key, text
 from worthwhile.io.columns import MOSTLY
 from worthwhile.io.pictures import ENDINGS, picture_path
 from worthwhile.io.tables import Table
@@ -18,8 +20,50 @@ from worthwhile.tasks.vectors import LEAST_DIMENSIONS
 
 SAMPLE = 100  # rows, spread over the table, by which a column is judged
 USUAL_DIMENSIONS = (128, 256, 384, 512, 768, 1024, 1280, 1536, 2048, 3072, 4096)
+_ID_NAME = re.compile(r"(.*[ _-])?(id|uuid|key)|.*[a-z](Id|ID)|ID|Id|.*[ _-](ID|Id)|column 1")
+_WHOLE = re.compile(r"[+-]?\d+")
+_CODE = re.compile(r"0\d+|[^\W\d][\w-]*\d[\w.-]*")
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,5})", re.DOTALL)
 _VECTOR_NAME = re.compile(r"(?<![a-z])(emb|vec|dim(?![a-z])|latent|encod|hidden)")
+
+
+def id_column(table: Table, taken: set[str | None]) -> str | None:
+    """A column with no repeats that is named like an id or, if it is the first, looks like one."""
+    for position, name in enumerate(table.cells):
+        if (
+            name in taken
+            or set(table.cells) <= {name, *taken}
+            or not (position == 0 or _ID_NAME.fullmatch(name))
+        ):
+            continue
+        cells = [*map(text, table.cells[name].tolist())]
+        counts_up = all(map(str.isdecimal, cells)) and len(cells) > 2 and _is_run(cells)
+        looks = _ID_NAME.fullmatch(name) or counts_up or _CODE.fullmatch(min(cells, default=""))
+        if looks and all(cells) and len(set(cells)) == len(cells):
+            return str(name)
+    return None
+
+
+def outcomes_in(table: Table, columns: list[str]) -> list[str]:
+    """Those that the columns of answers or predictions hold, or none if they hold amounts."""
+    if not columns:
+        return ["yes", "no"]
+    spellings: dict[str, str] = {}
+    cells = [cell for name in columns for cell in table.cells[name].tolist()]
+    keys = {cell: key(cell) for cell in map(text, cells)}
+    has_plus = "+" in keys.values()
+    for cell in keys:
+        if key(cell) not in MISSING or key(cell) == "none" or (has_plus and key(cell) == "-"):
+            spellings.setdefault(key(cell), text(cell))
+    if _are_amounts([*filter(spellings.__contains__, (keys[text(own)] for own in cells))]):
+        return []
+    if not 2 <= len(spellings) <= MAX_OUTCOMES:
+        raise InputError(
+            f"{table.name}: the column {quoted(columns[0])} holds {len(spellings):,} different "
+            f"answers, and a study takes 2 to {MAX_OUTCOMES:,}. List the possible ones with "
+            "--outcomes, or give --outcomes number."
+        )
+    return [spellings[name] for name in sorted(spellings)]
 
 
 def picture_columns(table: Table, taken: Container[str | None]) -> list[str]:
@@ -81,6 +125,24 @@ def vector_patterns(table: Table, taken: Container[str | None]) -> list[str]:
             exact = (p for p in patterns if [*run] == [n for n in names if _matches(n, p)])
             found += [*exact][:1]
     return found
+
+
+def _is_run(numbers: list[str]) -> bool:
+    first, last = min(map(float, numbers)), max(map(float, numbers))
+    return first <= 1 and last - first == len(numbers) - 1
+
+
+def _are_amounts(answers: list[str]) -> bool:
+    """Numbers are taken for classes if they are few, and whole or else fewer and often repeated."""
+    distinct = set(answers)
+    if len(distinct) < 3 or not all(map(_is_amount, distinct)):
+        return False
+    most = 100 if all(map(_WHOLE.fullmatch, distinct)) else min(20, len(answers) / 2)
+    return len(distinct) > most
+
+
+def _is_amount(spelling: str) -> bool:
+    return is_number(re.sub(r"[$€£%\s]|[.,](?=\d{3}\b)", "", spelling))
 
 
 def _matches(name: str, pattern: str) -> bool:
