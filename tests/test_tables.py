@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import worthwhile as ww
-from worthwhile.io.tables import delimited, table
+from worthwhile.io.columns import type_columns
+from worthwhile.io.tables import as_table, delimited, table
 from worthwhile.tasks.pool import Pool
 from worthwhile.tasks.settings import Data
 
@@ -89,6 +90,14 @@ def test_a_short_file_keeps_its_signs(encoding):
 def test_one_column_of_text_with_commas():
     rows = read('text\n"Hi, you"\nsee you; soon\nok then\n', id=None)
     assert [x["text"] for _, x in rows] == ["Hi, you", "see you; soon", "ok then"]
+
+
+def test_categories_are_suggested_only_for_a_column_that_need_not_hold_numbers():
+    typos = as_table(pd.DataFrame({"yield": [*map(str, range(30)), "no reaction"]}), "plate")
+    with pytest.raises(ww.WorthwhileError, match="list it under `categories`"):
+        type_columns(typos, {"yield": None})
+    with pytest.raises(ww.WorthwhileError, match=r"not a number\. Correct it or leave it blank\.$"):
+        type_columns(typos, {"yield": "number"})
 
 
 def test_a_few_levels_such_as_3_plus_are_categories():

@@ -172,7 +172,7 @@ class _Column:
         elif types.is_any_real_numeric_dtype(native):
             self.native_kind = "number"
         self.kind: Kind = kind or self.native_kind or self._infer()
-        self.is_native = self.kind == self.native_kind
+        self.is_native, self.is_inferred = self.kind == self.native_kind, kind is None
 
     @cached_property
     def _distinct(self) -> tuple[np.ndarray, pd.Series]:
@@ -227,11 +227,12 @@ class _Column:
         parsed = self._numbers(decimal) if self.kind == "number" else self._dates(day_first)
         failed = np.flatnonzero(parsed.isna().to_numpy() & self.present)
         if len(failed):
-            raise self._error(
-                failed[0],
-                f"is not a {self.kind}. Correct it or leave it blank. If the column holds names or "
-                "codes, list it under `categories` in [data].",
-            )
+            problem = f"is not a {self.kind}. Correct it or leave it blank."
+            if self.is_inferred:
+                problem += (
+                    " If the column holds names or codes, list it under `categories` in [data]."
+                )
+            raise self._error(failed[0], problem)
         return parsed.take(codes).reset_index(drop=True)
 
     def _numbers(self, decimal: str | None) -> pd.Series:
