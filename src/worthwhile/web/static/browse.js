@@ -31,7 +31,8 @@ function correcting({ id, answer }) {
 
 function card(row) {
   const about = [row.id, row.item !== null && `item ${row.item}`, row.source && `from ${row.source}`, row.paid && `paid ${row.paid}`];
-  const doubt = row.suggested !== undefined && `It is wrong with a chance of ${Math.round(100 * row.chance_wrong)}%, and then most likely ${row.suggested}. A check is worth ${row.worth}.`;
+  const chance = row.chance_wrong < 0.005 ? "under 1%" : `${Math.round(100 * row.chance_wrong)}%`;
+  const doubt = row.suggested !== undefined && `The chance that “${row.answer}” is wrong is ${chance}. The likeliest other answer is “${row.suggested}”. A check is worth ${row.worth}.`;
   const notes = (row.notes ?? []).map(({ note, proposed }) => element("p", { className: "warning", dir: "auto" }, `${proposed ? `Proposed: ${proposed}. ` : ""}${note}`));
   return element(
     "li",
