@@ -151,6 +151,16 @@ def test_the_report_alone_says_what_was_spent_what_it_bought_and_what_to_do(cli,
         assert part in text
 
 
+def test_the_report_of_a_large_table_does_not_decide_every_row(monkeypatch):
+    label(study := make_study(), 8)
+    count = len(study.decide())
+    monkeypatch.setattr(page, "MOST_COUNTED", count)
+    assert "decisions for the table" in page.report(study, "loans")
+    monkeypatch.setattr(page, "MOST_COUNTED", count - 1)
+    monkeypatch.delattr(ww.Study, "decide")
+    assert "decisions for the table" not in page.report(study, "loans")
+
+
 def test_an_optimize_report_has_the_setting_or_says_to_keep_todays_process():
     def told(**decision):
         keys = tomllib.loads(BENCH_FILE) | {"max_experiments": 0, "units": {"heat": "°C", "y": "%"}}

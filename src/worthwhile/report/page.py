@@ -31,6 +31,7 @@ from worthwhile.tasks.optimize.task import OptimizeTask
 _FOLDER = Path(__file__).with_name("templates")
 STYLE = _FOLDER / "style.css"
 MOST_NOTES, MOST_ACTIONS = 200, 6
+MOST_COUNTED = 50_000  # rows whose actions are counted, which takes about a second
 
 
 def report(study: Study, name: str, content: str = "") -> str:
@@ -94,15 +95,22 @@ def _slow_facts(study: Study, status: Status) -> dict[str, Any]:
     elif status.spent or facts["forecast"]:
         facts["chart"] = _image(charts.payoff_chart(status, moments, facts["forecast"]))
     if status.kind == "label" and status.observations and not status.conclusion:
-        counts = study.decide()["action"].value_counts()
-        is_named = all(isinstance(own, str) for own in counts.index)
-        facts["actions"] = counts.to_dict() if is_named and len(counts) <= MOST_ACTIONS else None
+        facts["actions"] = _action_counts(study)
     facts["insights"] = {}
     for what, draw in insights.DRAWN.items() if status.kind == "optimize" else ():
         with suppress(WorthwhileError):  # it has no results, one objective or one payoff
             if len(table := getattr(study, what)()) > 1:
                 facts["insights"][what] = _image(draw(table))
     return facts
+
+
+def _action_counts(study: Study) -> dict[str, int]:
+    """How many rows get each action, if the actions are a few names and the rows not too many."""
+    if len(engine_of(study).label_task("").targets) > MOST_COUNTED:
+        return {}
+    counts = study.decide()["action"].value_counts()
+    is_named = all(isinstance(own, str) for own in counts.index)
+    return counts.to_dict() if is_named and len(counts) <= MOST_ACTIONS else {}
 
 
 def _best_setting(study: Study) -> dict[str, Any]:
