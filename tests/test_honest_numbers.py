@@ -116,6 +116,15 @@ def test_a_lone_source_that_is_right_is_not_taken_for_one_that_guesses():
     assert np.mean((study.decide(rows)["action"] == "approve") == (rows["risk"] == "good")) > 0.8
 
 
+def test_a_forecast_counts_on_the_early_answers_as_the_stop_does():
+    """Until there are 40, each answer is taken to gain at least 1% of the EVPI."""
+    label(study := make_study(20), 12)
+    evpi = -study.status().expected_payoff  # a right action loses nothing
+    medians = [band.median for _, band in study.forecast().curve]
+    assert medians[28] - medians[18] > 0.09 * evpi
+    assert medians[38] - medians[28] < 0.06 * evpi
+
+
 def test_a_forecast_of_the_verdicts_plan_costs_what_its_queries_do():
     plan = Plan(steps=2, gain=50, cost=28, stretch=30 / 28)
     futures = Futures(np.zeros((4, 3)), np.full((4, 3), 15.0), plan, evpi=1000)

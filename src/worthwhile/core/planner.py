@@ -129,14 +129,21 @@ class Planner:
         return StopCheck(self._plan.pays, self._plan)
 
     def futures(self, gain: float = 0.0) -> Futures:
-        """Simulated runs, which go on until they no longer pay and have made this `gain`."""
+        """Simulated runs, which go on until they no longer pay and have made this `gain`.
+
+        As in the stop, the steps of the problem's unforeseen plan gain at least that plan's mean.
+        """
         if not self._can_ask:
             return Futures.none()
         horizon, steps, check_at = self._problem.horizons.forecast, list[Step](), 1
         order = self._problem.override or Override(0, "")
         if order.spread:
             check_at += int(order.queries * np.exp(2 * order.spread))
+        unforeseen = self._problem.unforeseen_plan()
         for step in self._look_ahead(horizon):
+            if len(steps) < unforeseen.steps:
+                least = unforeseen.gain / unforeseen.steps * (step.costs > 0)
+                step = step._replace(values=np.maximum(step.values, least))
             steps.append(step)
             if len(steps) == check_at:
                 if are_over(*_values_and_costs(steps), gain):

@@ -151,6 +151,10 @@ class Problem(Protocol):
         """Rougher estimates for plans that are too long to simulate."""
         return ()
 
+    def unforeseen_plan(self) -> Plan:
+        """Return the least that the next queries gain by teaching what no simulation shows."""
+        return Plan(0, 0, 0)
+
     def gain_limits(self) -> tuple[float, float]:
         """The value of perfect information, or 0 if it is unknown, and the greatest real gain."""
         return 0.0, np.inf

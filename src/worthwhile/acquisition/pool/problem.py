@@ -70,20 +70,22 @@ class PoolProblem(Problem):
 
     def closed_form_plans(self) -> Iterator[Plan]:
         """With lopsided payoffs it can take dozens of answers before any decision changes."""
-        rng = self._rng(2)
+        rng, bills = self._rng(2), self._affordable_bills
         short = self._shortlist(self._effort.shortlist, LOOK_AHEAD_TARGETS, rng)
-        ranked = np.argsort(-self._scores, kind="stable")[: DISTANT_COUNTS[-1]]
-        bills = self._state.queries.costs[ranked].cumsum()
-        most = min(float(np.sum(bills <= self.budget.money)), self.budget.queries)
-        counts = np.unique(np.minimum(DISTANT_COUNTS, int(most)))
+        counts = np.unique(np.minimum(DISTANT_COUNTS, len(bills)))
         counts = counts[counts > self._effort.horizon]
-        share = max(short.queries.shares.mean(), 1e-3)
-        gains = self._screening.estimator(short, 1, rng).distant_gains(counts * share)
+        gains = self._screening.estimator(short, 1, rng).distant_gains(counts * _mean_share(short))
         for count, gain in zip(counts, gains, strict=True):
             yield Plan(int(count), float(gain), float(bills[count - 1]))
-        if early := min(self._state.early_answers, int(most)):
-            gain = early * share * UNFORESEEN_SHARE * self._screening.total_evpi()
-            yield Plan(early, gain, float(bills[early - 1]))
+        if (unforeseen := self.unforeseen_plan()).steps:
+            yield unforeseen
+
+    def unforeseen_plan(self) -> Plan:
+        if not (early := min(self._state.early_answers, len(self._affordable_bills))):
+            return super().unforeseen_plan()
+        short = self._shortlist(self._effort.shortlist, LOOK_AHEAD_TARGETS, self._rng(2))
+        gain = early * _mean_share(short) * UNFORESEEN_SHARE * self._screening.total_evpi()
+        return Plan(early, gain, float(self._affordable_bills[early - 1]))
 
     def gain_limits(self) -> tuple[float, float]:
         evpi = self._screening.state.evpi
@@ -103,12 +105,24 @@ class PoolProblem(Problem):
     def _scores(self) -> Floats:
         return load_policy(self._policy)(self._screening)
 
+    @cached_property
+    def _affordable_bills(self) -> Floats:
+        """The running total of the best queries' costs, as far as the budget covers it."""
+        most = int(min(DISTANT_COUNTS[-1], self.budget.queries))
+        bills = self._state.queries.costs[np.argsort(-self._scores, kind="stable")[:most]].cumsum()
+        return bills[bills <= self.budget.money]
+
     def _shortlist(self, size: int, targets: int, rng: np.random.Generator) -> PoolState:
         positions = shortlist(self._scores, size, self._policy, rng)
         return self._screening.thinned(targets, rng).among(positions)
 
     def _rng(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([*self._seed, stream])
+
+
+def _mean_share(state: PoolState) -> float:
+    """Return the share of an exact answer's information that a query gives on average."""
+    return max(state.queries.shares.mean(), 1e-3)
 
 
 class PoolRollout:
