@@ -238,3 +238,11 @@ def test_figure_9_5_has_long_sentences_win_when_pay_is_by_the_sentence(cli):
         cli("reproduce", "9.5", "--corpus", "few.conllu", "--runs", 1, "--json").json,
     )
     assert figure["accuracy"]["sentence"]["longest"] > figure["accuracy"]["sentence"]["normalised"]
+
+
+def test_pending_sentences_leave_a_second_annotator_the_rest_of_the_same_batch():
+    sources = {"a": {"cost": 0.001}, "b": {"cost": 0.001}}
+    whole, study = study_of(sources).ask(12, source="a"), study_of(sources)
+    parts = [*study.ask(8, source="a"), *study.ask(4, source="b")]
+    assert [own.item for own in parts] == [own.item for own in whole]
+    assert [own.value for own in parts] == pytest.approx([own.value for own in whole])

@@ -61,9 +61,16 @@ class SentenceProblem(Problem):
         return sentences[np.argsort(-scores, kind="stable")]
 
     def _values(self) -> SentenceValues:
-        values = SentenceValues(self.errors)
+        """The pending sentences are taken a few at a time, as in a batch.
+
+        Taken at once, each would be valued as if alone, and a handful could use up the whole EVPI.
+        """
+        values, taken = SentenceValues(self.errors), 0
         for source, rows in self.pending.items():
-            values.take(Words(self.errors, rows), source)
+            while len(rows):
+                few, rows = np.split(rows, [1 + taken // REVALUING])
+                values.take(Words(self.errors, few), source)
+                taken += len(few)
         return values
 
 
