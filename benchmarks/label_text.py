@@ -6,7 +6,8 @@ regression (C = 30) with margin sampling on the same vectors. Past 800 labels, b
 100. The study runs to its own stop, and the peer is granted the one budget that is best in
 hindsight. Totals are the test loss plus the spend. In brackets is the accuracy that the study
 expects. A round is timed between 100 and 800 labels, as the median. One row is timed from its text
-to its probabilities, with its embedding at hand, and for the peer from its vector.
+to its probabilities, with its embedding at hand, and for the peer from its vector. The peer is
+fitted on one thread, on which it is faster than on two.
 
 Banking77 was watched while the constants were chosen, so it is not held out.
 """
@@ -21,6 +22,7 @@ import numpy as np
 import pandas as pd
 from embedded import MISTAKE, PRICE, USES, Split, margin_sampling
 from tasks import arguments, mean_and_error
+from threadpoolctl import threadpool_limits
 
 import worthwhile as ww
 from worthwhile.encoders import TEXT_ENCODER
@@ -108,9 +110,10 @@ def main() -> None:
         unnamed.append(ours(coded(pool, codes), coded(test, codes), seed, 800, encoder=embed))
         plain.append(ours(pool, test, seed, 800))
         curves.append({})
-        for labels, peer, taken in margin_sampling(pool, seed, SIZES):
-            curves[-1][labels] = peer.score(test.vectors, test.truth)
-            seconds += [taken] if 100 < labels <= MARKS[-1] else []
+        with threadpool_limits(1):
+            for labels, peer, taken in margin_sampling(pool, seed, SIZES):
+                curves[-1][labels] = peer.score(test.vectors, test.truth)
+                seconds += [taken] if 100 < labels <= MARKS[-1] else []
 
     print(f"| Accuracy at | {' | '.join(map(str, MARKS))} |\n|{' --- |' * (len(MARKS) + 1)}")
     for name, own in runs.items():
